@@ -1,0 +1,13 @@
+//! The vocabulary that every stage shares: element types, tensors, operations and their rules.
+
+pub mod element;
+pub mod ops;
+pub mod shape;
+pub mod tensor;
+pub mod types;
+
+pub use element::Element;
+pub use ops::{Elementwise, Reduction};
+pub use shape::Size;
+pub use tensor::{Tensor, Value};
+pub use types::{Field, StructType, TensorType, Type};

@@ -1,0 +1,70 @@
+//! The types of Toy values. `Display` writes them in Toy's own notation.
+
+use super::{Element, Size, shape};
+use std::{fmt, sync::Arc};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Tensor(TensorType),
+    String,
+    Struct(Arc<StructType>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TensorType {
+    pub element: Element,
+    pub shape: Vec<Size>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct StructType {
+    pub name: String,
+    pub fields: Vec<Field>,
+    /// Set for a function value, whose fields are its captures. Only sema knows what it numbers.
+    pub callable: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+}
+
+impl TensorType {
+    pub fn new(element: Element, sizes: &[usize]) -> Self {
+        Self { element, shape: shape::of(sizes) }
+    }
+}
+
+impl Type {
+    pub fn scalar(element: Element) -> Self {
+        Self::Tensor(TensorType::new(element, &[]))
+    }
+
+    pub fn as_tensor(&self) -> Option<&TensorType> {
+        match self {
+            Self::Tensor(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for TensorType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.shape.is_empty() {
+            return write!(f, "{}", self.element);
+        }
+        let sizes: Vec<_> = self.shape.iter().map(Size::to_string).collect();
+        write!(f, "{}<{}>", self.element, sizes.join(", "))
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Tensor(tensor) => tensor.fmt(f),
+            Self::String => f.write_str("string"),
+            Self::Struct(record) => f.write_str(&record.name),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The typed tree: a program with its names resolved, its functions specialised and every
+//! conversion written out. The reference interpreter and the emitter both start from here.
+//!
+//! Nothing weak, generic or implicit is left. `&&` and `||` are `If`; a closure is a struct of its
+//! captures, passed to a plain function; a subscript is one node for each axis; `op=` and
+//! `a, b = b, a` are plain assignments through unnamed variables.
+
+use crate::diagnostics::Span;
+use crate::model::{Element, Elementwise, Reduction, Tensor, Type};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct FunctionId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct VariableId(pub usize);
+
+#[derive(Debug)]
+pub struct Program {
+    pub functions: Vec<Function>,
+    pub entry: FunctionId,
+}
+
+/// One specialisation. Several may share a name and a span.
+#[derive(Debug)]
+pub struct Function {
+    pub name: String,
+    pub span: Span,
+    /// Without the `const` ones, which are compiled in.
+    pub parameters: Vec<VariableId>,
+    pub results: Vec<Type>,
+    pub variables: Vec<Variable>,
+    /// With results, every path ends in `Return`. Nothing follows a jump in its block.
+    pub body: Block,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// `None` for one that sema made up.
+    pub name: Option<String>,
+    pub span: Span,
+    /// Has no dynamic size, unless the variable is unnamed and never assigned.
+    pub ty: Type,
+    /// Whether it is the root of some `Assign`'s target.
+    pub assigned: bool,
+}
+
+/// A C function of scalars.
+#[derive(Debug, PartialEq)]
+pub struct Extern {
+    pub name: String,
+    pub span: Span,
+    pub parameters: Vec<Element>,
+    pub result: Option<Element>,
+}
+
+pub type Block = Vec<Statement>;
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum StatementKind {
+    Let(VariableId, Expr),
+    /// A call with any number of results, each bound to a new variable.
+    LetCall(Vec<VariableId>, Call),
+    /// Evaluates `value`, then the subscripts in `target`, then stores.
+    ///
+    /// `target` is a `Variable` under any number of `Field`, `Take`, `Slice` and `NewAxis`.
+    /// A tensor `value` broadcasts to it. Elements are stored in the target's row-major order, so
+    /// the last duplicate of a gather wins.
+    Assign {
+        target: Expr,
+        /// Has the target's element type, unless there is a `combine`.
+        value: Expr,
+        /// Only for a target with a gather, where duplicates must each take effect: an element is
+        /// cast to `value`'s type, combined with it (element first) and cast back.
+        combine: Option<Elementwise>,
+    },
+    If(Expr, Block, Block),
+    While(Expr, Block),
+    /// The bounds are `i64` scalars. The index never overflows, whatever they are.
+    For { index: VariableId, start: Expr, stop: Expr, step: i64, body: Block },
+    Break,
+    Continue,
+    Return(Vec<Expr>),
+    /// A tensor or a string.
+    Print(Expr),
+    /// Tensors and strings, all evaluated before any is written.
+    Println(Vec<Expr>),
+    /// A scalar bool and a string.
+    Assert(Expr, Expr),
+    /// An `i64` scalar, of which the low eight bits count.
+    Exit(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub callee: Callee,
+    /// Each has exactly its parameter's type.
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Function(FunctionId),
+    Extern(Arc<Extern>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+    /// Where a run-time error in this very operation points.
+    pub span: Span,
+}
+
+/// Operands are evaluated in the order written here. Shapes follow the rules in `model::shape`.
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Constant(Tensor),
+    String(Arc<str>),
+    Variable(VariableId),
+    /// The operands' element types satisfy `Elementwise::result`; their shapes broadcast.
+    Elementwise(Elementwise, Vec<Expr>),
+    /// To this expression's element type. To `bool` it means "is not zero".
+    Cast(Box<Expr>),
+    /// To this expression's shape. Both shapes are known.
+    Broadcast(Box<Expr>),
+    /// To this expression's shape, which a scalar fills. Both shapes are known.
+    Reshape(Box<Expr>),
+    /// Axis `i` of the result is axis `axes[i]` of the operand.
+    Transpose { operand: Box<Expr>, axes: Vec<usize> },
+    NewAxis { operand: Box<Expr>, axis: usize },
+    /// One subscript if the index is a scalar, else a gather. Fails outside `0..=size - 1`.
+    Take { operand: Box<Expr>, axis: usize, index: Position },
+    /// Each bound that is given fails outside `0..=size`; the rest is as in NumPy. If this
+    /// expression's type knows the length, any other length is a failure too.
+    Slice { operand: Box<Expr>, axis: usize, start: Option<Position>, stop: Option<Position>, step: i64 },
+    /// Of one or more parts with this expression's element type and known shapes.
+    Concat { parts: Vec<Expr>, axis: usize },
+    /// The operand has the element type `Reduction::operand`. `axes` increase, and may be none.
+    Reduce { op: Reduction, operand: Box<Expr>, axes: Vec<usize> },
+    /// Of `i64` or floats.
+    Cumsum { operand: Box<Expr>, axis: usize },
+    /// Both have this expression's element type. On bools, it is "or" over "and".
+    MatMul(Box<Expr>, Box<Expr>),
+    /// The scalar `body` at each point of this expression's shape, with one index for each axis.
+    Generate { indices: Vec<VariableId>, body: Box<Expr> },
+    /// `Sum`, `Prod`, `Max` or `Min` of the scalar `body`, which has this expression's type.
+    Fold { op: Reduction, index: VariableId, start: Box<Expr>, stop: Box<Expr>, body: Box<Expr> },
+    /// Evaluates one side. Both have this expression's type, which has no dynamic size.
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    /// A call with exactly one result.
+    Call(Call),
+    Struct(Vec<Expr>),
+    Field(Box<Expr>, usize),
+}
+
+/// A place along an axis.
+#[derive(Clone, Debug)]
+pub struct Position {
+    /// Of `i64`.
+    pub offset: Box<Expr>,
+    /// Whether the axis's size is added first. Set only for a negative constant on a dynamic axis.
+    pub from_end: bool,
+}
