@@ -1,0 +1,7 @@
+//! A tensor compiler for the Toy array language.
+
+mod diagnostics;
+
+mod model;
+
+mod sema;
