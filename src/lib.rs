@@ -2,6 +2,8 @@
 
 mod diagnostics;
 
+mod limits;
+
 mod model;
 
 mod sema;
