@@ -1,12 +1,14 @@
 //! The vocabulary that every stage shares: element types, tensors, operations and their rules.
 
 pub mod element;
+pub mod machine;
 pub mod ops;
 pub mod shape;
 pub mod tensor;
 pub mod types;
 
 pub use element::Element;
+pub use machine::Machine;
 pub use ops::{Elementwise, Reduction};
 pub use shape::Size;
 pub use tensor::{Tensor, Value};

@@ -1,0 +1,14 @@
+//! What the optimiser knows about the processor that the code is for.
+
+/// The figures from which vector widths and tile sizes are derived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Machine {
+    pub vector_bytes: usize,
+    pub vector_registers: usize,
+    /// Whether a fused multiply-add is one instruction.
+    pub has_fma: bool,
+    /// One core's first-level data cache.
+    pub l1_bytes: usize,
+    /// One core's second-level cache.
+    pub l2_bytes: usize,
+}
