@@ -4,6 +4,10 @@ mod diagnostics;
 
 mod limits;
 
+mod dialect;
+
+mod ir;
+
 mod model;
 
 mod sema;

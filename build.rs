@@ -1,0 +1,80 @@
+//! Generates the `toy` dialect's C++ from ODS, and compiles every `mlir/*.cpp` into one library.
+
+use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, thread};
+
+type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const GENERATORS: [&str; 6] =
+    ["dialect-decls", "dialect-defs", "typedef-decls", "typedef-defs", "op-decls", "op-defs"];
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=mlir");
+    println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let llvm_config = match env::var_os("MLIR_SYS_220_PREFIX") {
+        Some(prefix) => Path::new(&prefix).join("bin/llvm-config"),
+        None => "llvm-config".into(),
+    };
+    let llvm_directory = |flag| run(Command::new(&llvm_config).arg(flag)).map(PathBuf::from);
+    let (include, bin) = (llvm_directory("--includedir")?, llvm_directory("--bindir")?);
+
+    for generator in GENERATORS {
+        run(Command::new(bin.join("mlir-tblgen"))
+            .args([&format!("--gen-{generator}"), "mlir/Ops.td", "-Imlir", "-I"])
+            .arg(&include)
+            .arg("-o")
+            .arg(out.join(format!("{generator}.inc"))))?;
+    }
+
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++17").debug(false).warnings(false).include(&out);
+    build.define("NDEBUG", None).flag("-fno-exceptions").flag("-isystem").flag(&include);
+    // This code is glue, and optimising it harder only slows the build.
+    build.opt_level(u32::from(env::var("OPT_LEVEL")? != "0"));
+
+    let compiler = build.try_get_compiler()?;
+    let sources = files_ending_in("cpp")?;
+    let objects = thread::scope(|scope| {
+        let jobs: Vec<_> =
+            sources.iter().map(|source| scope.spawn(|| compile(&compiler, source, &out))).collect();
+        jobs.into_iter().map(|job| job.join().expect("compiling does not panic")).collect::<Result<Vec<_>>>()
+    })?;
+    build.objects(objects).try_compile("toyc_mlir")?;
+    Ok(())
+}
+
+/// Names the object after its preprocessed source, so that an edit recompiles only what it reaches.
+fn compile(compiler: &cc::Tool, source: &Path, out: &Path) -> Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    compiler.args().hash(&mut hasher);
+    run(compiler.to_command().args(["-E", "-P"]).arg(source))?.hash(&mut hasher);
+    let object = out.join(format!("{:016x}.o", hasher.finish()));
+    if !object.exists() {
+        let unfinished = object.with_extension("part");
+        run(compiler.to_command().arg("-c").arg(source).arg("-o").arg(&unfinished))?;
+        fs::rename(unfinished, &object)?;
+    }
+    Ok(object)
+}
+
+fn files_ending_in(extension: &str) -> Result<Vec<PathBuf>> {
+    let mut files = fs::read_dir("mlir")?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.extension().is_some_and(|found| found == extension));
+    files.sort();
+    Ok(files)
+}
+
+/// Gives the command's standard output.
+fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().map_err(|error| format!("cannot run {program}: {error}"))?;
+    eprint!("{}", String::from_utf8_lossy(&output.stderr));
+    if !output.status.success() {
+        return Err(format!("{program} failed").into());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}

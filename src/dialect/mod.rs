@@ -1,0 +1,14 @@
+//! The typed view of the `toy` dialect. Only this module knows the names of its ops and attributes.
+
+mod build;
+mod decode;
+mod function;
+mod ops;
+mod types;
+
+pub use function::Function;
+pub use ops::{Bound, Literal, ToyOp};
+pub use types::{content, mlir_type, model_type, tensor_type, value_type};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,19 @@
+//! The functions that `mlir/Dialect.cpp` and `mlir/Registry.cpp` add to MLIR's C API.
+
+use mlir_sys::{MlirContext, MlirModule, MlirStringRef, MlirType};
+
+unsafe extern "C" {
+    pub fn toycLoadDialects(context: MlirContext);
+    pub fn toycRegisterPasses();
+    pub fn toycParseModule(context: MlirContext, text: MlirStringRef, name: MlirStringRef) -> MlirModule;
+
+    pub fn toycStringTypeGet(context: MlirContext) -> MlirType;
+    pub fn toycTypeIsAString(ty: MlirType) -> bool;
+    pub fn toycVarTypeGet(content: MlirType) -> MlirType;
+    /// Null for any other type.
+    pub fn toycVarTypeGetContent(ty: MlirType) -> MlirType;
+    pub fn toycStructTypeGet(context: MlirContext, count: usize, fields: *const MlirType) -> MlirType;
+    /// Negative for any other type.
+    pub fn toycStructTypeGetNumFields(ty: MlirType) -> isize;
+    pub fn toycStructTypeGetField(ty: MlirType, index: isize) -> MlirType;
+}
