@@ -10,4 +10,8 @@ mod ir;
 
 mod model;
 
+mod reference;
+
+mod runtime;
+
 mod sema;

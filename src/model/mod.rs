@@ -4,6 +4,7 @@ pub mod element;
 pub mod machine;
 pub mod ops;
 pub mod shape;
+pub mod stop;
 pub mod tensor;
 pub mod types;
 
@@ -11,5 +12,6 @@ pub use element::Element;
 pub use machine::Machine;
 pub use ops::{Elementwise, Reduction};
 pub use shape::Size;
+pub use stop::Stop;
 pub use tensor::{Tensor, Value};
 pub use types::{Field, StructType, TensorType, Type};

@@ -1,0 +1,99 @@
+//! The reference interpreter: runs the typed tree on ndarray, sharing no code with the lowering.
+
+mod arrays;
+mod assign;
+mod datum;
+mod expression;
+mod externs;
+mod number;
+pub mod print;
+mod reduce;
+mod statement;
+mod subscript;
+
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Reduction, Stop, Value};
+use crate::runtime::foreign::Libraries;
+use crate::sema::tree::{Program, VariableId};
+use datum::Datum;
+use std::io::Write;
+
+/// Runs the entry function on arguments of exactly its parameters' types, printing to `out`.
+///
+/// The calling thread must have `limits::STACK_BYTES` of stack.
+pub fn run(
+    program: &Program,
+    arguments: Vec<Value>,
+    libraries: &Libraries,
+    out: &mut dyn Write,
+) -> Result<Vec<Value>, Stop> {
+    let mut interpreter = Interpreter {
+        program,
+        externs: externs::resolve(program, libraries).map_err(Stop::Error)?,
+        out,
+        stack: arguments.into_iter().map(Datum::from).collect(),
+        frame: 0,
+        position: Vec::new(),
+        stack_origin: stack_address(),
+    };
+    let entry = &program.functions[program.entry.0];
+    interpreter.enter(entry, entry.span).map_err(|stop| *stop)?;
+    Ok(interpreter.stack.into_iter().zip(&entry.results).map(|(datum, ty)| datum.into_value(ty)).collect())
+}
+
+/// Boxed, so that results fit in registers.
+type Outcome<T> = Result<T, Box<Stop>>;
+
+struct Interpreter<'a> {
+    program: &'a Program,
+    externs: externs::Externs<'a>,
+    out: &'a mut dyn Write,
+    /// The variables of every active call, and arguments and results on their way.
+    stack: Vec<Datum>,
+    /// Where the running function's variables begin in `stack`.
+    frame: usize,
+    /// The indices of the element accesses under way, innermost last.
+    position: Vec<usize>,
+    stack_origin: usize,
+}
+
+impl Interpreter<'_> {
+    #[inline]
+    fn variable(&mut self, variable: VariableId) -> &mut Datum {
+        &mut self.stack[self.frame + variable.0]
+    }
+}
+
+/// Roughly where the thread's stack now ends.
+fn stack_address() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
+}
+
+/// A run-time error that has no place in the source yet.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+enum Fault {
+    #[error("index {index} is out of range for an axis of size {size}")]
+    Index { index: i64, size: usize },
+    #[error("slice bound {bound} is out of range for an axis of size {size}")]
+    SliceBound { bound: i64, size: usize },
+    #[error("lengths {0} and {1} differ")]
+    LengthsDiffer(usize, usize),
+    #[error("integer division by zero")]
+    DivisionByZero,
+    #[error("an integer cannot be raised to a negative power")]
+    NegativePower,
+    #[error("there are no elements to take the {} of", .0.name())]
+    NoElements(Reduction),
+    #[error("out of memory: cannot allocate {0} bytes")]
+    OutOfMemory(usize),
+    #[error("the recursion is too deep")]
+    RecursionTooDeep,
+}
+
+impl Fault {
+    #[cold]
+    fn at(self, span: Span) -> Box<Stop> {
+        Box::new(Stop::Error(Diagnostic::at(span, self.to_string())))
+    }
+}

@@ -1,0 +1,66 @@
+//! The text that `print` and `println` write for a tensor.
+
+use super::number::{Number, Numeric};
+use crate::model::tensor::with_array;
+use crate::model::{Element, Tensor};
+use ndarray::ArrayViewD;
+use std::io::{self, Write};
+
+/// Writes a tensor as `print` does.
+pub fn print(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
+    with_array!(tensor, array => write_array(out, array.view()))
+}
+
+/// Writes a tensor as one argument of `println`: a scalar has no space after it.
+pub fn print_item(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
+    match tensor.shape() {
+        [] => write_number(out, Number::of(tensor), tensor.element()),
+        _ => print(out, tensor),
+    }
+}
+
+fn write_array<T: Numeric>(out: &mut dyn Write, array: ArrayViewD<T>) -> io::Result<()> {
+    if array.ndim() <= 1 {
+        return array.iter().try_for_each(|element| {
+            write_number(out, element.widen(), T::ELEMENT)?;
+            out.write_all(b" ")
+        });
+    }
+    array.outer_iter().try_for_each(|part| {
+        write_array(out, part)?;
+        out.write_all(b"\n")
+    })
+}
+
+fn write_number(out: &mut dyn Write, number: Number, element: Element) -> io::Result<()> {
+    match number {
+        Number::Int(value) if element == Element::Bool => write!(out, "{}", value != 0),
+        Number::Int(value) => write!(out, "{value}"),
+        Number::Float(value) if value.is_nan() => out.write_all(b"nan"),
+        Number::Float(value) => write!(out, "{value:.6}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::{Array2, array};
+
+    fn printed(tensor: impl Into<Tensor>) -> String {
+        let mut text = Vec::new();
+        print(&mut text, &tensor.into()).unwrap();
+        String::from_utf8(text).unwrap()
+    }
+
+    #[test]
+    fn floats_print_as_in_c() {
+        let floats = array![-0.0, 0.0078125, -f64::NAN, f64::NEG_INFINITY, 1e15];
+        assert_eq!(printed(floats), "-0.000000 0.007812 nan -inf 1000000000000000.000000 ");
+    }
+
+    #[test]
+    fn every_outer_pass_ends_a_line() {
+        assert_eq!(printed(array![[[true], [false]]]), "true \nfalse \n\n");
+        assert_eq!(printed(Array2::<u8>::zeros((2, 0))), "\n\n");
+    }
+}

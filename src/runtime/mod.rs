@@ -1,0 +1,3 @@
+//! What programs need while they run.
+
+pub mod foreign;
