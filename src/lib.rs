@@ -6,9 +6,13 @@ mod limits;
 
 mod dialect;
 
+mod emit;
+
 mod ir;
 
 mod model;
+
+mod passes;
 
 mod reference;
 

@@ -79,6 +79,11 @@ impl<'m> Builder<'m> {
 }
 
 impl ToyOp {
+    /// Makes a parameter's `toy.var` a local one. Any other op stays as it is.
+    pub fn forget_parameter_number(op: Op) {
+        op.remove_attribute("parameter");
+    }
+
     /// Points a call at another function.
     pub fn set_callee<'m>(module: &'m Module, call: Op<'m>, callee: &str) {
         call.set_attribute("callee", Attribute::symbol(module, callee));

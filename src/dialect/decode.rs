@@ -1,7 +1,7 @@
 //! From an op to its typed view.
 
 use super::{Bound, Literal, ToyOp};
-use crate::ir::{Attribute, Op};
+use crate::ir::{Attribute, Op, Value};
 use crate::model::{Element, Elementwise, Reduction};
 
 impl ToyOp {
@@ -71,6 +71,11 @@ impl ToyOp {
         })
     }
 
+    /// Like [`Self::decode`], but `None` for a constant, whose data that would copy.
+    pub fn decode_unless_constant(op: Op) -> Option<Self> {
+        Self::literal(op).is_none().then(|| Self::decode(op))?
+    }
+
     /// The function that `op` calls, if it is a call.
     pub fn callee<'m>(op: Op<'m>) -> Option<&'m str> {
         (op.name() == "toy.generic_call").then(|| op.attribute("callee")?.as_symbol())?
@@ -79,6 +84,17 @@ impl ToyOp {
     /// The attribute of a constant tensor or struct. Unlike decoding, this copies no data.
     pub fn literal(op: Op) -> Option<Attribute> {
         matches!(op.name(), "toy.constant" | "toy.struct_constant").then(|| op.attribute("value"))?
+    }
+}
+
+/// The `toy.var` of which `variable` is the whole or a part.
+pub fn declaration(mut variable: Value) -> Op {
+    loop {
+        let op = variable.defining_op().expect("no block takes a variable");
+        if op.name() == "toy.var" {
+            return op;
+        }
+        variable = op.operand(0);
     }
 }
 

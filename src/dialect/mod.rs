@@ -4,10 +4,13 @@ mod build;
 mod decode;
 mod function;
 mod ops;
+mod symbols;
 mod types;
 
+pub use decode::declaration;
 pub use function::Function;
 pub use ops::{Bound, Literal, ToyOp};
+pub use symbols::SymbolNames;
 pub use types::{content, mlir_type, model_type, tensor_type, value_type};
 
 #[cfg(test)]

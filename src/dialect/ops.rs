@@ -1,6 +1,6 @@
 //! One variant for each op in `mlir/Ops.td`, holding its attributes.
 
-use crate::model::{Element, Elementwise, Reduction, Tensor};
+use crate::model::{Element, Elementwise, Reduction, Tensor, shape};
 
 /// What an op is, apart from its operands, result types and regions.
 ///
@@ -127,6 +127,11 @@ pub enum Literal {
 }
 
 impl ToyOp {
+    /// A transpose in its shortest form.
+    pub fn transpose(axes: Vec<usize>) -> Self {
+        Self::Transpose { axes: (axes != shape::reversed_axes(axes.len())).then_some(axes) }
+    }
+
     /// The op's name in MLIR text.
     pub fn name(&self) -> &'static str {
         match self {

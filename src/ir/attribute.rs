@@ -147,10 +147,15 @@ impl<'m> Attribute<'m> {
         unsafe { mlirAttributeIsAFloat(self.0).then(|| mlirFloatAttrGetValueDouble(self.0)) }
     }
 
+    /// The bytes of a string.
+    pub fn as_bytes(self) -> Option<&'m [u8]> {
+        // SAFETY: only a string is asked for its bytes, which the context keeps.
+        unsafe { mlirAttributeIsAString(self.0).then(|| text::bytes(mlirStringAttrGetValue(self.0))) }
+    }
+
     /// Also `None` for a string that is not UTF-8.
     pub fn as_str(self) -> Option<&'m str> {
-        // SAFETY: only a string is asked for its text, which the context keeps.
-        unsafe { mlirAttributeIsAString(self.0).then(|| text::borrow(mlirStringAttrGetValue(self.0)))? }
+        std::str::from_utf8(self.as_bytes()?).ok()
     }
 
     pub fn as_symbol(self) -> Option<&'m str> {
@@ -196,6 +201,17 @@ impl<'m> Attribute<'m> {
         unsafe {
             (mlirAttributeIsADenseElements(self.0) && mlirDenseElementsAttrIsSplat(self.0))
                 .then(|| Self::wrap(mlirDenseElementsAttrGetSplatValue(self.0)))
+        }
+    }
+
+    /// The same dense elements in a type that has as many of the same kind.
+    pub fn reshaped(self, ty: Type<'m>) -> Option<Self> {
+        let contents = |ty: Type<'m>| Some((ty.element_type(), shape::count(&ty.shape()?)?));
+        let fits = contents(self.ty())? == contents(ty)?;
+        // SAFETY: only dense elements are reshaped, and only to a type that they fill.
+        unsafe {
+            (fits && mlirAttributeIsADenseElements(self.0))
+                .then(|| Self::wrap(mlirDenseElementsAttrReshapeGet(self.0, ty.raw())))
         }
     }
 
