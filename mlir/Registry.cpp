@@ -13,16 +13,7 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
-#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVMPass.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
-#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVMPass.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -35,6 +26,8 @@ using namespace mlir;
 extern "C" {
 
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Toy, toy);
+
+void toycRegisterConversionToLLVM();
 
 void toycLoadDialects(MlirContext context) {
   // A failed verifier would otherwise print the op into a note that nobody reads.
@@ -55,15 +48,7 @@ void toycRegisterPasses() {
   registerPass([] { return createSymbolDCEPass(); });
   registerPass([] { return createLowerAffinePass(); });
   registerPass([] { return createSCFToControlFlowPass(); });
-  registerPass([] { return memref::createExpandStridedMetadataPass(); });
-  registerPass([] { return createConvertVectorToLLVMPass(); });
-  registerPass([] { return createConvertMathToLLVMPass(); });
-  registerPass([] { return createArithToLLVMConversionPass(); });
-  registerPass([] { return createFinalizeMemRefToLLVMConversionPass(); });
-  registerPass([] { return createConvertFuncToLLVMPass(); });
-  registerPass([] { return createConvertControlFlowToLLVMPass(); });
-  registerPass([] { return createUBToLLVMConversionPass(); });
-  registerPass([] { return createReconcileUnrealizedCastsPass(); });
+  toycRegisterConversionToLLVM();
 }
 
 /// The C API's parsers either take no file name or refuse several top-level ops.

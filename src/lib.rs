@@ -1,5 +1,7 @@
 //! A tensor compiler for the Toy array language.
 
+mod backend;
+
 mod diagnostics;
 
 mod limits;
@@ -13,6 +15,8 @@ mod ir;
 mod model;
 
 mod passes;
+
+mod pipeline;
 
 mod reference;
 

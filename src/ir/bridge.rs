@@ -1,6 +1,6 @@
-//! The functions that `mlir/Dialect.cpp` and `mlir/Registry.cpp` add to MLIR's C API.
+//! The functions that `mlir/*.cpp` add to MLIR's C API.
 
-use mlir_sys::{MlirContext, MlirModule, MlirStringRef, MlirType};
+use mlir_sys::{MlirAttribute, MlirContext, MlirModule, MlirOperation, MlirStringRef, MlirType};
 
 unsafe extern "C" {
     pub fn toycLoadDialects(context: MlirContext);
@@ -16,4 +16,8 @@ unsafe extern "C" {
     /// Negative for any other type.
     pub fn toycStructTypeGetNumFields(ty: MlirType) -> isize;
     pub fn toycStructTypeGetField(ty: MlirType, index: isize) -> MlirType;
+
+    pub fn toycLLVMArrayTypeGet(element: MlirType, count: u64) -> MlirType;
+    pub fn toycMarkInBounds(address: MlirOperation);
+    pub fn toycDISubrangeGet(count: MlirAttribute) -> MlirAttribute;
 }

@@ -105,6 +105,11 @@ impl Module {
         self.erase(op);
     }
 
+    /// Runs a call into MLIR that gives `None` when it fails, and keeps the error that it reports.
+    pub fn capture<T>(&self, action: impl FnOnce() -> Option<T>) -> Result<T, Error> {
+        capture(self.raw_context(), action)
+    }
+
     pub fn verify(&self) -> Result<(), Error> {
         // SAFETY: the module is live.
         capture(self.raw_context(), || unsafe { mlirOperationVerify(self.op().raw()) }.then_some(()))

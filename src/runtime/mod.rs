@@ -1,3 +1,10 @@
 //! What programs need while they run.
 
+mod call;
 pub mod foreign;
+pub mod host;
+mod results;
+mod signature;
+
+pub use call::{CallOptions, Function, Leaf};
+pub use signature::{LeafType, Signature};

@@ -1,0 +1,43 @@
+//! The functions of mlir/Backend.cpp.
+
+use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use llvm_sys::target_machine::LLVMTargetMachineRef;
+use mlir_sys::{MlirOperation, MlirStringRef};
+use std::ffi::{c_char, c_int, c_void};
+
+#[repr(C)]
+pub struct RawEngine {
+    _opaque: [u8; 0],
+}
+
+pub type BuildCallback = unsafe extern "C" fn(LLVMContextRef, *mut c_void) -> LLVMModuleRef;
+pub type TextCallback = unsafe extern "C" fn(MlirStringRef, *mut c_void);
+
+unsafe extern "C" {
+    pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
+    pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
+    pub fn toycEngineCreate(
+        module: MlirOperation,
+        machine: LLVMTargetMachineRef,
+        notify_debugger: bool,
+        build: BuildCallback,
+        build_data: *mut c_void,
+        on_error: TextCallback,
+        error_data: *mut c_void,
+    ) -> *mut RawEngine;
+    pub fn toycEngineDefine(engine: *mut RawEngine, name: MlirStringRef, address: *const c_void);
+    pub fn toycEngineLookup(
+        engine: *mut RawEngine,
+        name: MlirStringRef,
+        on_error: TextCallback,
+        error_data: *mut c_void,
+    ) -> *const c_void;
+    pub fn toycEngineDestroy(engine: *mut RawEngine);
+    pub fn toycCaptureOutput(stream: *mut libc::FILE) -> *mut libc::FILE;
+    pub fn toycPrintf(format: *const c_char, ...) -> c_int;
+}
+
+/// The result borrows `text`, though its type does not say so.
+pub fn string_ref(text: &str) -> MlirStringRef {
+    MlirStringRef { data: text.as_ptr().cast(), length: text.len() }
+}

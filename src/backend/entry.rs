@@ -1,0 +1,75 @@
+//! Finds the entry function of a lowered module, and reads its signature.
+
+use crate::diagnostics::Diagnostic;
+use crate::dialect::model_type;
+use crate::ir::{Attribute, Module, Op};
+use crate::model::shape;
+use crate::runtime::{LeafType, Signature};
+
+/// Marks the entry, and holds its name in the source.
+const ENTRY: &str = "toy.entry";
+
+fn defined_functions(module: &Module) -> Vec<Op<'_>> {
+    let mut ops = module.body().ops();
+    ops.retain(|op| matches!(op.name(), "func.func" | "llvm.func") && !op.blocks(0).is_empty());
+    ops
+}
+
+/// Marks the function `name` as the entry. In a dump, which has chosen already, `main` means that one.
+pub fn select_entry(module: &Module, name: &str) -> Result<(), Diagnostic> {
+    let functions = defined_functions(module);
+    let text = |op: Op<'_>, key| op.attribute(key).and_then(Attribute::as_str).map(str::to_owned);
+    let source_name =
+        |op| text(op, ENTRY).or(text(op, "toy.name")).or(text(op, "sym_name")).unwrap_or_default();
+    let is_public = |&op: &Op| text(op, "sym_visibility").is_none_or(|word| word == "public");
+    let marked = functions.iter().copied().find(|op| op.attribute(ENTRY).is_some());
+    let candidates =
+        marked.map_or_else(|| functions.into_iter().filter(is_public).collect(), |entry| vec![entry]);
+    let entry = match candidates[..] {
+        [only] if name == "main" => Some(only),
+        _ => candidates.into_iter().find(|&op| source_name(op) == name),
+    };
+    let entry =
+        entry.ok_or_else(|| Diagnostic::unplaced(format!("there is no public function '{name}' to run")))?;
+    entry.set_attribute(ENTRY, Attribute::string(module, &source_name(entry)));
+    Ok(())
+}
+
+/// The function that [`select_entry`] marked.
+pub fn entry(module: &Module) -> Op<'_> {
+    let marked = defined_functions(module).into_iter().find(|op| op.attribute(ENTRY).is_some());
+    marked.expect("the entry was selected, and passes keep it")
+}
+
+/// The signature that the entry's attributes state. Struct fields are named by their numbers.
+pub fn stated_signature(module: &Module) -> Result<Signature, Diagnostic> {
+    let entry = entry(module);
+    let name = entry.attribute(ENTRY).and_then(Attribute::as_str).unwrap_or_default().to_owned();
+    let Some(ty) = entry.attribute("toy.type") else {
+        return Ok(Signature { name, parameters: Vec::new(), results: Vec::new() });
+    };
+    let names = entry.attribute("toy.parameters").and_then(Attribute::as_array).unwrap_or_default();
+    let read = || {
+        let (inputs, results) = ty.as_type()?.signature()?;
+        let parameter = |(index, ty)| {
+            let stated = names.get(index).copied().and_then(Attribute::as_str);
+            Some((stated.map_or_else(|| format!("arg{index}"), str::to_owned), model_type(ty)?))
+        };
+        Some(Signature {
+            name: name.clone(),
+            parameters: inputs.into_iter().enumerate().map(parameter).collect::<Option<_>>()?,
+            results: results.into_iter().map(model_type).collect::<Option<_>>()?,
+        })
+    };
+    let has_fixed_sizes = |signature: &Signature| {
+        let mut leaves = signature.parameter_leaves().into_iter().chain(signature.result_leaves());
+        leaves.all(
+            |(_, leaf)| !matches!(leaf, LeafType::Tensor(tensor) if shape::count(&tensor.shape).is_none()),
+        )
+    };
+    read().filter(has_fixed_sizes).ok_or_else(|| {
+        Diagnostic::unplaced(format!(
+            "the `toy.type` of '{name}' must be a function of Toy types with fixed sizes"
+        ))
+    })
+}

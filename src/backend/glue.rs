@@ -1,0 +1,251 @@
+//! The LLVM functions and tables that join one program to the runtime.
+//!
+//! ```text
+//! toy_main(a, n, out)  ->  rt.run_for_library([a, &n, out])  ->  rt.call_entry(leaves)  ->  the entry
+//! ```
+
+use super::llvm::{Module, c_text};
+use crate::model::Element;
+use crate::runtime::{LeafType, Signature};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr};
+use std::ffi::c_char;
+
+const UNNAMED: *const c_char = c"".as_ptr();
+
+/// In every `unsafe` block below, all values and types belong to the borrowed module.
+pub struct Glue<'m, 'c> {
+    module: &'m Module<'c>,
+    context: LLVMContextRef,
+    builder: LLVMBuilderRef,
+    pointer: LLVMTypeRef,
+    int32: LLVMTypeRef,
+    int64: LLVMTypeRef,
+}
+
+impl<'m, 'c> Glue<'m, 'c> {
+    /// The runtime must already be linked into `module`.
+    pub fn new(module: &'m Module<'c>) -> Self {
+        // SAFETY: see the type.
+        unsafe {
+            let context = LLVMGetModuleContext(module.raw());
+            Self {
+                module,
+                context,
+                builder: LLVMCreateBuilderInContext(context),
+                pointer: LLVMPointerTypeInContext(context, 0),
+                int32: LLVMInt32TypeInContext(context),
+                int64: LLVMInt64TypeInContext(context),
+            }
+        }
+    }
+
+    /// Defines `rt.call_entry`, which calls `entry` on an array with one pointer for each leaf.
+    pub fn define_entry_call(&self, entry: LLVMValueRef, signature: &Signature) -> Result<(), String> {
+        let caller = self.runtime("rt.call_entry");
+        self.begin(caller);
+        // SAFETY: see the type. The call is built only if its arguments fit the entry.
+        unsafe {
+            let mut addresses = (0..).map(|index| {
+                LLVMBuildLoad2(self.builder, self.pointer, self.slot(LLVMGetParam(caller, 0), index), UNNAMED)
+            });
+            let mut arguments = Vec::new();
+            for ((_, leaf), address) in signature.parameter_leaves().iter().zip(&mut addresses) {
+                arguments.push(match leaf.scalar() {
+                    Some(element) => LLVMBuildLoad2(self.builder, self.element(element), address, UNNAMED),
+                    None if *leaf == LeafType::String => {
+                        LLVMBuildPtrToInt(self.builder, address, self.int64, UNNAMED)
+                    }
+                    None => address,
+                });
+            }
+            let (mut returned_types, mut destinations) = (Vec::new(), Vec::new());
+            for ((_, leaf), address) in signature.result_leaves().iter().zip(&mut addresses) {
+                match leaf.scalar() {
+                    Some(element) => returned_types.push(self.element(element)),
+                    None if *leaf == LeafType::String => returned_types.push(self.int64),
+                    None => {
+                        arguments.push(address);
+                        continue;
+                    }
+                }
+                destinations.push(address);
+            }
+            let calls_itself = LLVMCountParams(entry) as usize == arguments.len() + 1;
+            if calls_itself {
+                arguments.push(self.call(self.runtime("rt.stack_limit"), &mut []));
+            }
+            let mut argument_types: Vec<_> = arguments.iter().map(|&argument| LLVMTypeOf(argument)).collect();
+            let expected = self.function_type(self.packed(&mut returned_types), &mut argument_types);
+            if LLVMGlobalGetValueType(entry) != expected {
+                return Err(format!("the type of '{}' does not match its `toy.type`", signature.name));
+            }
+
+            // Inlining it would only have it optimised twice.
+            LLVMAddAttributeAtIndex(entry, LLVMAttributeFunctionIndex, self.module.attribute("noinline", 0));
+            let returned = self.call(entry, &mut arguments);
+            for (index, &destination) in destinations.iter().enumerate() {
+                let value = match destinations.len() {
+                    1 => returned,
+                    _ => LLVMBuildExtractValue(self.builder, returned, index as u32, UNNAMED),
+                };
+                LLVMBuildStore(self.builder, value, destination);
+            }
+            LLVMBuildRetVoid(self.builder);
+        }
+        Ok(())
+    }
+
+    /// Defines the C function `name`, which packs its parameters and returns what `runner` does.
+    pub fn define_c_function(&self, name: &str, signature: &Signature, runner: &str) {
+        let mut types: Vec<_> = (signature.parameter_leaves().iter())
+            .map(|(_, leaf)| leaf.scalar().map_or(self.pointer, |element| self.element(element)))
+            .chain(signature.result_leaves().iter().map(|_| self.pointer))
+            .collect();
+        // SAFETY: see the type.
+        unsafe {
+            let ty = self.function_type(self.int32, &mut types);
+            let function = LLVMAddFunction(self.module.raw(), c_text(name).as_ptr(), ty);
+            self.begin(function);
+            let leaves =
+                LLVMBuildAlloca(self.builder, LLVMArrayType2(self.pointer, types.len() as u64), UNNAMED);
+            for (index, &ty) in types.iter().enumerate() {
+                let mut address = LLVMGetParam(function, index as u32);
+                if ty != self.pointer {
+                    let value = address;
+                    address = LLVMBuildAlloca(self.builder, ty, UNNAMED);
+                    LLVMBuildStore(self.builder, value, address);
+                }
+                LLVMBuildStore(self.builder, address, self.slot(leaves, index));
+            }
+            LLVMBuildRet(self.builder, self.call(self.runtime(runner), &mut [leaves]));
+        }
+    }
+
+    /// Defines `rt.sites`: for each place that can fail, the text before and after its message.
+    pub fn define_sites(&self, sites: &[(String, String)]) {
+        // SAFETY: see the type. standalone.ll declares `rt.sites`, and nothing keeps that declaration.
+        unsafe {
+            let pair =
+                |(before, after): &(String, String)| self.record(&mut [self.text(before), self.text(after)]);
+            let mut pairs: Vec<_> = sites.iter().map(pair).collect();
+            let pair_type = self.packed(&mut [self.pointer; 2]);
+            let table = self.constant(LLVMConstArray2(pair_type, pairs.as_mut_ptr(), pairs.len() as u64));
+            let declaration = LLVMGetNamedGlobal(self.module.raw(), c"rt.sites".as_ptr());
+            LLVMReplaceAllUsesWith(declaration, table);
+            LLVMDeleteGlobal(declaration);
+            LLVMSetValueName2(table, c"rt.sites".as_ptr(), "rt.sites".len());
+        }
+    }
+
+    /// Has a function of the runtime run when the library is unloaded or the program ends.
+    pub fn run_at_unload(&self, function: &str) {
+        // SAFETY: see the type.
+        unsafe {
+            let default_priority = LLVMConstInt(self.int32, 65535, 0);
+            let mut entry =
+                self.record(&mut [default_priority, self.runtime(function), LLVMConstNull(self.pointer)]);
+            let list = LLVMConstArray2(LLVMTypeOf(entry), &mut entry, 1);
+            let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(list), c"llvm.global_dtors".as_ptr());
+            LLVMSetLinkage(global, LLVMLinkage::LLVMAppendingLinkage);
+            LLVMSetInitializer(global, list);
+        }
+    }
+
+    fn runtime(&self, name: &str) -> LLVMValueRef {
+        self.module.function(name).unwrap_or_else(|| panic!("mlir/runtime lacks {name}"))
+    }
+
+    fn begin(&self, function: LLVMValueRef) {
+        // SAFETY: see the type.
+        unsafe {
+            LLVMPositionBuilderAtEnd(
+                self.builder,
+                LLVMAppendBasicBlockInContext(self.context, function, UNNAMED),
+            )
+        }
+    }
+
+    fn call(&self, function: LLVMValueRef, arguments: &mut [LLVMValueRef]) -> LLVMValueRef {
+        let count = arguments.len() as u32;
+        // SAFETY: see the type.
+        unsafe {
+            LLVMBuildCall2(
+                self.builder,
+                LLVMGlobalGetValueType(function),
+                function,
+                arguments.as_mut_ptr(),
+                count,
+                UNNAMED,
+            )
+        }
+    }
+
+    /// The address of one pointer in an array of them.
+    fn slot(&self, array: LLVMValueRef, index: usize) -> LLVMValueRef {
+        // SAFETY: see the type.
+        unsafe {
+            let mut index = LLVMConstInt(self.int64, index as u64, 0);
+            LLVMBuildInBoundsGEP2(self.builder, self.pointer, array, &mut index, 1, UNNAMED)
+        }
+    }
+
+    fn element(&self, element: Element) -> LLVMTypeRef {
+        // SAFETY: see the type.
+        unsafe {
+            match element {
+                Element::F32 => LLVMFloatTypeInContext(self.context),
+                Element::F64 => LLVMDoubleTypeInContext(self.context),
+                _ => LLVMIntTypeInContext(self.context, element.bytes() as u32 * 8),
+            }
+        }
+    }
+
+    /// The type in which a function returns values of `types`.
+    fn packed(&self, types: &mut [LLVMTypeRef]) -> LLVMTypeRef {
+        // SAFETY: see the type.
+        unsafe {
+            match types {
+                [] => LLVMVoidTypeInContext(self.context),
+                [only] => *only,
+                _ => LLVMStructTypeInContext(self.context, types.as_mut_ptr(), types.len() as u32, 0),
+            }
+        }
+    }
+
+    fn function_type(&self, result: LLVMTypeRef, parameters: &mut [LLVMTypeRef]) -> LLVMTypeRef {
+        // SAFETY: see the type.
+        unsafe { LLVMFunctionType(result, parameters.as_mut_ptr(), parameters.len() as u32, 0) }
+    }
+
+    fn record(&self, fields: &mut [LLVMValueRef]) -> LLVMValueRef {
+        // SAFETY: see the type.
+        unsafe { LLVMConstStructInContext(self.context, fields.as_mut_ptr(), fields.len() as u32, 0) }
+    }
+
+    fn text(&self, text: &str) -> LLVMValueRef {
+        // SAFETY: see the type. LLVM copies the text and adds the NUL.
+        self.constant(unsafe { LLVMConstStringInContext2(self.context, text.as_ptr().cast(), text.len(), 0) })
+    }
+
+    /// The address of a new read-only variable.
+    fn constant(&self, value: LLVMValueRef) -> LLVMValueRef {
+        // SAFETY: see the type.
+        unsafe {
+            let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(value), c"rt.text".as_ptr());
+            LLVMSetInitializer(global, value);
+            LLVMSetGlobalConstant(global, 1);
+            LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);
+            LLVMSetUnnamedAddress(global, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
+            global
+        }
+    }
+}
+
+impl Drop for Glue<'_, '_> {
+    fn drop(&mut self) {
+        // SAFETY: this value is the builder's only owner.
+        unsafe { LLVMDisposeBuilder(self.builder) }
+    }
+}

@@ -1,0 +1,292 @@
+//! Owned LLVM contexts and modules, and what is done to a whole module.
+
+use super::target::TargetMachine;
+use crate::ir;
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+use llvm_sys::target::{LLVMDisposeTargetData, LLVMSetModuleDataLayout};
+use llvm_sys::target_machine::*;
+use llvm_sys::transforms::pass_builder::*;
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage};
+use std::ffi::{CStr, CString, c_char};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+/// Text for C, which would not read past a NUL anyway.
+pub fn c_text(text: &str) -> CString {
+    CString::new(text.replace('\0', "")).unwrap_or_default()
+}
+
+/// # Safety
+/// `message` must be a string from LLVM that the caller owns.
+pub unsafe fn take_message(message: *mut c_char) -> String {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+        LLVMDisposeMessage(message);
+        text
+    }
+}
+
+pub struct Context {
+    raw: LLVMContextRef,
+    is_owned: bool,
+}
+
+impl Context {
+    pub fn new() -> Self {
+        // SAFETY: it has no preconditions.
+        Self { raw: unsafe { LLVMContextCreate() }, is_owned: true }
+    }
+
+    /// # Safety
+    /// The context must outlive the result.
+    pub unsafe fn borrowed(raw: LLVMContextRef) -> Self {
+        Self { raw, is_owned: false }
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        if self.is_owned {
+            // SAFETY: modules borrow this value, so none is left.
+            unsafe { LLVMContextDispose(self.raw) }
+        }
+    }
+}
+
+/// In every `unsafe` block below, the module and its context are live because `self` is.
+pub struct Module<'c> {
+    raw: LLVMModuleRef,
+    context: PhantomData<&'c Context>,
+}
+
+impl<'c> Module<'c> {
+    pub fn translate(context: &'c Context, module: &ir::Module) -> Result<Self, ir::Error> {
+        module.capture(|| {
+            // SAFETY: both contexts are live, and the caller owns the result.
+            let raw = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.op().raw(), context.raw.cast()) };
+            (!raw.is_null()).then(|| Self { raw: raw.cast(), context: PhantomData })
+        })
+    }
+
+    pub fn parse(context: &'c Context, text: &str) -> Result<Self, String> {
+        let (mut raw, mut error) = (null_mut(), null_mut());
+        // SAFETY: the buffer is a copy, which the parser takes over.
+        unsafe {
+            let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+                text.as_ptr().cast(),
+                text.len(),
+                c"runtime".as_ptr(),
+            );
+            #[expect(deprecated, reason = "its replacement differs only in who frees the buffer")]
+            let failed = llvm_sys::ir_reader::LLVMParseIRInContext(context.raw, buffer, &mut raw, &mut error);
+            if failed != 0 {
+                return Err(take_message(error));
+            }
+        }
+        Ok(Self { raw, context: PhantomData })
+    }
+
+    pub fn raw(&self) -> LLVMModuleRef {
+        self.raw
+    }
+
+    pub fn into_raw(self) -> LLVMModuleRef {
+        std::mem::ManuallyDrop::new(self).raw
+    }
+
+    pub fn function(&self, name: &str) -> Option<LLVMValueRef> {
+        // SAFETY: see the type.
+        let function = unsafe { LLVMGetNamedFunctionWithLength(self.raw, name.as_ptr().cast(), name.len()) };
+        (!function.is_null()).then_some(function)
+    }
+
+    /// The functions that have a body.
+    fn functions(&self) -> impl Iterator<Item = LLVMValueRef> {
+        // SAFETY: see the type.
+        definitions(unsafe { LLVMGetFirstFunction(self.raw) }, LLVMGetNextFunction)
+    }
+
+    /// The functions and variables that this module defines.
+    fn symbols(&self) -> impl Iterator<Item = LLVMValueRef> {
+        // SAFETY: see the type.
+        self.functions().chain(definitions(unsafe { LLVMGetFirstGlobal(self.raw) }, LLVMGetNextGlobal))
+    }
+
+    pub fn set_source_name(&mut self, name: &str) {
+        // SAFETY: see the type. Both calls copy the text.
+        unsafe {
+            LLVMSetSourceFileName(self.raw, name.as_ptr().cast(), name.len());
+            LLVMSetModuleIdentifier(self.raw, c"toy".as_ptr(), 3);
+        }
+    }
+
+    pub fn set_target(&mut self, machine: &TargetMachine) {
+        // SAFETY: see the type. The module copies the triple and the layout.
+        unsafe {
+            let triple = LLVMGetTargetMachineTriple(machine.raw());
+            LLVMSetTarget(self.raw, triple);
+            LLVMDisposeMessage(triple);
+            let layout = LLVMCreateTargetDataLayout(machine.raw());
+            LLVMSetModuleDataLayout(self.raw, layout);
+            LLVMDisposeTargetData(layout);
+        }
+    }
+
+    /// The two modules must not define the same symbol.
+    pub fn link(&mut self, other: Module<'c>) -> Result<(), String> {
+        for symbol in other.symbols() {
+            let name = symbol_name(symbol);
+            if self.symbols().any(|own| symbol_name(own) == name) {
+                return Err(format!("'{}' belongs to the runtime", String::from_utf8_lossy(name)));
+            }
+        }
+        // SAFETY: see the type. The linker takes over `other`, which shares this context.
+        let failed = unsafe { llvm_sys::linker::LLVMLinkModules2(self.raw, other.into_raw()) };
+        if failed == 0 { Ok(()) } else { Err("the runtime could not be linked in".into()) }
+    }
+
+    /// Gives every definition but `exports` internal linkage, so that what is unused goes away.
+    pub fn hide_all_but(&mut self, exports: &[String]) {
+        for symbol in self.symbols() {
+            let name = symbol_name(symbol);
+            let is_kept =
+                name.starts_with(b"llvm.") || exports.iter().any(|export| export.as_bytes() == name);
+            // SAFETY: see the type.
+            unsafe {
+                if !is_kept && LLVMGetLinkage(symbol) != LLVMLinkage::LLVMPrivateLinkage {
+                    LLVMSetLinkage(symbol, LLVMLinkage::LLVMInternalLinkage);
+                }
+            }
+        }
+    }
+
+    /// Gives a function another name. If that is already declared, the two become one.
+    pub fn rename(&mut self, old: &str, new: &str) -> Result<(), String> {
+        let Some(function) = self.function(old) else { return Ok(()) };
+        // SAFETY: see the type. The deleted function has no use left.
+        unsafe {
+            match self.function(new) {
+                None => LLVMSetValueName2(function, new.as_ptr().cast(), new.len()),
+                Some(other) if LLVMIsDeclaration(other) != 0 => {
+                    LLVMReplaceAllUsesWith(function, other);
+                    LLVMDeleteFunction(function);
+                }
+                Some(_) => return Err(format!("the compiled code itself defines '{new}'")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds `attributes` to every function, and the tables that debuggers and profilers unwind by.
+    pub fn annotate_functions(&mut self, attributes: &[(&str, String)]) {
+        const ASYNCHRONOUS: u64 = 2;
+        // SAFETY: see the type. The context copies the text.
+        unsafe {
+            let context = LLVMGetModuleContext(self.raw);
+            let named = attributes.iter().map(|(key, value)| {
+                let (key_length, value_length) = (key.len() as u32, value.len() as u32);
+                LLVMCreateStringAttribute(
+                    context,
+                    key.as_ptr().cast(),
+                    key_length,
+                    value.as_ptr().cast(),
+                    value_length,
+                )
+            });
+            let known = [self.attribute("uwtable", ASYNCHRONOUS), self.attribute("nounwind", 0)];
+            let attributes: Vec<_> = named.chain(known).collect();
+            for function in self.functions() {
+                for &attribute in &attributes {
+                    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute);
+                }
+            }
+        }
+    }
+
+    /// One of the attributes that LLVM knows by name.
+    pub fn attribute(&self, name: &str, value: u64) -> LLVMAttributeRef {
+        // SAFETY: see the type.
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            LLVMCreateEnumAttribute(LLVMGetModuleContext(self.raw), kind, value)
+        }
+    }
+
+    pub fn verify(&self) -> Result<(), String> {
+        let mut message = null_mut();
+        // SAFETY: see the type. The verifier always gives a message.
+        unsafe {
+            let failed =
+                LLVMVerifyModule(self.raw, LLVMVerifierFailureAction::LLVMReturnStatusAction, &mut message);
+            let message = take_message(message);
+            if failed == 0 { Ok(()) } else { Err(message) }
+        }
+    }
+
+    /// Runs a pipeline in `opt`'s notation. LLVM's vectorisers stay off: the lowering has decided.
+    pub fn run_passes(&mut self, passes: &str, machine: &TargetMachine) {
+        // SAFETY: see the type. The options live until after the run.
+        let error = unsafe {
+            let options = LLVMCreatePassBuilderOptions();
+            LLVMPassBuilderOptionsSetLoopVectorization(options, 0);
+            LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
+            LLVMPassBuilderOptionsSetSLPVectorization(options, 0);
+            let error = LLVMRunPasses(self.raw, c_text(passes).as_ptr(), machine.raw(), options);
+            LLVMDisposePassBuilderOptions(options);
+            error
+        };
+        assert!(error.is_null(), "LLVM does not know the pipeline {passes}");
+    }
+
+    pub fn text(&self) -> String {
+        // SAFETY: see the type.
+        unsafe { take_message(LLVMPrintModuleToString(self.raw)) }
+    }
+
+    pub fn generate(self, machine: &TargetMachine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
+        let (mut error, mut buffer) = (null_mut(), null_mut());
+        // SAFETY: see the type. The buffer is copied before it is freed.
+        unsafe {
+            if LLVMTargetMachineEmitToMemoryBuffer(machine.raw(), self.raw, kind, &mut error, &mut buffer)
+                != 0
+            {
+                return Err(take_message(error));
+            }
+            let bytes =
+                std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer));
+            let bytes = bytes.to_vec();
+            LLVMDisposeMemoryBuffer(buffer);
+            Ok(bytes)
+        }
+    }
+}
+
+impl Drop for Module<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this value is the module's only owner.
+        unsafe { LLVMDisposeModule(self.raw) }
+    }
+}
+
+/// Walks one of a live module's lists of symbols, and leaves out those that it only declares.
+fn definitions(
+    first: LLVMValueRef,
+    next: unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef,
+) -> impl Iterator<Item = LLVMValueRef> {
+    let present = |symbol: LLVMValueRef| (!symbol.is_null()).then_some(symbol);
+    // SAFETY: each symbol belongs to the list.
+    std::iter::successors(present(first), move |&symbol| present(unsafe { next(symbol) }))
+        .filter(|&symbol| unsafe { LLVMIsDeclaration(symbol) } == 0)
+}
+
+fn symbol_name<'m>(symbol: LLVMValueRef) -> &'m [u8] {
+    let mut length = 0;
+    // SAFETY: the callers in this file hold the module, and drop the name before changing it.
+    unsafe {
+        let name = LLVMGetValueName2(symbol, &mut length);
+        if length == 0 { &[] } else { std::slice::from_raw_parts(name.cast(), length) }
+    }
+}

@@ -1,0 +1,157 @@
+//! Small pieces of IR that several of these passes build or read.
+
+use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Type, Value};
+use crate::model::{Element, shape};
+
+pub fn error_at(op: Op, message: impl Into<String>) -> Error {
+    let place = op.location().place().map(|place| (place.file.to_owned(), place.line, place.column));
+    Error { message: message.into(), place }
+}
+
+/// Every `func.func` that has a body.
+pub fn functions(module: &Module) -> Vec<Op<'_>> {
+    let mut ops = module.body().ops();
+    ops.retain(|op| op.name() == "func.func" && !op.blocks(0).is_empty());
+    ops
+}
+
+pub fn ops_named<'m>(root: Op<'m>, name: &str) -> Vec<Op<'m>> {
+    let mut ops = root.walk();
+    ops.retain(|op| op.name() == name);
+    ops
+}
+
+/// The inputs and results of a `func.func`.
+pub fn function_signature(function: Op<'_>) -> (Vec<Type<'_>>, Vec<Type<'_>>) {
+    let ty = function.attribute("function_type").and_then(Attribute::as_type);
+    ty.and_then(Type::signature).expect("a verified function has a signature")
+}
+
+pub fn set_function_signature<'m>(
+    module: &'m Module,
+    function: Op<'m>,
+    inputs: &[Type<'m>],
+    results: &[Type<'m>],
+) {
+    function.set_attribute("function_type", Attribute::of_type(Type::function(module, inputs, results)));
+}
+
+/// The name that the user gave a function.
+pub fn source_name(function: Op<'_>) -> &str {
+    function.attribute("toy.name").and_then(Attribute::as_str).or(function.symbol_name()).unwrap_or_default()
+}
+
+/// What a memref holds.
+pub struct Buffer<'m> {
+    pub element: Type<'m>,
+    pub shape: Vec<usize>,
+    pub bytes: usize,
+}
+
+impl<'m> Buffer<'m> {
+    /// Fails, at `user`, for a memref that a bare pointer cannot stand for.
+    pub fn of(ty: Type<'m>, user: Op) -> Result<Self, Error> {
+        let describe = || {
+            let (element, sizes) = (ty.element_type(), ty.shape()?);
+            let element_bytes = element.as_element().filter(|&element| element != Element::U8)?.bytes();
+            let bytes =
+                element_bytes * shape::count(&sizes).filter(|&count| count <= crate::limits::ELEMENTS)?;
+            (ty == Type::memref(element, &sizes)).then_some(Self {
+                element,
+                shape: shape::known(&sizes)?,
+                bytes,
+            })
+        };
+        describe().ok_or_else(|| {
+            error_at(
+                user,
+                format!("{ty} is not supported: a memref needs plain numbers, fixed sizes and no layout"),
+            )
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    pub fn element_bytes(&self) -> usize {
+        self.element.as_element().map_or(1, Element::bytes)
+    }
+
+    /// A vector load then never straddles two cache lines.
+    pub fn alignment(&self) -> usize {
+        if self.bytes >= 64 { 64 } else { self.element_bytes() }
+    }
+}
+
+impl<'m> Builder<'m> {
+    /// Builds at the very start of a function, where an `alloca` is made only once.
+    pub(super) fn at_entry(module: &'m Module, function: Op<'m>) -> Self {
+        let first = function.body(0).first().expect("a verified block has a terminator");
+        Self::before(module, first).located(crate::ir::Location::unknown(module))
+    }
+
+    pub(super) fn whole_number(self, ty: Type<'m>, value: i64) -> Value<'m> {
+        self.op("arith.constant").attribute("value", Attribute::integer(ty, value)).value(ty)
+    }
+
+    pub(super) fn stack_slot(self, ty: Type<'m>, alignment: Option<usize>) -> Value<'m> {
+        let one = self.whole_number(Type::integer(self.module, 64), 1);
+        (self.op("llvm.alloca").operand(one))
+            .attribute("elem_type", Attribute::of_type(ty))
+            .attribute("alignment", alignment.map(|bytes| Attribute::i64(self.module, bytes as i64)))
+            .value(Type::llvm_pointer(self.module))
+    }
+
+    /// The same value in a type that the LLVM dialect has: a memref as a pointer, an index as `i64`.
+    pub(super) fn to_llvm(self, value: Value<'m>) -> Value<'m> {
+        let ty = value.ty();
+        let int64 = Type::integer(self.module, 64);
+        let llvm_type = match ty.shape().and_then(|sizes| shape::count(&sizes)) {
+            _ if ty.is_memref() => Type::llvm_pointer(self.module),
+            Some(lanes) if ty.element_type().is_index() => Type::vector(int64, lanes),
+            _ if ty.is_index() => int64,
+            _ => ty,
+        };
+        self.recast(value, llvm_type)
+    }
+
+    /// Converts as [`Self::to_llvm`] does, or back. Casts of memrefs go when the memrefs do.
+    pub(super) fn recast(self, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
+        if ty == value.ty() {
+            return value;
+        }
+        let is_memref = ty.is_memref() || value.ty().is_memref();
+        let cast = if is_memref { "builtin.unrealized_conversion_cast" } else { "arith.index_cast" };
+        self.op(cast).operand(value).value(ty)
+    }
+
+    /// A loop from `start` to `end` in steps of 1. `fill` gets the place for its body, and its index.
+    pub(super) fn count_up(self, start: Value<'m>, end: Value<'m>, fill: impl FnOnce(Self, Value<'m>)) {
+        let body = self.new_block(&[start.ty()]);
+        fill(self.inside(body), body.argument(0));
+        self.inside(body).op("scf.yield").build();
+        let step = self.whole_number(start.ty(), 1);
+        self.op("scf.for").operands([start, end, step]).region(body).build();
+    }
+
+    /// A private `func.func` that takes the arguments of `body` and returns nothing.
+    pub(super) fn procedure(self, name: &str, body: Block<'m>) -> Op<'m> {
+        let inputs: Vec<_> = body.arguments().into_iter().map(Value::ty).collect();
+        (self.op("func.func").region(body))
+            .attribute("sym_name", Attribute::string(self.module, name))
+            .attribute("sym_visibility", Attribute::string(self.module, "private"))
+            .attribute("function_type", Attribute::of_type(Type::function(self.module, &inputs, &[])))
+            .build()
+    }
+
+    pub(super) fn call_procedure(self, name: &str, arguments: &[Value<'m>]) {
+        let callee = Attribute::symbol(self.module, name);
+        self.op("func.call").operands(arguments.iter().copied()).attribute("callee", callee).build();
+    }
+
+    pub(super) fn address_of(self, symbol: &str) -> Value<'m> {
+        let name = Attribute::symbol(self.module, symbol);
+        self.op("llvm.mlir.addressof").attribute("global_name", name).value(Type::llvm_pointer(self.module))
+    }
+}

@@ -1,0 +1,141 @@
+//! Attaches DWARF: a scope for each function and block, a line for each op, and the named variables.
+//!
+//! ```text
+//! toy.debug_variable "a" = %a     =>     llvm.intr.dbg.declare #a = %a
+//! ```
+//!
+//! Code that was inlined keeps its own lines, within its caller's scope.
+
+use super::build::{Buffer, function_signature, functions, ops_named, source_name};
+use super::lower_prints::stated_element;
+use crate::diagnostics::Place;
+use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op, Type};
+use rustc_hash::FxHashSet;
+
+const VARIABLE: &str = "toy.debug_variable";
+
+pub fn drop_debug_variables(module: &Module) -> Result<(), Error> {
+    ops_named(module.op(), VARIABLE).into_iter().for_each(|op| module.erase(op));
+    Ok(())
+}
+
+pub fn describe_for_debugger(module: &Module, main_file: &str, optimised: bool) -> Result<(), Error> {
+    let directory = std::env::current_dir().unwrap_or_default();
+    let unit = DebugUnit::new(module, main_file, &directory.to_string_lossy(), optimised);
+    for function in functions(module) {
+        let Some(place) = function.location().place() else { continue };
+        let result = match function_signature(function).1[..] {
+            [only] => only.as_element().map(|element| unit.tensor(element, &[])),
+            _ => None,
+        };
+        let scope = unit.function(source_name(function), place, result);
+        function.set_location(unit.location(scope, place));
+        let prologue = prologue(function);
+        let mut describing = Describing { module, unit: &unit, function, scope, prologue, parameters: 0 };
+        function.blocks(0).into_iter().try_for_each(|block| describing.block(block, scope, place))?;
+    }
+    drop_debug_variables(module)
+}
+
+fn is_parameter(op: Op) -> bool {
+    op.name() == VARIABLE && op.attribute("parameter").is_some()
+}
+
+/// The ops that put the parameters where a debugger looks for them. They get no line, so that a
+/// breakpoint on the function comes after them.
+fn prologue(function: Op<'_>) -> FxHashSet<Op<'_>> {
+    let ops = function.body(0).ops();
+    let declarations = ops.iter().copied().filter(|&op| is_parameter(op));
+    let places: Vec<_> = declarations.chain([function]).map(|op| op.location().place()).collect();
+    let is_setup = |op: &Op| {
+        let place = op.location().place();
+        op.name() != "func.call"
+            && (op.name() == "arith.constant" || place.is_none() || places.contains(&place))
+    };
+    ops.into_iter().take_while(is_setup).filter(|op| op.name() != "func.return").flat_map(Op::walk).collect()
+}
+
+struct Describing<'m, 'u> {
+    module: &'m Module,
+    unit: &'u DebugUnit<'m>,
+    function: Op<'m>,
+    scope: DebugScope<'m>,
+    prologue: FxHashSet<Op<'m>>,
+    /// How many have been declared. A struct declares one for each field.
+    parameters: u32,
+}
+
+impl<'m> Describing<'m, '_> {
+    /// An op that has no place of its own is given the one before it, which at first is `place`.
+    fn block(
+        &mut self,
+        block: Block<'m>,
+        mut scope: DebugScope<'m>,
+        mut place: Place<'m>,
+    ) -> Result<(), Error> {
+        let is_nested = block.parent() != self.function;
+        let ops = block.ops();
+        if is_nested && let Some(first) = ops.iter().find(|op| op.name() == VARIABLE) {
+            scope = self.unit.block(scope, first.location().place().unwrap_or(place));
+        }
+        let mut names = FxHashSet::default();
+        for op in ops {
+            place = op.location().place().unwrap_or(place);
+            if op.name() == VARIABLE {
+                let name = op.attribute("name").and_then(Attribute::as_str).unwrap_or_default();
+                if !names.insert(name) {
+                    // Blocks of the source that were merged into one may repeat a name.
+                    scope = self.unit.block(scope, place);
+                    names = FxHashSet::from_iter([name]);
+                }
+                self.declare(op, name, scope, place)?;
+                continue;
+            }
+            let has_line = !self.prologue.contains(&op);
+            op.set_location(if has_line {
+                self.unit.location(scope, place)
+            } else {
+                Location::unknown(self.module)
+            });
+            op.bodies().into_iter().try_for_each(|inner| self.block(inner, scope, place))?;
+        }
+        Ok(())
+    }
+
+    fn declare(
+        &mut self,
+        op: Op<'m>,
+        name: &str,
+        mut scope: DebugScope<'m>,
+        place: Place<'m>,
+    ) -> Result<(), Error> {
+        let storage = op.operand(0);
+        let buffer = Buffer::of(storage.ty(), op)?;
+        let ty = match stated_element(op, buffer.element) {
+            _ if op.attribute("element").and_then(Attribute::as_str) == Some("string") => self.unit.string(),
+            Some(element) => self.unit.tensor(element, &buffer.shape),
+            None => return Ok(()),
+        };
+        let mut parameter = 0;
+        if is_parameter(op) && op.parent() == Some(self.function) {
+            self.parameters += 1;
+            (parameter, scope) = (self.parameters, self.scope);
+        }
+        let at = Builder::before(self.module, op).located(self.unit.location(scope, place));
+        let mut address = at.to_llvm(storage);
+        let is_on_stack = storage.defining_op().is_some_and(|source| source.name() == "memref.alloca");
+        if !is_on_stack {
+            // A register would lose the buffer's address as soon as the code had no more use for it.
+            let slot = Builder::at_entry(self.module, self.function)
+                .stack_slot(Type::llvm_pointer(self.module), None);
+            let quietly = if parameter == 0 { at } else { at.located(Location::unknown(self.module)) };
+            quietly.op("llvm.store").operands([address, slot]).build();
+            address = slot;
+        }
+        (at.op("llvm.intr.dbg.declare").operand(address))
+            .attribute("varInfo", self.unit.variable(scope, name, place, parameter, ty))
+            .attribute("locationExpr", (!is_on_stack).then(|| self.unit.behind_pointer()))
+            .build();
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Turns printing into loops around `printf`, and string literals into globals.
+//!
+//! ```text
+//! toy.print %a : memref<2x3xf64>    =>    for i in 0:2 {
+//!                                           for j in 0:3 { printf("%f ", a[i, j]) }
+//!                                           printf("\n")
+//!                                         }
+//! ```
+//!
+//! The loops for each type are built once, in a function of their own.
+
+use super::build::{Buffer, error_at};
+use super::runtime::Runtime;
+use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use crate::model::Element;
+use rustc_hash::FxHashMap;
+
+/// `arith.cmpf`'s predicate for "either is NaN".
+const UNORDERED: i64 = 14;
+/// `arith.cmpi`'s predicate for "not equal".
+const NOT_EQUAL: i64 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Style {
+    element: Element,
+    /// What follows each element.
+    separator: &'static str,
+}
+
+struct Printing<'m> {
+    module: &'m Module,
+    runtime: Runtime<'m>,
+    printers: FxHashMap<(Type<'m>, Style), String>,
+}
+
+pub fn lower_prints(module: &Module) -> Result<(), Error> {
+    let mut printing = Printing { module, runtime: Runtime::new(module), printers: FxHashMap::default() };
+    for op in module.op().walk() {
+        let at = Builder::before(module, op);
+        match op.name() {
+            "toy.print" => {
+                let printer = printing.printer_for(op)?;
+                at.call_procedure(&printer, &op.operands());
+                module.erase(op);
+            }
+            "toy.print_string" => {
+                let format = printing.runtime.text(at, "%s");
+                let text = at.op("llvm.inttoptr").operand(op.operand(0)).value(format.ty());
+                printing.printf(at, format, &[text]);
+                module.erase(op);
+            }
+            "toy.string_address" => {
+                let text = op.attribute("value").and_then(Attribute::as_str);
+                let text =
+                    printing.runtime.text(at, text.ok_or_else(|| error_at(op, "a string must be UTF-8"))?);
+                module.replace(op, &[at.op("llvm.ptrtoint").operand(text).value(op.result(0).ty())]);
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// The Toy type of data that is stored as `stored`, given the op's `element` attribute.
+pub fn stated_element(op: Op, stored: Type) -> Option<Element> {
+    match (stored.as_element()?, op.attribute("element").and_then(Attribute::as_str)) {
+        (Element::I8, Some("u8")) => Some(Element::U8),
+        (Element::I8, Some("bool")) => Some(Element::Bool),
+        (element, _) => Some(element),
+    }
+}
+
+impl<'m> Printing<'m> {
+    /// The name of a function that does what `print` asks.
+    fn printer_for(&mut self, print: Op<'m>) -> Result<String, Error> {
+        let ty = print.operand(0).ty();
+        let element = stated_element(print, ty.element_type()).filter(|_| !ty.is_tensor());
+        let element =
+            element.ok_or_else(|| error_at(print, format!("{ty} cannot be printed at this stage")))?;
+        let style = Style { element, separator: if print.attribute("bare").is_some() { "" } else { " " } };
+        if let Some(name) = self.printers.get(&(ty, style)) {
+            return Ok(name.clone());
+        }
+        let top_level = self.runtime.top_level();
+        let body = top_level.new_block(&[ty]);
+        let at = top_level.inside(body);
+        if ty.is_memref() {
+            self.print_axes(at, style, body.argument(0), &Buffer::of(ty, print)?.shape, &[]);
+        } else {
+            self.print_scalar(at, style, body.argument(0));
+        }
+        at.op("func.return").build();
+        let name = self.runtime.fresh_symbol("print");
+        // Next to `printf` a call is free, while inlining each one would slow compilation.
+        top_level.procedure(&name, body).set_attribute("no_inline", Attribute::unit(self.module));
+        self.printers.insert((ty, style), name.clone());
+        Ok(name)
+    }
+
+    /// Prints the part of `memref` that lies at `indices`, whose shape is `sizes`.
+    fn print_axes(
+        &mut self,
+        at: Builder<'m>,
+        style: Style,
+        memref: Value<'m>,
+        sizes: &[usize],
+        indices: &[Value<'m>],
+    ) {
+        let Some((&size, inner_sizes)) = sizes.split_first() else {
+            let load = at.op("memref.load").operand(memref).operands(indices.iter().copied());
+            return self.print_scalar(at, style, load.value(memref.ty().element_type()));
+        };
+        let [start, end] = [0, size as i64].map(|bound| at.whole_number(Type::index(self.module), bound));
+        at.count_up(start, end, |inside, index| {
+            self.print_axes(inside, style, memref, inner_sizes, &[indices, &[index]].concat());
+            if !inner_sizes.is_empty() {
+                let newline = self.runtime.text(inside, "\n");
+                self.printf(inside, newline, &[]);
+            }
+        });
+    }
+
+    fn print_scalar(&mut self, at: Builder<'m>, style: Style, value: Value<'m>) {
+        let mut format = |text: &str| self.runtime.text(at, &format!("{text}{}", style.separator));
+        let compare = |name, predicate, other| {
+            let comparison = at.op(name).operands([value, other]);
+            comparison
+                .attribute("predicate", Attribute::i64(at.module, predicate))
+                .value(Type::integer(at.module, 1))
+        };
+        let choose = |condition, yes: Value<'m>, no| {
+            at.op("llvm.select").operands([condition, yes, no]).value(yes.ty())
+        };
+        let widen = |name, element| match Type::of_element(at.module, element) {
+            wide if wide == value.ty() => value,
+            wide => at.op(name).operand(value).value(wide),
+        };
+        let (format, argument) = match style.element {
+            Element::Bool => {
+                let is_true = compare("arith.cmpi", NOT_EQUAL, at.whole_number(value.ty(), 0));
+                (choose(is_true, format("true"), format("false")), None)
+            }
+            Element::F32 | Element::F64 => {
+                // C would show a NaN's sign.
+                let is_nan = compare("arith.cmpf", UNORDERED, value);
+                (choose(is_nan, format("nan"), format("%f")), Some(widen("arith.extf", Element::F64)))
+            }
+            Element::U8 => (format("%lld"), Some(widen("arith.extui", Element::I64))),
+            _ => (format("%lld"), Some(widen("arith.extsi", Element::I64))),
+        };
+        self.printf(at, format, argument.as_slice());
+    }
+
+    fn printf(&mut self, at: Builder<'m>, format: Value<'m>, arguments: &[Value<'m>]) {
+        let int32 = Type::integer(self.module, 32);
+        let count = self.runtime.call_variadic(at, "printf", &[format], Some(arguments), Some(int32));
+        self.runtime.call(at, "rt.check_printed", &count.results(), None);
+    }
+}

@@ -1,0 +1,24 @@
+//! From the `mlir-affine` stage towards the LLVM dialect. `pipeline` gives their order.
+
+mod build;
+mod call_libm;
+mod describe_for_debugger;
+mod guard_recursion;
+mod lower_memrefs;
+mod lower_prints;
+mod lower_stops;
+mod name_symbols;
+mod outline_parallel_loops;
+mod place_buffers;
+mod runtime;
+
+pub use call_libm::call_libm;
+pub use describe_for_debugger::{describe_for_debugger, drop_debug_variables};
+pub use guard_recursion::guard_recursion;
+pub use lower_memrefs::lower_memrefs;
+pub use lower_prints::lower_prints;
+pub use lower_stops::lower_stops;
+pub use name_symbols::{EXTERN_PREFIX, name_symbols};
+pub use outline_parallel_loops::outline_parallel_loops;
+pub use place_buffers::place_buffers;
+pub use runtime::sites;

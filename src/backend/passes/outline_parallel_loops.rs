@@ -1,0 +1,159 @@
+//! Turns each parallel loop into a function that threads call on ranges of its tasks.
+//!
+//! ```text
+//! scf.parallel t in 0:n {          rt.parallel(@unpack, {a, x}, n)
+//!   a[t] = x                 =>    unpack(captures, first, end): tasks(first, end, captures.a, captures.x)
+//! }                                tasks(first, end, a, x): for t in first:end { a[t] = x }
+//! ```
+//!
+//! The second function exists so that buffers are parameters, which can be marked `noalias`.
+//! A loop of any other form is left alone, and later becomes a serial one.
+
+use super::build::{functions, ops_named, source_name};
+use super::runtime::Runtime;
+use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
+    let mut runtime = Runtime::new(module);
+    for function in functions(module) {
+        let mut loops = ops_named(function, "scf.parallel");
+        loops.retain(|&op| is_task_loop(op) && op.ancestors().all(|outer| outer.name() != "scf.parallel"));
+        for parallel in loops {
+            outline(module, &mut runtime, function, parallel);
+        }
+    }
+    Ok(())
+}
+
+/// Whether the loop has one index, which counts from 0 in steps of 1, and no result.
+fn is_task_loop(parallel: Op) -> bool {
+    let constant = |index| {
+        let op = parallel.operand(index).defining_op().filter(|op| op.name() == "arith.constant")?;
+        op.attribute("value")?.as_integer()
+    };
+    parallel.body(0).argument_count() == 1
+        && parallel.result_count() == 0
+        && (constant(0), constant(2)) == (Some(0), Some(1))
+}
+
+fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, parallel: Op<'m>) {
+    let stem = function.symbol_name().unwrap_or_default();
+    let tasks_name = runtime.fresh_symbol(&format!("{stem}.tasks"));
+    let unpack_name = runtime.fresh_symbol(&format!("{stem}.unpack"));
+    let at = Builder::before(module, parallel);
+
+    let (tasks, captures) =
+        build_tasks(runtime.top_level().located(parallel.location()), &tasks_name, parallel);
+    tasks.set_attribute("toy.name", Attribute::string(module, source_name(function)));
+
+    let fields: Vec<_> = captures.iter().map(|&capture| at.to_llvm(capture)).collect();
+    let field_types: Vec<_> = fields.iter().map(|field| field.ty()).collect();
+    let record_type = Type::llvm_struct(module, &field_types);
+    let record = Builder::at_entry(module, function).stack_slot(record_type, None);
+    for (index, &field) in fields.iter().enumerate() {
+        at.op("llvm.store").operands([field, field_address(at, record, record_type, index)]).build();
+    }
+    build_unpack(runtime.top_level(), &unpack_name, tasks, &field_types);
+
+    let uneven = at.whole_number(Type::integer(module, 1), parallel.attribute("toy.uneven").is_some().into());
+    let arguments = [at.address_of(&unpack_name), record, at.to_llvm(parallel.operand(1)), uneven];
+    runtime.call(at, "rt.parallel", &arguments, None);
+    module.erase(parallel);
+}
+
+/// Moves the loop's body into a new function. Also gives the values that the function must be passed.
+fn build_tasks<'m>(top_level: Builder<'m>, name: &str, parallel: Op<'m>) -> (Op<'m>, Vec<Value<'m>>) {
+    let (module, body) = (top_level.module, parallel.body(0));
+    let entry = top_level.new_block(&[Type::index(module); 2]);
+    let mut capturing =
+        Capturing { at: top_level.inside(entry), inner: FxHashMap::default(), captures: Vec::new() };
+    let ops = &parallel.walk()[1..];
+    let own_blocks: FxHashSet<_> = ops.iter().flat_map(|op| op.bodies()).chain([body]).collect();
+    for &op in ops {
+        for (index, operand) in op.operands().into_iter().enumerate() {
+            if !own_blocks.contains(&operand.block()) {
+                op.set_operand(index, capturing.import(operand));
+            }
+        }
+    }
+    capturing.at.count_up(entry.argument(0), entry.argument(1), |inside, task| {
+        body.argument(0).replace_uses_with(task);
+        body.ops().into_iter().filter(|op| op.name() != "scf.reduce").for_each(|op| inside.take(op));
+    });
+    capturing.at.op("func.return").build();
+    let tasks = top_level.procedure(name, entry);
+    // Inlined into its only caller, it would be optimised twice.
+    tasks.set_attribute("no_inline", Attribute::unit(module));
+    (tasks, capturing.captures)
+}
+
+/// Brings values from outside a loop into the function that its body is moving to.
+struct Capturing<'m> {
+    at: Builder<'m>,
+    inner: FxHashMap<Value<'m>, Value<'m>>,
+    captures: Vec<Value<'m>>,
+}
+
+impl<'m> Capturing<'m> {
+    /// Constants are rebuilt, so that they fold. So are views, so that one buffer is one parameter.
+    fn import(&mut self, outer: Value<'m>) -> Value<'m> {
+        if let Some(&inner) = self.inner.get(&outer) {
+            return inner;
+        }
+        let rebuilt = [
+            "arith.constant",
+            "ub.poison",
+            "vector.broadcast",
+            "memref.get_global",
+            "memref.reinterpret_cast",
+        ];
+        let inner = match outer.defining_op().filter(|op| rebuilt.contains(&op.name())) {
+            Some(op) => {
+                let operands: Vec<_> =
+                    op.operands().into_iter().map(|operand| self.import(operand)).collect();
+                let copy = self.at.copy(op);
+                copy.set_operands(&operands);
+                copy.set_location(self.at.location);
+                copy.result(0)
+            }
+            None => {
+                self.captures.push(outer);
+                self.at.block().add_argument(outer.ty(), self.at.location)
+            }
+        };
+        self.inner.insert(outer, inner);
+        inner
+    }
+}
+
+/// Builds the function that the runtime calls, which passes the record's fields on to `tasks`.
+fn build_unpack<'m>(top_level: Builder<'m>, name: &str, tasks: Op<'m>, field_types: &[Type<'m>]) {
+    let module = top_level.module;
+    let int64 = Type::integer(module, 64);
+    let inputs = [Type::llvm_pointer(module), int64, int64];
+    let entry = top_level.new_block(&inputs);
+    let at = top_level.inside(entry);
+    let record_type = Type::llvm_struct(module, field_types);
+    let fields = field_types.iter().enumerate().map(|(index, &ty)| {
+        at.op("llvm.load").operand(field_address(at, entry.argument(0), record_type, index)).value(ty)
+    });
+    let values = [entry.argument(1), entry.argument(2)].into_iter().chain(fields);
+    let parameters = tasks.body(0).arguments();
+    let arguments: Vec<_> =
+        values.zip(parameters).map(|(value, parameter)| at.recast(value, parameter.ty())).collect();
+    at.call_procedure(tasks.symbol_name().unwrap_or_default(), &arguments);
+    at.op("llvm.return").build();
+    (top_level.op("llvm.func").region(entry))
+        .attribute("sym_name", Attribute::string(module, name))
+        .attribute("function_type", Attribute::of_type(Type::llvm_function(module, &inputs, None, false)))
+        .attribute("linkage", Attribute::llvm_private_linkage(module))
+        .build();
+}
+
+fn field_address<'m>(at: Builder<'m>, record: Value<'m>, record_type: Type<'m>, index: usize) -> Value<'m> {
+    (at.op("llvm.getelementptr").operand(record))
+        .attribute("elem_type", Attribute::of_type(record_type))
+        .attribute("rawConstantIndices", Attribute::i32_array(at.module, &[0, index as i32]))
+        .value(record.ty())
+}

@@ -1,0 +1,60 @@
+//! Puts small buffers on the stack, where they cost nothing and can become registers.
+//!
+//! ```text
+//! for ... {                            t = memref.alloca
+//!   t = memref.alloc          =>       for ... {
+//!   ...                                  ...
+//!   memref.dealloc t                   }
+//! }
+//! ```
+
+use super::build::{Buffer, functions};
+use super::guard_recursion::RECURSIVE;
+use crate::ir::{Builder, Error, Module, Op, Value};
+
+/// A buffer this small goes on the stack however full the frame is, as a scalar would.
+const TINY_BYTES: usize = 32;
+const SMALL_BYTES: usize = 4 << 10;
+const FRAME_BYTES: usize = 16 << 10;
+/// Whatever a recursive function keeps on the stack shortens its deepest recursion.
+const RECURSIVE_FRAME_BYTES: usize = 256;
+
+pub fn place_buffers(module: &Module) -> Result<(), Error> {
+    for function in functions(module) {
+        let mut room =
+            if function.attribute(RECURSIVE).is_some() { RECURSIVE_FRAME_BYTES } else { FRAME_BYTES };
+        for op in function.walk() {
+            if !matches!(op.name(), "memref.alloc" | "memref.alloca") {
+                continue;
+            }
+            let buffer = op.result(0);
+            let bytes = Buffer::of(buffer.ty(), op)?.bytes;
+            if op.name() == "memref.alloc" {
+                let fits = bytes <= TINY_BYTES || bytes <= SMALL_BYTES.min(room);
+                let Some(deallocations) = fits.then(|| deallocations(buffer)).flatten() else { continue };
+                deallocations.into_iter().for_each(|deallocation| module.erase(deallocation));
+            }
+            room = room.saturating_sub(bytes);
+            let slot = Builder::at_entry(module, function).op("memref.alloca").operand_segments(&[&[], &[]]);
+            module.replace(op, &[slot.value(buffer.ty())]);
+        }
+    }
+    Ok(())
+}
+
+/// The ops that free a buffer. `None` if it may pass into another value, and so outlive an iteration.
+fn deallocations(buffer: Value<'_>) -> Option<Vec<Op<'_>>> {
+    let mut found = Vec::new();
+    for user in buffer.users() {
+        let gives_memref = user.result_types().into_iter().any(|ty| ty.is_memref());
+        match user.name() {
+            "memref.dealloc" => found.push(user),
+            "memref.reinterpret_cast" => found.extend(deallocations(user.result(0))?),
+            _ if gives_memref || user.region_count() > 0 || user.block().terminator() == Some(user) => {
+                return None;
+            }
+            _ => {}
+        }
+    }
+    Some(found)
+}

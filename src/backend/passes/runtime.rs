@@ -1,0 +1,128 @@
+//! Calls from generated code into libc and mlir/runtime, and the data that those calls need.
+
+use crate::diagnostics::Place;
+use crate::ir::{Attribute, Builder, Location, Module, Op, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The module's list of places that can fail, each a file, a line and a column.
+const SITES: &str = "toy.sites";
+
+/// Adds declarations, strings and sites to a module as they are first needed.
+pub struct Runtime<'m> {
+    module: &'m Module,
+    symbols: FxHashSet<String>,
+    texts: FxHashMap<String, String>,
+    sites: Vec<Attribute<'m>>,
+    site_numbers: FxHashMap<Attribute<'m>, usize>,
+}
+
+impl<'m> Runtime<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        let symbols = module.body().ops().into_iter().filter_map(Op::symbol_name).map(String::from).collect();
+        let sites = module.op().attribute(SITES).and_then(Attribute::as_array).unwrap_or_default();
+        let site_numbers = sites.iter().copied().zip(0..).collect();
+        Self { module, symbols, texts: FxHashMap::default(), sites, site_numbers }
+    }
+
+    /// A place for new functions and globals, which belong to no line.
+    pub fn top_level(&self) -> Builder<'m> {
+        Builder::at_end(self.module, self.module.body(), Location::unknown(self.module))
+    }
+
+    /// Calls a function whose type is that of its arguments and `result`. A memref counts as a pointer.
+    pub fn call(
+        &mut self,
+        at: Builder<'m>,
+        name: &str,
+        arguments: &[Value<'m>],
+        result: Option<Type<'m>>,
+    ) -> Op<'m> {
+        self.call_variadic(at, name, arguments, None, result)
+    }
+
+    /// Calls a function that takes `fixed`, and any number of `more` if that is given.
+    pub fn call_variadic(
+        &mut self,
+        at: Builder<'m>,
+        name: &str,
+        fixed: &[Value<'m>],
+        more: Option<&[Value<'m>]>,
+        result: Option<Type<'m>>,
+    ) -> Op<'m> {
+        let input = |value: &Value<'m>| {
+            if value.ty().is_memref() { Type::llvm_pointer(self.module) } else { value.ty() }
+        };
+        let inputs: Vec<_> = fixed.iter().map(input).collect();
+        let ty = Attribute::of_type(Type::llvm_function(self.module, &inputs, result, more.is_some()));
+        if self.symbols.insert(name.to_owned()) {
+            (self.top_level().op("llvm.func").region(None))
+                .attribute("sym_name", Attribute::string(self.module, name))
+                .attribute("function_type", ty)
+                .build();
+        }
+        (at.op("llvm.call").results(result))
+            .operand_segments(&[&[fixed, more.unwrap_or_default()].concat(), &[]])
+            .attribute("callee", Attribute::symbol(self.module, name))
+            .attribute("var_callee_type", more.map(|_| ty))
+            .attribute("op_bundle_sizes", Attribute::i32_array(self.module, &[]))
+            .build()
+    }
+
+    /// The address of a constant C string. Equal texts are stored once.
+    pub fn text(&mut self, at: Builder<'m>, text: &str) -> Value<'m> {
+        if !self.texts.contains_key(text) {
+            let name = self.fresh_symbol("text");
+            let bytes = Type::llvm_array(Type::integer(self.module, 8), text.len() + 1);
+            (self.top_level().op("llvm.mlir.global").region(None))
+                .attribute("sym_name", Attribute::string(self.module, &name))
+                .attribute("global_type", Attribute::of_type(bytes))
+                .attribute("value", Attribute::string(self.module, &format!("{text}\0")))
+                .attribute("constant", Attribute::unit(self.module))
+                .attribute("linkage", Attribute::llvm_private_linkage(self.module))
+                .build();
+            self.texts.insert(text.to_owned(), name);
+        }
+        at.address_of(&self.texts[text])
+    }
+
+    /// A symbol that begins with `stem` and that nothing else has.
+    pub fn fresh_symbol(&mut self, stem: &str) -> String {
+        let mut candidates = (self.symbols.len()..).map(|number| format!("{stem}.{number}"));
+        candidates.find(|name| self.symbols.insert(name.clone())).expect("the numbers do not run out")
+    }
+
+    /// The number by which the runtime reports the builder's location.
+    pub fn site(&mut self, at: Builder<'m>) -> Value<'m> {
+        let Place { file, line, column } =
+            at.location.place().unwrap_or(Place { file: "", line: 0, column: 0 });
+        let number = |number: u32| Attribute::i64(self.module, number.into());
+        let site = Attribute::array(
+            self.module,
+            &[Attribute::string(self.module, file), number(line), number(column)],
+        );
+        let index = *self.site_numbers.entry(site).or_insert_with(|| {
+            self.sites.push(site);
+            self.sites.len() - 1
+        });
+        at.whole_number(Type::integer(self.module, 32), index as i64)
+    }
+}
+
+impl Drop for Runtime<'_> {
+    fn drop(&mut self) {
+        if !self.sites.is_empty() {
+            self.module.op().set_attribute(SITES, Attribute::array(self.module, &self.sites));
+        }
+    }
+}
+
+/// The place of each site, in the order of their numbers.
+pub fn sites(module: &Module) -> Vec<Option<Place<'_>>> {
+    fn place(site: Attribute<'_>) -> Option<Place<'_>> {
+        let [file, line, column] = site.as_array()?[..] else { return None };
+        let file = file.as_str().filter(|file| !file.is_empty())?;
+        Some(Place { file, line: line.as_integer()? as u32, column: column.as_integer()? as u32 })
+    }
+    let sites = module.op().attribute(SITES).and_then(Attribute::as_array);
+    sites.unwrap_or_default().into_iter().map(place).collect()
+}

@@ -1,0 +1,220 @@
+//! The one list of passes, in order, and the jobs that run them.
+//!
+//! ```text
+//! typed tree -> mlir -> mlir-affine -> mlir-llvm -> LLVM IR -> JIT, object, library or executable
+//! ```
+//!
+//! MLIR text can enter at any of the three MLIR stages. The verifier runs at the end of each.
+
+mod observer;
+
+pub use crate::backend::{Artifact, Target};
+pub use observer::MlirFlags;
+
+use crate::backend::{self, Codegen, passes as to_llvm};
+use crate::diagnostics::{Diagnostic, FileId, Sources};
+use crate::ir::{self, Module};
+use crate::runtime::{Function, Signature};
+use crate::sema::tree::Program;
+use observer::Observer;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// From 0 to 3.
+    pub level: u8,
+    pub debug: bool,
+    pub target: Target,
+    pub flags: MlirFlags,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Toy,
+    Affine,
+    Llvm,
+}
+
+#[derive(Clone, Copy)]
+pub enum Input<'a> {
+    Program(&'a Program),
+    /// The text of any stage.
+    Mlir {
+        file: FileId,
+        entry: &'a str,
+    },
+}
+
+/// One program to compile. Each method runs the passes afresh, as far as it needs.
+pub struct Job<'a> {
+    pub input: Input<'a>,
+    pub sources: &'a Sources,
+    pub options: &'a Options,
+    /// What `--link` names.
+    pub links: &'a [String],
+}
+
+impl Job<'_> {
+    pub fn dump(&self, stage: Stage) -> Result<String, Vec<Diagnostic>> {
+        self.run(stage, |run| Ok(self.options.flags.print(&run.module)))
+    }
+
+    pub fn explain(&self) -> Result<String, Vec<Diagnostic>> {
+        self.run(Stage::Affine, |_| Ok(String::new()))
+    }
+
+    /// The entry's type. Of MLIR text, only the compiler can tell.
+    pub fn signature(&self) -> Result<Signature, Vec<Diagnostic>> {
+        self.run(Stage::Llvm, |run| run.signature())
+    }
+
+    /// The file's bytes, for the caller to write.
+    pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Vec<Diagnostic>> {
+        self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.build(artifact)))
+    }
+
+    pub fn jit(&self) -> Result<Function, Vec<Diagnostic>> {
+        self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.jit()))
+    }
+
+    fn run<T>(
+        &self,
+        goal: Stage,
+        finish: impl FnOnce(Run) -> Result<T, Diagnostic>,
+    ) -> Result<T, Vec<Diagnostic>> {
+        Run::start(self).and_then(|run| run.advance(goal)).and_then(finish).map_err(|error| vec![error])
+    }
+}
+
+/// A job on its way through the passes.
+struct Run<'a> {
+    job: &'a Job<'a>,
+    module: Module,
+    observer: Observer,
+}
+
+impl<'a> Run<'a> {
+    fn start(job: &'a Job<'a>) -> Result<Self, Diagnostic> {
+        let mut observer = Observer::new(job.options.flags);
+        let sources = job.sources;
+        let module = match job.input {
+            Input::Program(_) => return Err(Diagnostic::unplaced("a program cannot be emitted yet")),
+            Input::Mlir { file, .. } => observer
+                .time("parse", || Module::parse(sources.text(file), sources.name(file)))
+                .map_err(|error| error.to_diagnostic(sources))?,
+        };
+        Ok(Self { job, module, observer })
+    }
+
+    fn advance(mut self, goal: Stage) -> Result<Self, Diagnostic> {
+        let start = stage_of(&self.module);
+        if start > goal {
+            return Err(Diagnostic::unplaced(
+                "the input is already lowered past the stage that was asked for",
+            ));
+        }
+        if start == Stage::Toy && goal > Stage::Toy {
+            return Err(Diagnostic::unplaced("the toy dialect cannot be lowered yet"));
+        }
+        if goal == Stage::Llvm {
+            let entry = match self.job.input {
+                Input::Mlir { entry, .. } if start > Stage::Toy => entry,
+                _ => "main",
+            };
+            backend::select_entry(&self.module, entry)?;
+            if start < Stage::Llvm {
+                self.lower_to_llvm()?;
+            }
+        }
+        Ok(self)
+    }
+
+    fn lower_to_llvm(&mut self) -> Result<(), Diagnostic> {
+        let Options { level, debug, .. } = *self.job.options;
+        self.pass("name-symbols", to_llvm::name_symbols)?;
+        self.stock("lower-affine")?;
+        self.pass("guard-recursion", to_llvm::guard_recursion)?;
+        self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;
+        self.pass("place-buffers", to_llvm::place_buffers)?;
+        if debug {
+            let file = self.main_file();
+            self.pass("describe-for-debugger", |module| {
+                to_llvm::describe_for_debugger(module, file, level > 0)
+            })?;
+        } else {
+            self.pass("drop-debug-variables", to_llvm::drop_debug_variables)?;
+        }
+        self.pass("lower-prints", to_llvm::lower_prints)?;
+        self.pass("lower-stops", to_llvm::lower_stops)?;
+        self.pass("call-libm", to_llvm::call_libm)?;
+        self.pass("lower-memrefs", to_llvm::lower_memrefs)?;
+        self.stock("convert-scf-to-cf")?;
+        self.stock("convert-to-llvm")?;
+        self.verify()
+    }
+
+    fn generate<T>(mut self, finish: impl FnOnce(Codegen) -> Result<T, Diagnostic>) -> Result<T, Diagnostic> {
+        let Job { sources, options, links, .. } = *self.job;
+        let codegen = Codegen {
+            module: &self.module,
+            signature: &self.signature()?,
+            sources,
+            main_file: self.main_file(),
+            target: &options.target,
+            level: options.level,
+            debug: options.debug,
+            links,
+        };
+        self.observer.time("generate-code", || finish(codegen))
+    }
+
+    /// A typed tree knows the names of struct fields, which MLIR's types do not keep.
+    fn signature(&self) -> Result<Signature, Diagnostic> {
+        let Input::Program(program) = self.job.input else { return backend::stated_signature(&self.module) };
+        let entry = &program.functions[program.entry.0];
+        let parameters = entry.parameters.iter().map(|id| &entry.variables[id.0]);
+        Ok(Signature {
+            name: entry.name.clone(),
+            parameters: parameters.map(|it| (it.name.clone().unwrap_or_default(), it.ty.clone())).collect(),
+            results: entry.results.clone(),
+        })
+    }
+
+    fn main_file(&self) -> &'a str {
+        match self.job.input {
+            Input::Program(program) => self.job.sources.place(program.functions[program.entry.0].span).file,
+            Input::Mlir { file, .. } => self.job.sources.name(file),
+        }
+    }
+
+    fn pass(
+        &mut self,
+        name: &'static str,
+        pass: impl FnOnce(&Module) -> Result<(), ir::Error>,
+    ) -> Result<(), Diagnostic> {
+        let outcome = self.observer.pass(name, &mut self.module, |module| pass(module));
+        outcome.map_err(|error| error.to_diagnostic(self.job.sources))
+    }
+
+    /// Runs a pass that mlir/Registry.cpp registers.
+    fn stock(&mut self, name: &'static str) -> Result<(), Diagnostic> {
+        let outcome = self.observer.pass(name, &mut self.module, |module| module.run_passes(name));
+        outcome.map_err(|error| error.to_diagnostic(self.job.sources))
+    }
+
+    fn verify(&mut self) -> Result<(), Diagnostic> {
+        self.observer
+            .time("verify", || self.module.verify())
+            .map_err(|error| error.to_diagnostic(self.job.sources))
+    }
+}
+
+/// The earliest stage that any function of the module belongs to.
+fn stage_of(module: &Module) -> Stage {
+    let stages = module.body().ops().into_iter().filter_map(|op| match op.name() {
+        "toy.func" => Some(Stage::Toy),
+        "func.func" => Some(Stage::Affine),
+        "llvm.func" => Some(Stage::Llvm),
+        _ => None,
+    });
+    stages.min().unwrap_or(Stage::Toy)
+}

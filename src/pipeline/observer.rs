@@ -1,0 +1,87 @@
+//! Runs passes, and shows them as MLIR's own pass manager does: on standard error.
+
+use crate::ir::{Module, PrintOptions};
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+/// The `-mlir-*` options of MLIR's tools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MlirFlags {
+    /// Print each operation's location.
+    pub print_debuginfo: bool,
+    /// Print operations in the generic form.
+    pub print_op_generic: bool,
+    /// Print the module before each pass.
+    pub print_ir_before_all: bool,
+    /// Print the module after each pass.
+    pub print_ir_after_all: bool,
+    /// Print how long each pass took.
+    pub timing: bool,
+}
+
+impl MlirFlags {
+    pub(crate) fn print(self, module: &Module) -> String {
+        module.print(PrintOptions { locations: self.print_debuginfo, generic: self.print_op_generic })
+    }
+}
+
+/// Reports the times when it is dropped.
+pub struct Observer {
+    flags: MlirFlags,
+    times: Vec<(&'static str, Duration)>,
+}
+
+impl Observer {
+    pub fn new(flags: MlirFlags) -> Self {
+        Self { flags, times: Vec::new() }
+    }
+
+    pub fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let outcome = work();
+        self.times.push((name, start.elapsed()));
+        outcome
+    }
+
+    pub fn pass<T, E>(
+        &mut self,
+        name: &'static str,
+        module: &mut Module,
+        pass: impl FnOnce(&mut Module) -> Result<T, E>,
+    ) -> Result<T, E> {
+        if self.flags.print_ir_before_all {
+            report(&format!("// -----// IR Dump Before {name} //----- //\n{}\n", self.flags.print(module)));
+        }
+        let outcome = self.time(name, || pass(module))?;
+        if self.flags.print_ir_after_all {
+            report(&format!("// -----// IR Dump After {name} //----- //\n{}\n", self.flags.print(module)));
+        }
+        Ok(outcome)
+    }
+}
+
+impl Drop for Observer {
+    fn drop(&mut self) {
+        if !self.flags.timing {
+            return;
+        }
+        let total: Duration = self.times.iter().map(|(_, time)| time).sum();
+        let rule = format!("==={}===", "-".repeat(73));
+        let mut text = format!("{rule}\n{:^79}\n{rule}\n", "... Execution time report ...");
+        text += &format!("  Total Execution Time: {:.4} seconds\n\n", total.as_secs_f64());
+        text += "  ----Wall Time----  ----Name----\n";
+        for (name, time) in self.times.iter().chain([&("Total", total)]) {
+            text += &format!(
+                "  {:8.4} ({:5.1}%)  {name}\n",
+                time.as_secs_f64(),
+                100.0 * time.div_duration_f64(total)
+            );
+        }
+        report(&text);
+    }
+}
+
+/// A report that nobody reads is no reason to stop compiling.
+fn report(text: &str) {
+    std::io::stderr().write_all(text.as_bytes()).ok();
+}
