@@ -13,7 +13,9 @@ pub use observer::MlirFlags;
 
 use crate::backend::{self, Codegen, passes as to_llvm};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
+use crate::emit::emit;
 use crate::ir::{self, Module};
+use crate::passes;
 use crate::runtime::{Function, Signature};
 use crate::sema::tree::Program;
 use observer::Observer;
@@ -97,7 +99,7 @@ impl<'a> Run<'a> {
         let mut observer = Observer::new(job.options.flags);
         let sources = job.sources;
         let module = match job.input {
-            Input::Program(_) => return Err(Diagnostic::unplaced("a program cannot be emitted yet")),
+            Input::Program(program) => observer.time("emit", || emit(program, sources, job.options.debug)),
             Input::Mlir { file, .. } => observer
                 .time("parse", || Module::parse(sources.text(file), sources.name(file)))
                 .map_err(|error| error.to_diagnostic(sources))?,
@@ -112,20 +114,46 @@ impl<'a> Run<'a> {
                 "the input is already lowered past the stage that was asked for",
             ));
         }
-        if start == Stage::Toy && goal > Stage::Toy {
-            return Err(Diagnostic::unplaced("the toy dialect cannot be lowered yet"));
+        if start == Stage::Toy {
+            self.verify()?;
+            // Without optimisation, this stage's dump shows the program as written: still generic.
+            if goal > Stage::Toy || self.job.options.level > 0 {
+                self.transform_toy()?;
+            }
+            if goal > Stage::Toy {
+                self.lower_to_affine()?;
+            }
         }
         if goal == Stage::Llvm {
-            let entry = match self.job.input {
-                Input::Mlir { entry, .. } if start > Stage::Toy => entry,
-                _ => "main",
-            };
-            backend::select_entry(&self.module, entry)?;
+            backend::select_entry(&self.module, self.entry_name())?;
             if start < Stage::Llvm {
                 self.lower_to_llvm()?;
             }
         }
         Ok(self)
+    }
+
+    fn transform_toy(&mut self) -> Result<(), Diagnostic> {
+        self.infer_shapes()?;
+        if self.job.options.level > 0 {
+            self.infallible("forward-variables", passes::forward_variables)?;
+            self.infallible("inline", passes::inline)?;
+            self.infallible("fold", passes::fold)?;
+            self.infallible("cse", passes::cse)?;
+            self.infallible("remove-dead-code", passes::remove_dead_code)?;
+        }
+        self.verify()
+    }
+
+    fn infer_shapes(&mut self) -> Result<(), Diagnostic> {
+        let (entry, sources) = (self.entry_name(), self.job.sources);
+        self.observer.pass("infer-shapes", &mut self.module, |module| {
+            passes::infer_shapes(module, entry, None, sources)
+        })
+    }
+
+    fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {
+        Err(Diagnostic::unplaced("the toy dialect cannot be lowered yet"))
     }
 
     fn lower_to_llvm(&mut self) -> Result<(), Diagnostic> {
@@ -179,6 +207,13 @@ impl<'a> Run<'a> {
         })
     }
 
+    fn entry_name(&self) -> &'a str {
+        match self.job.input {
+            Input::Program(program) => &program.functions[program.entry.0].name,
+            Input::Mlir { entry, .. } => entry,
+        }
+    }
+
     fn main_file(&self) -> &'a str {
         match self.job.input {
             Input::Program(program) => self.job.sources.place(program.functions[program.entry.0].span).file,
@@ -193,6 +228,13 @@ impl<'a> Run<'a> {
     ) -> Result<(), Diagnostic> {
         let outcome = self.observer.pass(name, &mut self.module, |module| pass(module));
         outcome.map_err(|error| error.to_diagnostic(self.job.sources))
+    }
+
+    fn infallible(&mut self, name: &'static str, pass: fn(&Module)) -> Result<(), Diagnostic> {
+        self.observer.pass(name, &mut self.module, |module| {
+            pass(module);
+            Ok(())
+        })
     }
 
     /// Runs a pass that mlir/Registry.cpp registers.
