@@ -71,7 +71,15 @@ impl Job<'_> {
 
     /// The file's bytes, for the caller to write.
     pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Vec<Diagnostic>> {
-        self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.build(artifact)))
+        let build = || {
+            let mut run = Run::start(self)?;
+            if artifact == Artifact::Executable && stage_of(&run.module) < Stage::Llvm {
+                run = run.advance(Stage::Affine)?;
+                run.print_results()?;
+            }
+            run.advance(Stage::Llvm)?.generate(|codegen| codegen.build(artifact))
+        };
+        build().map_err(|error| vec![error])
     }
 
     pub fn jit(&self) -> Result<Function, Vec<Diagnostic>> {
@@ -92,6 +100,8 @@ struct Run<'a> {
     job: &'a Job<'a>,
     module: Module,
     observer: Observer,
+    /// Whether the entry now prints its results instead of giving them.
+    prints_results: bool,
 }
 
 impl<'a> Run<'a> {
@@ -104,7 +114,7 @@ impl<'a> Run<'a> {
                 .time("parse", || Module::parse(sources.text(file), sources.name(file)))
                 .map_err(|error| error.to_diagnostic(sources))?,
         };
-        Ok(Self { job, module, observer })
+        Ok(Self { job, module, observer, prints_results: false })
     }
 
     fn advance(mut self, goal: Stage) -> Result<Self, Diagnostic> {
@@ -156,6 +166,17 @@ impl<'a> Run<'a> {
         Err(Diagnostic::unplaced("the toy dialect cannot be lowered yet"))
     }
 
+    fn print_results(&mut self) -> Result<(), Diagnostic> {
+        backend::select_entry(&self.module, self.entry_name())?;
+        let signature = self.signature()?;
+        self.prints_results = signature.parameters.is_empty() && !signature.results.is_empty();
+        if self.prints_results {
+            self.infallible("print-results", |module| to_llvm::print_results(module, &signature))?;
+            self.verify()?;
+        }
+        Ok(())
+    }
+
     fn lower_to_llvm(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, .. } = *self.job.options;
         self.pass("name-symbols", to_llvm::name_symbols)?;
@@ -203,7 +224,7 @@ impl<'a> Run<'a> {
         Ok(Signature {
             name: entry.name.clone(),
             parameters: parameters.map(|it| (it.name.clone().unwrap_or_default(), it.ty.clone())).collect(),
-            results: entry.results.clone(),
+            results: if self.prints_results { Vec::new() } else { entry.results.clone() },
         })
     }
 
@@ -230,7 +251,7 @@ impl<'a> Run<'a> {
         outcome.map_err(|error| error.to_diagnostic(self.job.sources))
     }
 
-    fn infallible(&mut self, name: &'static str, pass: fn(&Module)) -> Result<(), Diagnostic> {
+    fn infallible(&mut self, name: &'static str, pass: impl FnOnce(&Module)) -> Result<(), Diagnostic> {
         self.observer.pass(name, &mut self.module, |module| {
             pass(module);
             Ok(())
@@ -260,3 +281,6 @@ fn stage_of(module: &Module) -> Stage {
     });
     stages.min().unwrap_or(Stage::Toy)
 }
+
+#[cfg(test)]
+mod tests;

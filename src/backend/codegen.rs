@@ -128,10 +128,14 @@ impl Codegen<'_> {
         let located = |message: String| self.site_of(entry).error(&message);
         let function = module.function(entry.symbol_name().unwrap_or_default());
         if caller == Caller::Executable {
-            if !(self.signature.parameters.is_empty() && self.signature.results.is_empty()) {
-                let message = "an executable's entry can have no results, and only const parameters";
-                return Err(located(message.into())
-                    .with_note("print the results, or build a library with -emit=shared", None));
+            if let Some((name, _)) = self.signature.parameters.first() {
+                return Err(located(format!("an executable has no way to receive the parameter '{name}'"))
+                    .with_note("make it a const parameter, or build a library with -emit=shared", None));
+            }
+            if !self.signature.results.is_empty() {
+                return Err(located(
+                    "to print its results, an executable needs an earlier stage as input".into(),
+                ));
             }
             module.rename("main", "toy.main").map_err(located)?;
         }

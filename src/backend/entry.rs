@@ -7,7 +7,7 @@ use crate::model::shape;
 use crate::runtime::{LeafType, Signature};
 
 /// Marks the entry, and holds its name in the source.
-const ENTRY: &str = "toy.entry";
+pub const ENTRY: &str = "toy.entry";
 
 fn defined_functions(module: &Module) -> Vec<Op<'_>> {
     let mut ops = module.body().ops();

@@ -10,6 +10,7 @@ mod lower_stops;
 mod name_symbols;
 mod outline_parallel_loops;
 mod place_buffers;
+mod print_results;
 mod runtime;
 
 pub use call_libm::call_libm;
@@ -21,4 +22,5 @@ pub use lower_stops::lower_stops;
 pub use name_symbols::{EXTERN_PREFIX, name_symbols};
 pub use outline_parallel_loops::outline_parallel_loops;
 pub use place_buffers::place_buffers;
+pub use print_results::print_results;
 pub use runtime::sites;

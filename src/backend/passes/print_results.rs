@@ -1,0 +1,61 @@
+//! Gives an executable an entry that prints the results, as running the program from `toyc` does.
+//!
+//! ```text
+//! main() -> a, b      =>      print.results(): a, b = main(); println(a); println(b)
+//! ```
+
+use crate::backend::entry::{self, ENTRY};
+use crate::ir::{Attribute, Builder, Location, Module, Type, Value};
+use crate::model::Element;
+use crate::runtime::{LeafType, Signature};
+
+/// The entry must have no parameters.
+pub fn print_results(module: &Module, signature: &Signature) {
+    let entry = entry::entry(module);
+    let top_level = Builder::at_end(module, module.body(), Location::unknown(module));
+    let body = top_level.new_block(&[]);
+    let at = top_level.inside(body).located(entry.location());
+
+    let leaves: Vec<_> = signature.result_leaves().into_iter().map(|(_, leaf)| leaf).collect();
+    let types: Vec<_> = leaves.iter().map(|leaf| stored_type(module, leaf)).collect();
+    let (buffer_types, scalar_types): (Vec<Type>, Vec<Type>) = types.iter().partition(|ty| ty.is_memref());
+    let allocate = |ty| at.op("memref.alloc").operand_segments(&[&[], &[]]).value(ty);
+    let buffers: Vec<_> = buffer_types.into_iter().map(allocate).collect();
+    let call = (at.op("func.call").operands(buffers.iter().copied()).results(scalar_types))
+        .attribute("callee", entry.symbol_name().map(|name| Attribute::symbol(module, name)))
+        .build();
+
+    let (mut tensors, mut scalars) = (buffers.iter().copied(), call.results().into_iter());
+    for (leaf, ty) in leaves.iter().zip(types) {
+        let value = if ty.is_memref() { tensors.next() } else { scalars.next() };
+        print_line(at, leaf, value.expect("each leaf has a value"));
+    }
+    for buffer in buffers {
+        at.op("memref.dealloc").operand(buffer).build();
+    }
+    at.op("func.return").build();
+    top_level
+        .procedure("print.results", body)
+        .set_attribute(ENTRY, Attribute::string(module, &signature.name));
+    entry.remove_attribute(ENTRY);
+}
+
+fn stored_type<'m>(module: &'m Module, leaf: &LeafType) -> Type<'m> {
+    let LeafType::Tensor(tensor) = leaf else { return Type::integer(module, 64) };
+    let element =
+        Type::signless(module, if tensor.element == Element::Bool { Element::I8 } else { tensor.element });
+    if tensor.shape.is_empty() { element } else { Type::memref(element, &tensor.shape) }
+}
+
+fn print_line<'m>(at: Builder<'m>, leaf: &LeafType, value: Value<'m>) {
+    let module = at.module;
+    let print = match leaf {
+        LeafType::String => at.op("toy.print_string"),
+        LeafType::Tensor(tensor) => (at.op("toy.print"))
+            .attribute("element", Attribute::string(module, tensor.element.name()))
+            .attribute("bare", tensor.shape.is_empty().then(|| Attribute::unit(module))),
+    };
+    print.operand(value).build();
+    let newline = at.op("toy.string_address").attribute("value", Attribute::string(module, "\n"));
+    at.op("toy.print_string").operand(newline.value(Type::integer(module, 64))).build();
+}
