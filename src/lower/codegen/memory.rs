@@ -1,0 +1,185 @@
+//! Allocation, loads and stores.
+
+use super::instructions::{lanes_of, widened};
+use super::{Generator, passed_type};
+use crate::ir::{Attribute, Type, Value};
+use crate::lower::loops::{Access, Buffer, Expr, Storage};
+use crate::model::{Element, Size};
+
+/// Up to this distance between lanes, one long load and a shuffle beat a load for each lane.
+const MOST_SHUFFLED_STRIDE: u64 = 4;
+
+impl<'m> Generator<'_, 'm> {
+    pub(super) fn declare_register(&mut self, buffer: Buffer) {
+        let info = self.plan.buffer(buffer);
+        let zero = self.number(info.element, 0, info.lanes);
+        self.buffers.insert(buffer, zero);
+        self.declared_under.insert(buffer, self.mask);
+    }
+
+    pub(super) fn allocate(&mut self, buffer: Buffer) {
+        let (info, ty) = (self.plan.buffer(buffer), passed_type(self.at.module, self.plan, buffer));
+        let at = self.at.located(self.sites.location(info.site));
+        let name = if info.shape.is_empty() { "memref.alloca" } else { "memref.alloc" };
+        let at = if info.shape.is_empty() { self.top } else { at };
+        self.buffers.insert(buffer, at.op(name).operand_segments(&[&[], &[]]).value(ty));
+        self.plan.notes.allocate(info.site, info.bytes());
+    }
+
+    pub(super) fn free(&mut self, buffer: Buffer) {
+        let memref = self.buffers.remove(&buffer).expect("it was allocated");
+        if !self.plan.buffer(buffer).shape.is_empty() {
+            self.at.op("memref.dealloc").operand(memref).build();
+        }
+    }
+
+    pub(super) fn memref(&mut self, buffer: Buffer) -> Value<'m> {
+        let info = self.plan.buffer(buffer);
+        if let Storage::Global(tensor) = &info.storage
+            && !self.buffers.contains_key(&buffer)
+        {
+            let ty = passed_type(self.at.module, self.plan, buffer);
+            let name = self.symbols.global(tensor, ty, self.sites.location(info.site));
+            self.buffers.insert(buffer, self.top.op("memref.get_global").attribute("name", name).value(ty));
+        }
+        self.buffers[&buffer]
+    }
+
+    /// The buffer as one row, in which a vector may run past the end of an axis.
+    fn flat(&mut self, buffer: Buffer) -> Value<'m> {
+        let (memref, info, at) = (self.memref(buffer), self.plan.buffer(buffer), self.at);
+        if info.shape.len() == 1 {
+            return memref;
+        }
+        *self.flat.entry(memref).or_insert_with(|| {
+            let only = |value| Attribute::i64_array(at.module, &[value]);
+            at.op("memref.reinterpret_cast")
+                .operand_segments(&[&[memref], &[], &[], &[]])
+                .attribute("static_offsets", only(0))
+                .attribute("static_sizes", only(info.count() as i64))
+                .attribute("static_strides", only(1))
+                .value(Type::memref(memref.ty().element_type(), &[Size::Known(info.count())]))
+        })
+    }
+
+    /// The memref and the index of the element at this distance into a buffer.
+    fn place(&mut self, buffer: Buffer, address: Expr) -> [Value<'m>; 2] {
+        [self.flat(buffer), self.index_value(address)]
+    }
+
+    /// The memref, a zero, each lane's distance into it, and the mask.
+    fn scattered(&mut self, buffer: Buffer, address: Expr, mask: Option<Value<'m>>) -> [Value<'m>; 4] {
+        let [flat, zero] = self.place(buffer, self.plan.int(0));
+        let mask = mask.unwrap_or_else(|| self.number(Element::Bool, -1, self.plan.lanes(address)));
+        [flat, zero, self.expr(address), mask]
+    }
+
+    /// Evaluates the subscripts that hold checks, which the address may have no need of.
+    fn address(&mut self, access: &Access) -> Expr {
+        access.subscripts.iter().filter(|&&it| self.plan.may_fail(it)).for_each(|&it| _ = self.expr(it));
+        self.plan.address(access)
+    }
+
+    pub(super) fn load(&mut self, access: &Access, lanes: usize) -> Value<'m> {
+        let info = self.plan.buffer(access.buffer);
+        if info.is_register() {
+            return self.buffers[&access.buffer];
+        }
+        let memref = self.memref(access.buffer);
+        let stored = match self.affine_map(&access.subscripts) {
+            Some((map, operands)) => {
+                self.at.op("affine.load").operand(memref).operands(operands).attribute("map", map).value(memref.ty().element_type())
+            }
+            None => {
+                let address = self.address(access);
+                let mask = self.mask.filter(|_| !self.plan.is_in_bounds(access));
+                self.load_at(access.buffer, address, mask)
+            }
+        };
+        let value = self.of_stored(stored, info.element);
+        self.broadcast(value, lanes)
+    }
+
+    fn load_at(&mut self, buffer: Buffer, address: Expr, mask: Option<Value<'m>>) -> Value<'m> {
+        let (plan, lanes) = (self.plan, self.plan.lanes(address));
+        let element = self.memref(buffer).ty().element_type();
+        let ty = widened(element, lanes);
+        let stored = element.as_element().expect("buffers hold elements");
+        match (plan.as_ramp(address), mask) {
+            _ if lanes == 1 => {
+                let place = self.place(buffer, address);
+                self.at.op("memref.load").operands(place).value(ty)
+            }
+            (Some((first, step)), None) if step.unsigned_abs() <= MOST_SHUFFLED_STRIDE => {
+                let reach = step * (lanes as i64 - 1);
+                let place = self.place(buffer, plan.offset(first, reach.min(0)));
+                let span = self.at.op("vector.load").operands(place).value(Type::vector(element, reach.unsigned_abs() as usize + 1));
+                if step == 1 { span } else { self.shuffle(span, (0..lanes as i64).map(|lane| lane * step - reach.min(0))) }
+            }
+            (Some((first, step)), None) => {
+                let each = (0..lanes as i64).map(|lane| self.load_at(buffer, plan.offset(first, lane.wrapping_mul(step)), None));
+                let scalars: Vec<_> = each.collect();
+                self.assemble(&scalars)
+            }
+            (Some((first, 1)), Some(mask)) => {
+                let (place, zero) = (self.place(buffer, first), self.number(stored, 0, lanes));
+                self.at.op("vector.maskedload").operands(place).operands([mask, zero]).value(ty)
+            }
+            _ => {
+                let (places, zero) = (self.scattered(buffer, address, mask), self.number(stored, 0, lanes));
+                self.at.op("vector.gather").operands(places).operand(zero).value(ty)
+            }
+        }
+    }
+
+    pub(super) fn store(&mut self, target: &Access, value: Expr) {
+        let (plan, buffer) = (self.plan, target.buffer);
+        if plan.buffer(buffer).is_register() {
+            let mut value = self.wide(value, plan.buffer(buffer).lanes);
+            // Lanes that are switched off keep their values, if they will ever need them.
+            if let Some(mask) = self.mask.filter(|_| self.declared_under[&buffer] != self.mask) {
+                value = self.simple("arith.select", &[mask, value, self.buffers[&buffer]]);
+            }
+            self.buffers.insert(buffer, value);
+            return;
+        }
+        let value = self.wide(value, plan.lanes(plan.address(target)));
+        let (value, memref) = (self.to_stored(value), self.memref(buffer));
+        match self.affine_map(&target.subscripts) {
+            Some((map, operands)) => {
+                self.at.op("affine.store").operands([value, memref]).operands(operands).attribute("map", map).build();
+            }
+            None => {
+                let address = self.address(target);
+                self.store_at(buffer, address, value);
+            }
+        }
+    }
+
+    fn store_at(&mut self, buffer: Buffer, address: Expr, value: Value<'m>) {
+        let (plan, lanes) = (self.plan, lanes_of(value));
+        match (plan.as_ramp(address), self.mask) {
+            (Some((first, step)), None) if lanes > 1 && step == -1 => {
+                let reversed = self.shuffle(value, (0..lanes as i64).rev());
+                self.store_at(buffer, plan.add(plan.offset(first, 1 - lanes as i64), plan.lane(lanes)), reversed);
+            }
+            (Some((first, step)), None) if lanes > 1 && step != 1 => {
+                for lane in 0..lanes {
+                    self.store_at(buffer, plan.offset(first, step.wrapping_mul(lane as i64)), self.extract(value, lane));
+                }
+            }
+            (Some((first, _)), mask) if lanes == 1 || mask.is_none() => {
+                let place = self.place(buffer, first);
+                self.at.op(if lanes == 1 { "memref.store" } else { "vector.store" }).operand(value).operands(place).build();
+            }
+            (Some((first, 1)), Some(mask)) => {
+                let place = self.place(buffer, first);
+                self.at.op("vector.maskedstore").operands(place).operands([mask, value]).build();
+            }
+            (_, mask) => {
+                let places = self.scattered(buffer, address, mask);
+                self.at.op("vector.scatter").operands(places).operand(value).build();
+            }
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Constructors of expressions. They simplify integers and bools, and leave floats as written.
+
+use super::{Access, Check, Expr, Node, Op, Plan, Reduce};
+use crate::model::{Element, Tensor};
+use ndarray::ArrayRefD;
+use crate::model::Elementwise::{self, *};
+
+/// An `If` with no more work than this on its sides does both instead of branching.
+const MOST_SPECULATED_COST: f64 = 12.0;
+
+impl Plan {
+    /// An integer wraps into the type; a float type gets the nearest value.
+    pub fn integer(&self, element: Element, value: i64) -> Expr {
+        let wrapped = match element {
+            Element::I64 => return self.int(value),
+            Element::F32 => return self.float(element, (value as f32).into()),
+            Element::F64 => return self.float(element, value as f64),
+            Element::Bool => (value != 0).into(),
+            Element::U8 => (value as u8).into(),
+            Element::I8 => (value as i8).into(),
+            Element::I16 => (value as i16).into(),
+            Element::I32 => (value as i32).into(),
+        };
+        self.intern(Node::Integer(element, wrapped))
+    }
+
+    pub fn float(&self, element: Element, value: f64) -> Expr {
+        let rounded = if element == Element::F32 { f64::from(value as f32) } else { value };
+        self.intern(Node::Float(element, rounded.to_bits()))
+    }
+
+    pub fn as_float(&self, expr: Expr) -> Option<f64> {
+        match self.node(expr) {
+            Node::Float(_, bits) => Some(f64::from_bits(*bits)),
+            _ => None,
+        }
+    }
+
+    pub fn bool(&self, value: bool) -> Expr {
+        self.integer(Element::Bool, value.into())
+    }
+
+    /// Each lane's own number. One lane is a scalar.
+    pub fn lane(&self, lanes: usize) -> Expr {
+        if lanes == 1 { self.int(0) } else { self.intern(Node::Lane(lanes)) }
+    }
+
+    pub fn text(&self, text: &str) -> Expr {
+        self.intern(Node::Text(text.into()))
+    }
+
+    /// Each element of a tensor, in row-major order.
+    pub fn constants(&self, tensor: &Tensor) -> Vec<Expr> {
+        fn each<T: Copy + Into<W>, W>(array: &ArrayRefD<T>, constant: impl Fn(W) -> Expr) -> Vec<Expr> {
+            array.iter().map(|&value| constant(value.into())).collect()
+        }
+        let integer = |value: i64| self.integer(tensor.element(), value);
+        let float = |value: f64| self.float(tensor.element(), value);
+        match tensor {
+            Tensor::Bool(array) => each(array, integer),
+            Tensor::U8(array) => each(array, integer),
+            Tensor::I8(array) => each(array, integer),
+            Tensor::I16(array) => each(array, integer),
+            Tensor::I32(array) => each(array, integer),
+            Tensor::I64(array) => each(array, integer),
+            Tensor::F32(array) => each(array, float),
+            Tensor::F64(array) => each(array, float),
+        }
+    }
+
+    /// The value that a reduction with this operation starts from.
+    pub fn identity(&self, op: Elementwise, element: Element) -> Expr {
+        match (op, element.limits()) {
+            (Add | Or | Xor, _) => self.integer(element, 0),
+            (Mul, _) => self.integer(element, 1),
+            (And, _) => self.integer(element, -1),
+            (Maximum, Some((least, _))) => self.integer(element, least),
+            (Minimum, Some((_, greatest))) => self.integer(element, greatest),
+            (Maximum, None) => self.float(element, f64::NEG_INFINITY),
+            (Minimum, None) => self.float(element, f64::INFINITY),
+            _ => unreachable!("{op:?} does not regroup"),
+        }
+    }
+
+    pub fn load(&self, access: Access) -> Expr {
+        self.intern(Node::Load(access))
+    }
+
+    pub fn as_load(&self, expr: Expr) -> Option<&Access> {
+        match self.node(expr) {
+            Node::Load(access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn operands_of(&self, expr: Expr, op: Elementwise) -> Option<&[Expr]> {
+        match self.node(expr) {
+            Node::Apply(Op::Map(found), operands) if *found == op => Some(operands),
+            _ => None,
+        }
+    }
+
+    pub fn apply(&self, op: Op, operands: &[Expr]) -> Expr {
+        let simpler = match op {
+            Op::Map(op) => self.simplify(op, operands),
+            Op::Cast(to) if to == self.element(operands[0]) => Some(operands[0]),
+            Op::Cast(to) => self.as_int(operands[0]).map(|value| self.integer(to, value)),
+            _ => None,
+        };
+        simpler.unwrap_or_else(|| self.intern(Node::Apply(op, operands.to_vec())))
+    }
+
+    pub fn unary(&self, op: Elementwise, operand: Expr) -> Expr {
+        self.apply(Op::Map(op), &[operand])
+    }
+
+    pub fn binary(&self, op: Elementwise, a: Expr, b: Expr) -> Expr {
+        self.apply(Op::Map(op), &[a, b])
+    }
+
+    pub fn add(&self, a: Expr, b: Expr) -> Expr {
+        self.binary(Add, a, b)
+    }
+
+    pub fn sub(&self, a: Expr, b: Expr) -> Expr {
+        self.binary(Sub, a, b)
+    }
+
+    pub fn mul(&self, a: Expr, b: Expr) -> Expr {
+        self.binary(Mul, a, b)
+    }
+
+    pub fn least(&self, a: Expr, b: Expr) -> Expr {
+        self.binary(Minimum, a, b)
+    }
+
+    pub fn most(&self, a: Expr, b: Expr) -> Expr {
+        self.binary(Maximum, a, b)
+    }
+
+    pub fn cast(&self, expr: Expr, to: Element) -> Expr {
+        self.apply(Op::Cast(to), &[expr])
+    }
+
+    /// Evaluates both sides.
+    pub fn select(&self, condition: Expr, yes: Expr, no: Expr) -> Expr {
+        self.apply(Op::Map(Where), &[condition, yes, no])
+    }
+
+    /// Evaluates one side, unless evaluating both is harmless and cheap.
+    pub fn branch(&self, condition: Expr, yes: Expr, no: Expr) -> Expr {
+        let is_harmless = |side| {
+            !self.may_fail(side)
+                && !self.has_reduction(side)
+                && self.cost(side) <= MOST_SPECULATED_COST
+                && self.loads(side).into_iter().all(|(_, access)| self.is_in_bounds(access))
+        };
+        if self.as_int(condition).is_some() || is_harmless(yes) && is_harmless(no) {
+            return self.select(condition, yes, no);
+        }
+        self.intern(Node::If(condition, yes, no))
+    }
+
+    pub fn is_needed(&self, check: &Check) -> bool {
+        self.as_int(check.holds) != Some(1)
+    }
+
+    pub fn guard(&self, check: Check, value: Expr) -> Expr {
+        if self.is_needed(&check) { self.intern(Node::Guard(check, value)) } else { value }
+    }
+
+    pub fn reduce(&self, reduce: Reduce) -> Expr {
+        if self.known_extent(reduce.index) == Some(0) { reduce.init } else { self.intern(Node::Reduce(reduce)) }
+    }
+
+    /// One step of a reduction.
+    pub fn accumulate(&self, reduce: &Reduce, total: Expr, term: Expr) -> Expr {
+        match self.fused_factors(reduce, term) {
+            Some([a, b]) => self.apply(Op::MulAdd, &[a, b, total]),
+            None => self.binary(reduce.op, total, term),
+        }
+    }
+
+    /// The factors of a term that this reduction may add with one rounding.
+    pub fn fused_factors(&self, reduce: &Reduce, term: Expr) -> Option<[Expr; 2]> {
+        if !reduce.regroups || reduce.op != Add || !self.element(term).is_float() {
+            return None;
+        }
+        self.operands_of(term, Mul)?.try_into().ok()
+    }
+
+    fn simplify(&self, op: Elementwise, operands: &[Expr]) -> Option<Expr> {
+        let element = self.element(*operands.last()?);
+        match (op, operands) {
+            (Square, &[x]) => Some(self.mul(x, x)),
+            (Where, &[condition, yes, no]) => self.simplify_choice(condition, yes, no),
+            _ if element.is_float() => None,
+            (Neg, &[x]) => Some(self.sub(self.integer(element, 0), x)),
+            (Invert, &[x]) => Some(self.binary(Xor, x, self.integer(element, -1))),
+            (_, &[a, b]) => self
+                .simplify_order(op, a, b)
+                .or_else(|| self.simplify_bits(op, a, b))
+                .or_else(|| (element == Element::I64).then(|| self.simplify_linear(op, a, b))?),
+            _ => None,
+        }
+    }
+
+    fn simplify_choice(&self, condition: Expr, yes: Expr, no: Expr) -> Option<Expr> {
+        let is_bool = self.element(yes) == Element::Bool;
+        match (self.as_int(condition), self.as_int(yes), self.as_int(no)) {
+            (Some(known), ..) => Some(if known == 0 { no } else { yes }),
+            (_, Some(1), _) if is_bool => Some(self.binary(Or, condition, no)),
+            (_, _, Some(0)) if is_bool => Some(self.binary(And, condition, yes)),
+            _ => None,
+        }
+    }
+
+    /// Comparisons, `minimum` and `maximum`, where ranges decide them.
+    fn simplify_order(&self, op: Elementwise, a: Expr, b: Expr) -> Option<Expr> {
+        if self.may_fail(a) || self.may_fail(b) {
+            return None;
+        }
+        let decide = |a, gap, b| match () {
+            () if self.is_at_most(a, gap, b) => Some(true),
+            () if self.is_at_most(b, 1 - gap, a) => Some(false),
+            () => None,
+        };
+        let equal = || match () {
+            () if a == b => Some(true),
+            () if self.is_at_most(a, 1, b) || self.is_at_most(b, 1, a) => Some(false),
+            () => None,
+        };
+        let ordered = || [(a, b), (b, a)].into_iter().find(|&(low, high)| self.is_at_most(low, 0, high));
+        let known = match op {
+            Lt => decide(a, 1, b),
+            Le => decide(a, 0, b),
+            Gt => decide(b, 1, a),
+            Ge => decide(b, 0, a),
+            Eq => equal(),
+            Ne => equal().map(|equal| !equal),
+            Minimum => return ordered().map(|pair| pair.0),
+            Maximum => return ordered().map(|pair| pair.1),
+            _ => None,
+        };
+        known.map(|known| self.bool(known))
+    }
+
+    fn simplify_bits(&self, op: Elementwise, a: Expr, b: Expr) -> Option<Expr> {
+        let (zero, ones) = (self.integer(self.element(a), 0), self.integer(self.element(a), -1));
+        let neutral = match op {
+            And => ones,
+            Or | Xor | Add => zero,
+            _ => return None,
+        };
+        [(a, b), (b, a)].into_iter().find(|pair| pair.0 == neutral).map(|pair| pair.1)
+    }
+
+    fn simplify_linear(&self, op: Elementwise, a: Expr, b: Expr) -> Option<Expr> {
+        // Terms may cancel, and an error must not go with them.
+        if self.may_fail(a) && self.may_fail(b) {
+            return None;
+        }
+        match (op, self.as_int(a), self.as_int(b)) {
+            (Add, ..) => Some(self.advance(a, b, 1)),
+            (Sub, ..) => Some(self.advance(a, b, -1)),
+            _ if self.may_fail(a) || self.may_fail(b) => None,
+            (Mul, Some(factor), _) => Some(self.scale(b, factor)),
+            (Mul, _, Some(factor)) => Some(self.scale(a, factor)),
+            (FloorDiv, _, Some(divisor @ 1..)) => Some(self.divide(a, divisor)),
+            (Mod, _, Some(divisor @ 1..)) => Some(self.modulo(a, divisor)),
+            _ => None,
+        }
+    }
+}

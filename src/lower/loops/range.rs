@@ -1,0 +1,191 @@
+//! Bounds on integer expressions, found by putting each index's own bounds in its place.
+//!
+//! For `i` in `0..n` and `j` in `0..i`, the greatest `j - i` is `(i - 1) - i`, which is -1.
+
+use super::{Access, Expr, Index, Node, Op, Plan};
+use crate::model::{Element, Elementwise};
+use std::collections::BTreeMap;
+
+/// `low..=high`. Inside a loop that never runs, it may be empty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Interval {
+    pub low: i64,
+    pub high: i64,
+}
+
+/// A sum without wrapping: the coefficient of each atom, and a constant.
+#[derive(Clone, Default)]
+struct Exact(BTreeMap<Expr, i128>, i128);
+
+/// Keeps the search for a bound short when `minimum`s are nested.
+const MOST_CHOICES: usize = 3;
+
+impl Exact {
+    fn add(&mut self, plan: &Plan, expr: Expr, factor: i128) -> Option<()> {
+        let linear = plan.linear(expr);
+        self.1 = self.1.checked_add(factor.checked_mul(linear.constant.into())?)?;
+        for (atom, times) in linear.terms {
+            let coefficient = self.0.entry(atom).or_default();
+            *coefficient = coefficient.checked_add(factor.checked_mul(times.into())?)?;
+        }
+        self.0.retain(|_, coefficient| *coefficient != 0);
+        Some(())
+    }
+
+    fn of(plan: &Plan, expr: Expr, factor: i128) -> Self {
+        let mut exact = Self::default();
+        exact.add(plan, expr, factor).expect("one term of each atom cannot overflow");
+        exact
+    }
+}
+
+impl Plan {
+    /// The values that an integer or bool expression can have.
+    pub fn interval(&self, expr: Expr) -> Interval {
+        *self.facts(expr).interval.get_or_init(|| {
+            let (least, greatest) = self.element(expr).limits().unwrap_or((i64::MIN, i64::MAX));
+            let fits = |value| (least.into()..=greatest.into()).contains(&value);
+            match self.exact_bounds(expr) {
+                Some((low, high)) if fits(low) && fits(high) => Interval { low: low as i64, high: high as i64 },
+                _ => Interval { low: least, high: greatest },
+            }
+        })
+    }
+
+    /// Whether a sum has the value that it would have with unlimited digits.
+    pub fn never_wraps(&self, expr: Expr) -> bool {
+        let fits = |value| i64::try_from(value).is_ok();
+        !matches!(self.node(expr), Node::Linear(_))
+            || self.exact_bounds(expr).is_some_and(|(low, high)| fits(low) && fits(high))
+    }
+
+    /// Whether `a + gap <= b` for certain.
+    pub fn is_at_most(&self, a: Expr, gap: i64, b: Expr) -> bool {
+        if self.element(a) != Element::I64 || !self.never_wraps(a) || !self.never_wraps(b) {
+            return i128::from(self.interval(a).high) + i128::from(gap) <= self.interval(b).low.into();
+        }
+        let mut difference = Exact::of(self, a, 1);
+        let most = difference.add(self, b, -1).and_then(|()| self.greatest(difference, MOST_CHOICES));
+        most.is_some_and(|most| most.saturating_add(gap.into()) <= 0)
+    }
+
+    /// Whether an access is inside its buffer whatever conditions lead to it.
+    pub fn is_in_bounds(&self, access: &Access) -> bool {
+        access.subscripts.iter().zip(&self.buffer(access.buffer).shape).all(|(&subscript, &size)| {
+            let Interval { low, high } = self.interval(subscript);
+            let is_plain = !self.has_loads(subscript)
+                && self.free_indices(subscript).iter().all(|&index| self.index(index).lanes == 1);
+            is_plain && 0 <= low && low <= high && high < size as i64
+        })
+    }
+
+    /// The least and greatest value as the `varying` indices run, in terms of the other indices.
+    pub fn span(&self, expr: Expr, varying: &dyn Fn(Index) -> bool) -> Option<(Expr, Expr)> {
+        let is_varying = |atom| self.has_loads(atom) || self.free_indices(atom).iter().copied().any(varying);
+        let bound = |sign: i128| {
+            let mut sum = Exact::of(self, expr, sign);
+            while let Some(atom) = self.newest(&sum, is_varying) {
+                let coefficient = sum.0.remove(&atom)?;
+                self.add_bound(&mut sum, atom, coefficient)?;
+            }
+            let narrow = |value: i128| i64::try_from(value * sign).ok();
+            let terms: Option<Vec<_>> = sum.0.iter().map(|(&atom, &times)| Some((atom, narrow(times)?))).collect();
+            Some(self.combination(terms?, narrow(sum.1)?)).filter(|&bound| self.never_wraps(bound))
+        };
+        self.never_wraps(expr).then(|| bound(-1).zip(bound(1)))?
+    }
+
+    /// The atom to replace next: no bound of another one brings it back.
+    fn newest(&self, sum: &Exact, among: impl Fn(Expr) -> bool) -> Option<Expr> {
+        let age = |&atom: &Expr| (self.free_indices(atom).last().copied(), atom);
+        sum.0.keys().copied().filter(|&atom| among(atom)).max_by_key(age)
+    }
+
+    /// Adds the most that `coefficient * atom` can be.
+    fn add_bound(&self, sum: &mut Exact, atom: Expr, coefficient: i128) -> Option<()> {
+        let bound = match *self.node(atom) {
+            Node::Index(index) => {
+                let info = self.index(index);
+                if coefficient > 0 && !info.is_let {
+                    sum.1 = sum.1.checked_sub(coefficient)?;
+                }
+                if coefficient > 0 { info.stop } else { info.start }
+            }
+            _ if coefficient > 0 => self.int(self.interval(atom).high),
+            _ => self.int(self.interval(atom).low),
+        };
+        sum.add(self, bound, coefficient)
+    }
+
+    fn greatest(&self, mut sum: Exact, choices: usize) -> Option<i128> {
+        while let Some(atom) = self.newest(&sum, |_| true) {
+            let coefficient = sum.0.remove(&atom)?;
+            let limiting = if coefficient > 0 { Elementwise::Minimum } else { Elementwise::Maximum };
+            if let Some(sides) = self.operands_of(atom, limiting)
+                && choices > 0
+                && sides.iter().all(|&side| self.never_wraps(side))
+            {
+                let through = |&side: &Expr| {
+                    let mut sum = sum.clone();
+                    sum.add(self, side, coefficient)?;
+                    self.greatest(sum, choices - 1)
+                };
+                return sides.iter().filter_map(through).min();
+            }
+            self.add_bound(&mut sum, atom, coefficient)?;
+        }
+        Some(sum.1)
+    }
+
+    fn exact_bounds(&self, expr: Expr) -> Option<(i128, i128)> {
+        match self.node(expr) {
+            Node::Linear(_) | Node::Index(_) => {
+                let greatest = |sign| self.greatest(Exact::of(self, expr, sign), MOST_CHOICES);
+                Some((greatest(-1)?.checked_neg()?, greatest(1)?))
+            }
+            Node::Integer(_, value) => Some(((*value).into(), (*value).into())),
+            Node::Lane(count) => Some((0, *count as i128 - 1)),
+            Node::Load(access) => self.buffer(access.buffer).values.map(|it| (it.low.into(), it.high.into())),
+            Node::Guard(_, value) => self.wide(*value),
+            Node::If(_, yes, no) => self.either(*yes, *no),
+            Node::Apply(Op::Cast(to), operands) if *to != Element::Bool => self.wide(operands[0]),
+            Node::Apply(Op::Map(Elementwise::Where), operands) => self.either(operands[1], operands[2]),
+            Node::Apply(Op::Map(op), operands) if operands.len() == 2 => {
+                combine(*op, self.wide(operands[0])?, self.wide(operands[1])?)
+            }
+            _ => None,
+        }
+    }
+
+    fn wide(&self, expr: Expr) -> Option<(i128, i128)> {
+        self.element(expr).limits()?;
+        let Interval { low, high } = self.interval(expr);
+        Some((low.into(), high.into()))
+    }
+
+    fn either(&self, a: Expr, b: Expr) -> Option<(i128, i128)> {
+        let (a, b) = (self.wide(a)?, self.wide(b)?);
+        Some((a.0.min(b.0), a.1.max(b.1)))
+    }
+}
+
+fn combine(op: Elementwise, a: (i128, i128), b: (i128, i128)) -> Option<(i128, i128)> {
+    let corners = |f: fn(i128, i128) -> i128| {
+        let values = [f(a.0, b.0), f(a.0, b.1), f(a.1, b.0), f(a.1, b.1)];
+        values.into_iter().min().zip(values.into_iter().max())
+    };
+    let is_within = |low, high| [b.0, b.1].iter().all(|end| (low..=high).contains(end));
+    match op {
+        Elementwise::Add => corners(|a, b| a + b),
+        Elementwise::Sub => corners(|a, b| a - b),
+        Elementwise::Mul => corners(|a, b| a * b),
+        Elementwise::Minimum => corners(i128::min),
+        Elementwise::Maximum => corners(i128::max),
+        Elementwise::FloorDiv if is_within(1, i128::MAX) => corners(i128::div_euclid),
+        Elementwise::Mod if is_within(1, i128::MAX) => Some((0, b.1 - 1)),
+        Elementwise::Shr if is_within(0, 63) => corners(|a, b| a >> b),
+        Elementwise::And if b.0 >= 0 => Some((0, b.1)),
+        Elementwise::And if a.0 >= 0 => Some((0, a.1)),
+        _ => None,
+    }
+}

@@ -1,0 +1,71 @@
+//! Lowers the toy dialect to affine loops, memrefs and vectors.
+//!
+//! ```text
+//! toy ops ─ translate ─ optimize ─ schedule ─ codegen ─ affine, scf, memref, arith, vector
+//!                     └──── kernels and loops ────┘
+//! ```
+//!
+//! Fusion, tiling and vectors are decided on the form in [`loops`], where tensors are still values
+//! and every rewrite is legal by construction. No stock affine pass moves a loop.
+
+mod codegen;
+mod expand;
+mod explain;
+mod loops;
+mod optimize;
+mod schedule;
+mod sites;
+mod translate;
+
+pub use explain::Explanation;
+
+use crate::dialect::{Function, ToyOp};
+use crate::ir::Module;
+use crate::model::Machine;
+use loops::{Map, Plan, Set};
+
+pub struct Options {
+    /// 0 translates op by op, 1 fuses, 2 adds vectors and tiles, and 3 adds threads.
+    pub level: u8,
+    pub debug: bool,
+    pub machine: Machine,
+}
+
+/// Replaces each toy function, whose shapes must have been inferred, by a `func.func`.
+pub fn lower(module: &Module, options: &Options) -> Explanation {
+    let functions = Function::all(module);
+    let pure = pure_functions(&functions);
+    let mut symbols = codegen::Symbols::new(module);
+    let mut explanation = Explanation::default();
+    for function in functions {
+        let (plan, mut sites) = (Plan::new(options.machine), sites::Sites::default());
+        let mut loops = translate::Translator::new(&plan, &mut sites, options, &pure).function(function);
+        optimize::optimize(&plan, &mut loops, options.level);
+        schedule::schedule(&plan, &mut loops.body, options.level);
+        codegen::build_function(&plan, &sites, &mut symbols, options, function, &loops);
+        explanation.add(plan.notes, &sites);
+        module.erase(function.0);
+    }
+    explanation
+}
+
+/// The functions that neither print, exit nor call C, and call none that does.
+fn pure_functions<'m>(functions: &[Function<'m>]) -> Set<&'m str> {
+    let (mut callers, mut impure) = (Map::<_, Vec<_>>::default(), Vec::new());
+    for function in functions {
+        for op in function.0.walk() {
+            if let Some(callee) = ToyOp::callee(op) {
+                callers.entry(callee).or_default().push(function.name());
+            } else if ToyOp::is_visible(op) {
+                impure.push(function.name());
+            }
+        }
+    }
+    let mut pure: Set<_> = functions.iter().map(|function| function.name()).collect();
+    while let Some(name) = impure.pop() {
+        if pure.remove(name) {
+            impure.extend(callers.get(name).into_iter().flatten());
+        }
+    }
+    pure
+}

@@ -1,0 +1,132 @@
+//! Makes each kernel right in any order of its points, by copying what it would overwrite too soon.
+//!
+//! A small part that is read is saved first:
+//! ```text
+//!                                       t[j] = a[k, j]
+//! a[i, j] = a[i, j] + a[k, j]     =>    a[i, j] = a[i, j] + t[j]
+//! ```
+//! Otherwise the result goes to a temporary. In a loop, the two buffers then change places:
+//! ```text
+//! a[i + 1] = a[i] + a[i + 2]      =>    t[i + 1] = a[i] + a[i + 2]; t[ends] = a[ends]; swap a, t
+//! ```
+
+use super::coalesce::{can_swap, swap_copies};
+use super::extract;
+use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Plan, Statement};
+use std::ops::Range;
+
+pub fn resolve_overlaps(plan: &Plan, block: &mut Block, results: &[Buffer], in_loop: bool) {
+    for statement in &mut block.statements {
+        let in_loop = in_loop || !matches!(statement, Statement::If { .. });
+        statement.blocks_mut().into_iter().for_each(|inner| resolve_overlaps(plan, inner, results, in_loop));
+    }
+    block.expand_kernels(plan, |kernel, block| {
+        let may_swap = in_loop && can_swap(plan, kernel.target.buffer, results);
+        resolve(plan, kernel, may_swap, block);
+    });
+    if in_loop {
+        swap_copies(plan, block, results);
+    }
+}
+
+fn resolve(plan: &Plan, mut kernel: Kernel, may_swap: bool, block: &mut Block) {
+    if kernel.value == plan.load(kernel.target.clone()) {
+        return;
+    }
+    let bound = plan.bound_indices(&kernel.clone().into());
+    let hazards: Vec<_> = plan
+        .loads(kernel.value)
+        .into_iter()
+        .filter(|load| is_overwritten(plan, &kernel, load.1, &bound))
+        .map(|load| load.0)
+        .collect();
+    if hazards.is_empty() {
+        return block.push(kernel);
+    }
+    plan.notes.add(kernel.site(), "not stored in place: it reads elements that it also overwrites");
+    if let Some((saves, value)) = save_small_parts(plan, &kernel, &hazards, &bound) {
+        block.append(saves);
+        return block.push(Kernel { value, ..kernel });
+    }
+    let whole = kernel.target.buffer;
+    if may_swap && let Some(region) = large_box(plan, &kernel) {
+        let info = plan.buffer(whole);
+        kernel.target.buffer = block.declare(plan.temporary(info.element, info.shape.clone()));
+        let spare = kernel.target.buffer;
+        block.push(kernel);
+        copy_around(plan, &region, whole, spare, block);
+        return block.push(Statement::Swap(whole, spare));
+    }
+    // Only the axes in a target can be trusted to be no longer than it.
+    let longest = plan.buffer(whole).count();
+    let shape = kernel.axes.iter().map(|&axis| axis_capacity(plan, &kernel, axis).min(longest)).collect();
+    let buffer = block.declare(plan.temporary(plan.element(kernel.value), shape));
+    let staged = Access { buffer, subscripts: plan.points(&kernel.axes) };
+    block.push(Kernel { target: staged.clone(), ..kernel.clone() });
+    block.push(Kernel { value: plan.load(staged), sites: vec![kernel.site()], ..kernel });
+}
+
+fn axis_capacity(plan: &Plan, kernel: &Kernel, axis: Index) -> usize {
+    let sizes = kernel.target.subscripts.iter().zip(&plan.buffer(kernel.target.buffer).shape);
+    let holding = sizes.filter(|&(&subscript, _)| plan.slope(subscript, axis).is_some_and(|slope| slope != 0));
+    // One more, for the point at which a check fails.
+    holding.map(|(_, &size)| size + 1).chain(plan.index(axis).capacity).min().unwrap_or(usize::MAX)
+}
+
+/// Whether one point of the kernel may read what another one stores.
+fn is_overwritten(plan: &Plan, kernel: &Kernel, read: &Access, bound: &[Index]) -> bool {
+    let inner = |index| bound.contains(&index);
+    *read != kernel.target && kernel.axes.iter().any(|&axis| plan.may_collide(&kernel.target, read, axis, &inner))
+}
+
+/// Kernels that save the hazards, and the value that reads those copies, if they are small.
+fn save_small_parts(plan: &Plan, kernel: &Kernel, hazards: &[Expr], bound: &[Index]) -> Option<(Block, Expr)> {
+    let (mut saves, mut value, mut saved) = (Block::default(), kernel.value, 0.0);
+    for &hazard in hazards {
+        let is_safe = plan.as_load(hazard).is_some_and(|access| plan.is_in_bounds(access))
+            || plan.is_unconditional(kernel.value, hazard) && !plan.may_fail(hazard);
+        let (producer, load) = extract(plan, hazard, bound, &mut saves).filter(|_| is_safe)?;
+        saved += plan.volume(&producer.axes);
+        saves.push(producer);
+        value = plan.replace_one(value, hazard, load);
+    }
+    let is_complete = !plan.loads(value).iter().any(|load| is_overwritten(plan, kernel, load.1, bound));
+    (is_complete && 2.0 * saved <= plan.volume(&kernel.axes)).then_some((saves, value))
+}
+
+/// The range stored along each axis of the buffer, if they are constant and cover most of it.
+fn large_box(plan: &Plan, kernel: &Kernel) -> Option<Vec<Range<usize>>> {
+    let range = |&subscript: &Expr| {
+        let linear = plan.linear(subscript);
+        let length = match linear.terms[..] {
+            [] => 1,
+            [(atom, 1)] => plan.known_extent(*kernel.axes.iter().find(|&&axis| plan.at(axis) == atom)?)?,
+            _ => return None,
+        };
+        let start = usize::try_from(linear.constant).ok()?;
+        Some(start..start + length)
+    };
+    let region: Vec<_> = kernel.target.subscripts.iter().map(range).collect::<Option<_>>()?;
+    let points: f64 = region.iter().map(|range| range.len() as f64).product();
+    let is_large = 2.0 * points > plan.buffer(kernel.target.buffer).count() as f64;
+    (is_large && points == plan.volume(&kernel.axes) && plan.is_in_bounds(&kernel.target)).then_some(region)
+}
+
+/// Copies every element outside `region`.
+fn copy_around(plan: &Plan, region: &[Range<usize>], from: Buffer, to: Buffer, block: &mut Block) {
+    let mut remaining: Vec<_> = plan.buffer(from).shape.iter().map(|&size| 0..size).collect();
+    for (position, inside) in region.iter().enumerate() {
+        for outside in [0..inside.start, inside.end..remaining[position].end] {
+            remaining[position] = outside;
+            let axes: Vec<_> = remaining.iter().map(|range| plan.axis(range.len())).collect();
+            let shifted = axes.iter().zip(&remaining).map(|(&axis, range)| plan.offset(plan.at(axis), range.start as i64));
+            let subscripts: Vec<_> = shifted.collect();
+            let value = plan.load(Access { buffer: from, subscripts: subscripts.clone() });
+            let kernel = Kernel { axes, target: Access { buffer: to, subscripts }, value, sites: vec![plan.site.get()] };
+            if !remaining[position].is_empty() {
+                block.push(kernel.without_unit_axes(plan));
+            }
+        }
+        remaining[position] = inside.clone();
+    }
+}

@@ -1,0 +1,381 @@
+//! Tiles a matrix product, or anything shaped like one, for the caches and the registers.
+//!
+//! A contraction has a row axis `m` and a column axis `n`, and no load in its term depends on both.
+//! That covers `@`, index notation, convolutions, distances and hand-written nests.
+//!
+//! ```text
+//! for each block of columns that fits the second-level cache
+//!   packed[panel, k, lane] = whatever does not depend on m
+//!   for each few rows
+//!     for each panel
+//!       totals in registers; for k { broadcast each row's operand; multiply-add whole vectors }
+//!       tile[row, column] = totals
+//!     target[m, n] = the rest of the kernel, reading tile
+//! ```
+
+use super::nest::loops;
+use super::reduction::{continuation, over};
+use super::{piece, repeat};
+use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Map, Node, Order, Plan, Reduce};
+
+const LEAST_ROWS: usize = 4;
+const LEAST_TERMS: f64 = 8.0;
+/// With this many rows, threads share one packed block. With fewer, each packs blocks of its own.
+const MANY_ROWS: usize = 192;
+
+pub struct Contraction {
+    /// The reduction's node, and what it holds.
+    expr: Expr,
+    reduce: Reduce,
+    /// The indices of the reduction and of those that continue it.
+    depth: Vec<Index>,
+    term: Expr,
+    pub rows: Index,
+    pub columns: Index,
+}
+
+/// The shape of the tile that is kept in registers.
+#[derive(Clone, Copy)]
+struct Registers {
+    rows: usize,
+    vectors: usize,
+    lanes: usize,
+}
+
+pub fn is_contraction(plan: &Plan, axes: &[Index], expr: Expr) -> bool {
+    !orientations(plan, axes, expr).is_empty()
+}
+
+/// Each way to read a reduction as a contraction.
+fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
+    let Node::Reduce(reduce) = *plan.node(expr) else { return Vec::new() };
+    let chain: Vec<_> = std::iter::successors(Some(reduce), |outer| continuation(plan, outer)).collect();
+    let (depth, term): (Vec<_>, _) = (chain.iter().map(|part| part.index).collect(), chain[chain.len() - 1].body);
+    let is_rectangular = |&index: &Index| {
+        plan.index(index).capacity.is_some_and(|most| most < 1 << 32)
+            && !axes.iter().chain(&depth).any(|&other| plan.depends_on(plan.extent(index), other))
+    };
+    let is_plain = !plan.has_reduction(term)
+        && !plan.may_fail(term)
+        && !plan.nodes(term).into_iter().any(|part| matches!(plan.node(part), Node::If(..)));
+    if !is_plain || !depth.iter().all(is_rectangular) || plan.volume(&depth) < LEAST_TERMS {
+        return Vec::new();
+    }
+    let (loads, lanes) = (plan.loads(term), plan.natural_lanes(&[term]));
+    let is_read = |axis| loads.iter().any(|load| plan.depends_on(load.0, axis));
+    let pairs = axes.iter().flat_map(|&rows| axes.iter().map(move |&columns| (rows, columns)));
+    pairs
+        .filter(|&(rows, columns)| {
+            plan.trips(rows) >= LEAST_ROWS
+                && plan.trips(columns) >= lanes
+                && is_read(rows)
+                && is_read(columns)
+                && !loads.iter().any(|load| plan.depends_on(load.0, rows) && plan.depends_on(load.0, columns))
+        })
+        .map(|(rows, columns)| Contraction { expr, reduce, depth: depth.clone(), term, rows, columns })
+        .collect()
+}
+
+impl Contraction {
+    /// The cheapest way to read a kernel as a contraction.
+    pub fn find(plan: &Plan, kernel: &Kernel) -> Option<Self> {
+        let reductions = plan.outer_reductions(kernel.value).into_iter();
+        let options = reductions.flat_map(|found| orientations(plan, &kernel.axes, found.0));
+        let costs = options.map(|option| (option.cycles(plan, kernel), option));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+    }
+
+    /// The largest parts of the term that depend on `own` but not on `other`.
+    fn operands(&self, plan: &Plan, own: &[Index], other: &[Index]) -> Vec<Expr> {
+        let depends = |expr, axes: &[Index]| axes.iter().any(|&axis| plan.depends_on(expr, axis));
+        let mut found = Vec::new();
+        plan.walk(&[self.term], |expr, node| {
+            if depends(expr, own) && !depends(expr, other) {
+                found.push(expr);
+            }
+            if depends(expr, own) && depends(expr, other) { node.children() } else { vec![] }
+        });
+        found
+    }
+
+    fn packed_operands(&self, plan: &Plan) -> Vec<Expr> {
+        self.operands(plan, &[self.columns], &[self.rows])
+    }
+
+    /// The size of all that is packed, for one value of the other axes.
+    pub fn packed_bytes(&self, plan: &Plan) -> f64 {
+        self.column_bytes(plan) * plan.trips(self.columns) as f64
+    }
+
+    fn column_bytes(&self, plan: &Plan) -> f64 {
+        let bytes: usize = self.packed_operands(plan).iter().map(|&operand| plan.element(operand).bytes()).sum();
+        plan.volume(&self.depth) * bytes as f64
+    }
+
+    /// The axes that can all be rows, since nothing that is packed depends on them.
+    fn row_axes(&self, plan: &Plan, kernel: &Kernel) -> Vec<Index> {
+        let packed = self.packed_operands(plan);
+        let is_row = |&axis: &Index| !packed.iter().any(|&operand| plan.depends_on(operand, axis));
+        let rows: Vec<_> = kernel.axes.iter().copied().filter(is_row).collect();
+        if rows[1..].iter().all(|&axis| plan.known_extent(axis).is_some()) { rows } else { vec![self.rows] }
+    }
+
+    /// As many totals as fit beside one vector of each column and the two that a step needs.
+    fn registers(&self, plan: &Plan, rows: usize) -> Registers {
+        let (available, lanes) = (plan.machine.vector_registers, plan.natural_lanes(&[self.term]));
+        let vectors = (available / 8).clamp(1, plan.trips(self.columns).div_ceil(lanes));
+        let most = (available.saturating_sub(vectors + 2) / vectors).clamp(1, 8);
+        Registers { rows: rows.div_ceil(rows.div_ceil(most)), vectors, lanes }
+    }
+
+    /// A row's operand is read where it is if it is a load that runs along the innermost index.
+    fn is_read_in_place(&self, plan: &Plan, operand: Expr) -> bool {
+        let innermost = self.depth[self.depth.len() - 1];
+        plan.as_load(operand).is_some_and(|access| {
+            let stride = plan.stride(access, innermost).map(i64::unsigned_abs);
+            stride.is_some_and(|stride| stride <= 4 || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes)
+        })
+    }
+
+    fn cycles(&self, plan: &Plan, kernel: &Kernel) -> f64 {
+        let rows = plan.volume(&self.row_axes(plan, kernel));
+        let (columns, depth) = (plan.trips(self.columns), plan.volume(&self.depth));
+        let tile = self.registers(plan, rows as usize);
+        let per_element = |access: Option<&Access>| {
+            let is_contiguous = access.is_none_or(|access| plan.stride(access, self.columns) == Some(1));
+            if is_contiguous { 2.0 / tile.lanes as f64 } else { 1.0 }
+        };
+        let tiles = (rows / tile.rows as f64).ceil() * columns.div_ceil(tile.vectors * tile.lanes) as f64;
+        let multiplying = tiles * depth * (tile.rows * tile.vectors).max(10) as f64 / 2.0;
+        let packed = self.packed_operands(plan);
+        let packing: f64 = packed.iter().flat_map(|&it| plan.loads(it)).map(|load| per_element(Some(load.1))).sum();
+        let storing = rows * per_element(Some(&kernel.target));
+        let batches = plan.volume(&kernel.axes) / (rows * columns as f64);
+        batches * (multiplying + (packing * depth + storing) * columns as f64)
+    }
+}
+
+/// Appends the kernel, tiled if it is a contraction.
+pub fn tile(plan: &Plan, kernel: Kernel, block: &mut Block) {
+    let Some(contraction) = Contraction::find(plan, &kernel) else { return block.push(kernel) };
+    let row_axes = contraction.row_axes(plan, &kernel);
+    let registers = contraction.registers(plan, plan.volume(&row_axes) as usize);
+    let panel_bytes = contraction.column_bytes(plan) * (registers.vectors * registers.lanes) as f64;
+    let fitting = plan.machine.l2_bytes as f64 / 2.0 / panel_bytes;
+    let has_capacity = kernel.axes.iter().all(|&axis| plan.index(axis).capacity.is_some_and(|most| most < 1 << 32));
+    if fitting < 2.5 && plan.trips(contraction.reduce.index) > 1 && has_capacity {
+        return split_depth(plan, kernel, &contraction, fitting / 4.0, block);
+    }
+    let panels = plan.trips(contraction.columns).div_ceil(registers.vectors * registers.lanes);
+    let panels = panels.div_ceil(panels.div_ceil((fitting.round() as usize).max(1)));
+    let Registers { rows, vectors, lanes } = registers;
+    for &site in &kernel.sites {
+        let (width, element) = (vectors * lanes, plan.element(contraction.term));
+        let remark = format!("a contraction: {rows} x {width} tiles in registers, {} columns packed at a time", panels * width);
+        plan.notes.add(site, remark);
+        plan.notes.add(site, format!("vectorised: {lanes} x {element}"));
+    }
+    let is_batch = |axis: &Index| *axis != contraction.columns && !row_axes.contains(axis);
+    let batch: Vec<_> = kernel.axes.iter().copied().filter(is_batch).collect();
+    let tiler = Tiler { plan, kernel: &kernel, contraction, row_axes, registers, panels };
+    block.append(loops(&batch, tiler.column_blocks(), kernel.site()));
+}
+
+/// Sums a reduction that is too deep for the cache a `share` of its terms at a time.
+fn split_depth(plan: &Plan, kernel: Kernel, contraction: &Contraction, share: f64, block: &mut Block) {
+    let reduce = contraction.reduce;
+    let trips = plan.trips(reduce.index);
+    let size = trips.div_ceil(trips.div_ceil(((trips as f64 * share) as usize).max(1)));
+    let shape = kernel.axes.iter().map(|&axis| plan.trips(axis)).collect();
+    let buffer = block.declare(plan.temporary(plan.element(contraction.term), shape));
+    let partial = Access { buffer, subscripts: plan.points(&kernel.axes) };
+    let total = plan.load(partial.clone());
+    block.push(Kernel { target: partial.clone(), value: reduce.init, ..kernel.clone() });
+    let length = plan.extent(reduce.index);
+    block.append(repeat(plan, plan.pieces(length, size), Order::Serial, |number| {
+        let (part, mut body) = (piece(plan, length, size, number), Block::default());
+        let value = match reduce.regroups {
+            true => plan.binary(reduce.op, total, over(plan, reduce, plan.identity(reduce.op, plan.element(total)), part)),
+            false => over(plan, reduce, total, part),
+        };
+        tile(plan, Kernel { target: partial, value, ..kernel.clone() }, &mut body);
+        body
+    }));
+    block.push(Kernel { value: plan.replace_one(kernel.value, contraction.expr, total), ..kernel });
+}
+
+struct Tiler<'a> {
+    plan: &'a Plan,
+    kernel: &'a Kernel,
+    contraction: Contraction,
+    row_axes: Vec<Index>,
+    registers: Registers,
+    /// How many panels are packed at a time.
+    panels: usize,
+}
+
+/// One block of columns.
+struct Columns {
+    axis: Index,
+    /// The column that `axis` stands for.
+    value: Expr,
+    /// Each packed operand with its buffer.
+    packed: Vec<(Expr, Buffer)>,
+}
+
+impl Tiler<'_> {
+    fn width(&self) -> usize {
+        self.registers.vectors * self.registers.lanes
+    }
+
+    fn row_sizes(&self) -> Vec<usize> {
+        self.row_axes.iter().map(|&axis| self.plan.trips(axis)).collect()
+    }
+
+    fn row_count(&self) -> Expr {
+        let inner: usize = self.row_sizes()[1..].iter().product();
+        self.plan.scale(self.plan.extent(self.row_axes[0]), inner as i64)
+    }
+
+    /// The values of the row axes in a row.
+    fn row_point(&self, row: Expr) -> Vec<(Index, Expr)> {
+        self.row_axes.iter().copied().zip(self.plan.unflatten(row, &self.row_sizes())).collect()
+    }
+
+    fn store(&self, axes: Vec<Index>, buffer: Buffer, subscripts: Vec<Expr>, value: Expr) -> Kernel {
+        Kernel { axes, target: Access { buffer, subscripts }, value, sites: vec![self.kernel.site()] }
+    }
+
+    /// A buffer with an axis for each of the reduction's indices, between two more.
+    fn deep_buffer(&self, operand: Expr, outer: usize, inner: Option<usize>) -> Buffer {
+        let depth = self.contraction.depth.iter().map(|&index| self.plan.trips(index));
+        let shape = [outer].into_iter().chain(depth).chain(inner).collect();
+        self.plan.temporary(self.plan.element(operand), shape)
+    }
+
+    fn column_blocks(&self) -> Block {
+        let plan = self.plan;
+        let (length, size) = (plan.extent(self.contraction.columns), self.panels * self.width());
+        let has_many_rows = plan.volume(&self.row_axes) >= MANY_ROWS as f64;
+        let order = if has_many_rows { Order::Serial } else { Order::Independent };
+        repeat(plan, plan.pieces(length, size), order, |number| {
+            let (axis, value) = piece(plan, length, size, number);
+            let (mut columns, mut block) = (Columns { axis, value, packed: Vec::new() }, Block::default());
+            for operand in self.contraction.packed_operands(plan) {
+                let buffer = self.pack_columns(operand, &columns, &mut block);
+                columns.packed.push((operand, buffer));
+            }
+            let tiles = plan.pieces(self.row_count(), self.registers.rows);
+            block.append(repeat(plan, tiles, Order::Independent, |number| self.row_tile(number, &columns)));
+            block
+        })
+    }
+
+    /// Whole panels, then a short one, which repeats its last column so that no lane is undefined.
+    fn pack_columns(&self, operand: Expr, columns: &Columns, block: &mut Block) -> Buffer {
+        let (plan, width, depth) = (self.plan, self.width(), &self.contraction.depth);
+        let buffer = block.declare(self.deep_buffer(operand, self.panels, Some(width)));
+        let length = plan.extent(columns.axis);
+        let whole = plan.divide(length, width as i64);
+        let is_even = plan.as_int(plan.modulo(plan.extent(self.contraction.columns), width as i64)) == Some(0);
+        let short = if is_even { plan.int(0) } else { plan.sub(plan.pieces(length, width), whole) };
+        for (first, count, most) in [(plan.int(0), whole, None), (whole, short, Some(plan.offset(length, -1)))] {
+            let (number, lane) = (plan.bounded_axis(count, most.map_or(self.panels, |_| 1)), plan.axis(width));
+            let panel = plan.add(first, plan.at(number));
+            let column = plan.advance(plan.at(lane), panel, width as i64);
+            let column = most.map_or(column, |most| plan.least(column, most));
+            let column = plan.substitute(columns.value, [(columns.axis, column)]);
+            let value = plan.substitute(operand, [(self.contraction.columns, column)]);
+            let subscripts = [&[panel], &plan.points(depth)[..], &[plan.at(lane)]].concat();
+            // The operand is read in the order in which it lies.
+            let is_by_row = plan.loads(value).iter().all(|load| plan.stride(load.1, lane) == Some(1));
+            let axes = if is_by_row { [depth, &[number, lane][..]].concat() } else { [&[number], &depth[..], &[lane]].concat() };
+            if plan.known_extent(number) != Some(0) {
+                block.push(self.store(axes, buffer, subscripts, value));
+            }
+        }
+        buffer
+    }
+
+    fn row_tile(&self, number: Expr, columns: &Columns) -> Block {
+        let (plan, contraction, mut block) = (self.plan, &self.contraction, Block::default());
+        let (axis, row) = piece(plan, self.row_count(), self.registers.rows, number);
+        // Rows past the end repeat the last one. Their totals are never stored.
+        let rows: Vec<_> = (0..self.registers.rows)
+            .map(|offset| plan.least(plan.size(offset), plan.offset(plan.extent(axis), -1)))
+            .collect();
+        let mut operands = vec![Map::default(); rows.len()];
+        for operand in contraction.operands(plan, &self.row_axes, &[contraction.columns]) {
+            let mut value = plan.substitute(operand, self.row_point(row));
+            if !contraction.is_read_in_place(plan, operand) {
+                let buffer = block.declare(self.deep_buffer(operand, rows.len(), None));
+                let axes = [&[axis], &contraction.depth[..]].concat();
+                block.push(self.store(axes.clone(), buffer, plan.points(&axes), value));
+                value = plan.load(Access { buffer, subscripts: plan.points(&axes) });
+            }
+            for (operands, &row) in operands.iter_mut().zip(&rows) {
+                operands.insert(operand, plan.substitute(value, [(axis, row)]));
+            }
+        }
+        let point = [self.row_point(row), vec![(contraction.columns, columns.value)]].concat();
+        let shape = vec![rows.len(), self.panels * self.width()];
+        let tile = block.declare(plan.temporary(plan.element(contraction.term), shape));
+        let (axes, init) = (vec![axis, columns.axis], contraction.reduce.init);
+        let is_constant = plan.free_indices(init).is_empty();
+        if !is_constant {
+            let whole = vec![plan.axis(rows.len()), plan.axis(self.panels * self.width())];
+            if axes.iter().zip(&whole).any(|(&used, &all)| plan.extent(used) != plan.extent(all)) {
+                block.push(self.store(whole.clone(), tile, plan.points(&whole), plan.integer(plan.element(init), 0)));
+            }
+            block.push(self.store(axes.clone(), tile, plan.points(&axes), plan.substitute(init, point.clone())));
+        }
+        let panels = plan.pieces(plan.extent(columns.axis), self.width());
+        let init = is_constant.then_some(init);
+        block.append(repeat(plan, panels, Order::Serial, |panel| self.in_registers(panel, columns, &operands, tile, init)));
+
+        let total = plan.load(Access { buffer: tile, subscripts: plan.points(&axes) });
+        let value = plan.substitute(plan.replace_one(self.kernel.value, contraction.expr, total), point.clone());
+        let subscripts = self.kernel.target.subscripts.iter().map(|&it| plan.substitute(it, point.clone())).collect();
+        block.push(self.store(axes, self.kernel.target.buffer, subscripts, value));
+        block
+    }
+
+    /// One panel times a few rows. The totals start from `init`, or else from what `tile` holds.
+    fn in_registers(&self, panel: Expr, columns: &Columns, rows: &[Map<Expr, Expr>], tile: Buffer, init: Option<Expr>) -> Block {
+        let (plan, contraction) = (self.plan, &self.contraction);
+        let Registers { vectors, lanes, .. } = self.registers;
+        let set = |block: &mut Block, target: &Access, value| block.push(Kernel::store(target.clone(), value, self.kernel.site()));
+        let hold = |block: &mut Block, value, lanes| {
+            let register = Access::scalar(block.declare(plan.register(plan.element(value), lanes)));
+            set(block, &register, value);
+            register
+        };
+        let lane = |vector: usize| plan.offset(plan.lane(lanes), (vector * lanes) as i64);
+        let (mut before, mut step, mut after) = (Block::default(), Block::default(), Block::default());
+        let mut column_operands = Vec::new();
+        for vector in 0..vectors {
+            let subscripts = [&[panel], &plan.points(&contraction.depth)[..], &[lane(vector)]].concat();
+            let held = columns.packed.iter().map(|&(operand, buffer)| {
+                let value = plan.load(Access { buffer, subscripts: subscripts.clone() });
+                (operand, plan.load(hold(&mut step, value, lanes)))
+            });
+            column_operands.push(held.collect::<Vec<_>>());
+        }
+        for (row, operands) in rows.iter().enumerate() {
+            let held: Vec<_> = operands.iter().map(|(&it, &value)| (it, plan.load(hold(&mut step, value, lanes)))).collect();
+            for (vector, column) in column_operands.iter().enumerate() {
+                let subscripts = vec![plan.size(row), plan.advance(lane(vector), panel, self.width() as i64)];
+                let place = Access { buffer: tile, subscripts };
+                let total = hold(&mut before, init.unwrap_or_else(|| plan.load(place.clone())), lanes);
+                let term = plan.replace(contraction.term, &mut held.iter().chain(column).copied().collect());
+                set(&mut step, &total, plan.accumulate(&contraction.reduce, plan.load(total.clone()), term));
+                set(&mut after, &place, plan.load(total));
+            }
+        }
+        let site = self.kernel.site();
+        let around = |body, &index| Block::of(vec![Loop { index, body, order: Order::Serial, site }.into()]);
+        before.append(contraction.depth.iter().rev().fold(step, around));
+        before.append(after);
+        before
+    }
+}

@@ -1,0 +1,95 @@
+//! Decides how each kernel runs: the order of its loops, its tiles, its vectors and its threads.
+//!
+//! Every choice depends on shapes and on the machine, never on the number of threads.
+
+mod contraction;
+mod hoist;
+mod lanes;
+mod layout;
+mod nest;
+mod reduction;
+mod rows;
+mod threads;
+
+use super::loops::{Block, Expr, Index, Kernel, Loop, Order, Plan, Statement};
+pub use contraction::is_contraction;
+
+pub fn schedule(plan: &Plan, body: &mut Block, level: u8) {
+    if level > 0 {
+        body.change_blocks(&mut |block| analyse(plan, block));
+    }
+    if level > 1 {
+        body.change_blocks(&mut |block| layout::improve_layouts(plan, block));
+        tile_block(plan, body);
+        body.change_blocks(&mut |block| lanes::vectorize_loops(plan, block));
+    }
+    body.change_blocks(&mut |block| {
+        block.expand_kernels(plan, |kernel, block| nest::expand(plan, kernel, level > 1, block));
+    });
+    reduction::sum_pairwise(plan, body);
+    if level > 2 {
+        threads::assign_threads(plan, body);
+    }
+    if level > 0 {
+        body.change_blocks(&mut |block| hoist::hoist_buffers(plan, block));
+    }
+}
+
+/// Finds out which of the program's own loops can run in any order, and notes what was fused.
+fn analyse(plan: &Plan, block: &mut Block) {
+    for statement in &mut block.statements {
+        match statement {
+            Statement::For(inner) if matches!(inner.order, Order::Written | Order::Regroups) => {
+                let reason = plan.carried_dependence(inner.index, &inner.body);
+                inner.order = if reason.is_some() { Order::Serial } else { Order::Analysed };
+                if let Some(reason) = reason {
+                    plan.notes.add(inner.site, format!("the loop is not vectorised or threaded: {reason}"));
+                }
+            }
+            Statement::Kernel(kernel) if !kernel.axes.is_empty() || plan.has_reduction(kernel.value) => {
+                plan.notes.relate(&kernel.sites, "fused with");
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Outer loops first: rows are grouped before the contractions in them are tiled.
+fn tile_block(plan: &Plan, block: &mut Block) {
+    rows::group_rows(plan, block);
+    for inner in block.statements.iter_mut().flat_map(Statement::blocks_mut) {
+        tile_block(plan, inner);
+    }
+    block.expand_kernels(plan, |kernel, block| contraction::tile(plan, kernel, block));
+    hoist::hoist_invariant_kernels(plan, block);
+}
+
+/// A loop over `0..count`, or just its body if that runs once.
+fn repeat(plan: &Plan, count: Expr, order: Order, body: impl FnOnce(Expr) -> Block) -> Block {
+    let site = plan.site.get();
+    match plan.as_int(count) {
+        Some(..=0) => Block::default(),
+        Some(1) => body(plan.int(0)),
+        _ => {
+            let index = plan.range(plan.int(0), count);
+            Block::of(vec![Loop { index, body: body(plan.at(index)), order, site }.into()])
+        }
+    }
+}
+
+/// An axis for one piece of `0..length`, and its place in the whole. The last piece may be short.
+fn piece(plan: &Plan, length: Expr, size: usize, number: Expr) -> (Index, Expr) {
+    let start = plan.scale(number, size as i64);
+    let is_even = size == 1 || plan.as_int(length).is_some_and(|length| length % size as i64 == 0);
+    let stop = if is_even { plan.size(size) } else { plan.least(plan.size(size), plan.sub(length, start)) };
+    let axis = plan.bounded_axis(stop, size);
+    (axis, plan.add(start, plan.at(axis)))
+}
+
+/// The kernel with `old` given a value in terms of `new`, which takes its place among the axes.
+fn replace_axis(plan: &Plan, kernel: &Kernel, old: Index, (new, value): (Index, Expr)) -> Kernel {
+    let mut replaced = plan.substitute_kernel(kernel, [(old, value)]);
+    let position = kernel.axes.iter().position(|&axis| axis == old).expect("it is one of the kernel's axes");
+    replaced.axes.insert(position, new);
+    replaced.without_unit_axes(plan)
+}

@@ -1,0 +1,208 @@
+//! Turns a kernel into a loop nest whose innermost loop works on vectors.
+//!
+//! ```text
+//!                                 for f in 0:N * M / 8
+//! r[i, j] = a[i, j] + 1    =>       r[8 f + lane] = a[8 f + lane] + 1
+//! ```
+//!
+//! Each axis is tried as the vector axis, and so are the kernel's reductions. The cheapest wins.
+
+use super::reduction::vectorize_reductions;
+use super::{piece, repeat, replace_axis};
+use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Order, Plan, Site};
+
+/// LLVM unrolls a smaller nest completely.
+const LEAST_VECTORISED_POINTS: f64 = 8.0;
+/// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
+const MOST_INTERLEAVED_COST: f64 = 160.0;
+/// A tile of a transposed access is this many cache lines each way.
+const TILE_LINES: usize = 4;
+pub const LINE_BYTES: usize = 64;
+
+pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
+    let is_vector = kernel.axes.is_empty() && plan.lanes(kernel.value) > 1;
+    if !vectorize || is_vector {
+        return block.append(scalar_nest(kernel));
+    }
+    let kernel = collapse(plan, kernel.without_unit_axes(plan));
+    let scalar = Kernel { value: vectorize_reductions(plan, kernel.value), ..kernel.clone() };
+    let note = |remark: String| kernel.sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
+    match best_axis(plan, &kernel, plan.kernel_work(&scalar)) {
+        Some((axis, lanes)) => {
+            note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));
+            block.append(tiled_nest(plan, &kernel, axis, lanes));
+        }
+        None => {
+            if let Some(vector) = plan.nodes(scalar.value).into_iter().find_map(|it| across(plan, it)) {
+                let lanes = plan.natural_lanes(&[vector]).min(plan.lanes(vector));
+                note(format!("vectorised along its reduction: {lanes} x {}", plan.element(vector)));
+            } else if !kernel.axes.is_empty() || plan.has_reduction(kernel.value) {
+                note(format!("not vectorised: {}", scalar_reason(plan, &kernel)));
+            }
+            block.append(scalar_nest(scalar));
+        }
+    }
+}
+
+fn across(plan: &Plan, expr: Expr) -> Option<Expr> {
+    match plan.node(expr) {
+        Node::Across(_, vector) => Some(*vector),
+        _ => None,
+    }
+}
+
+fn scalar_reason(plan: &Plan, kernel: &Kernel) -> &'static str {
+    if plan.outer_reductions(kernel.value).iter().any(|found| !found.1.regroups) {
+        "a loop adds floats in the order written, while `sum` and `@` may regroup"
+    } else if plan.kernel_work(kernel) < 16.0 * LEAST_VECTORISED_POINTS {
+        "it has too few elements"
+    } else {
+        "its elements are too far apart in memory for vectors to pay"
+    }
+}
+
+fn scalar_nest(mut kernel: Kernel) -> Block {
+    let (axes, site) = (std::mem::take(&mut kernel.axes), kernel.site());
+    loops(&axes, Block::of(vec![kernel.into()]), site)
+}
+
+pub fn loops(axes: &[Index], body: Block, site: Site) -> Block {
+    let around = |body, &index| Block::of(vec![Loop { index, body, order: Order::Independent, site }.into()]);
+    axes.iter().rev().fold(body, around)
+}
+
+/// Joins neighbouring axes that every access walks as one.
+fn collapse(plan: &Plan, mut kernel: Kernel) -> Kernel {
+    for position in (1..kernel.axes.len()).rev() {
+        let (outer, inner) = (kernel.axes[position - 1], kernel.axes[position]);
+        let accessed = [kernel.value, plan.load(kernel.target.clone())];
+        if let Some((joined, point)) = join(plan, &accessed, outer, inner) {
+            kernel = plan.substitute_kernel(&kernel, point);
+            kernel.axes.insert(position - 1, joined);
+        }
+    }
+    kernel
+}
+
+/// One index for two, and their values in terms of it, if they only ever step through memory together.
+pub fn join(plan: &Plan, roots: &[Expr], outer: Index, inner: Index) -> Option<(Index, [(Index, Expr); 2])> {
+    let size = plan.known_extent(inner).filter(|&size| size > 0)?;
+    let capacity = plan.index(outer).capacity?.checked_mul(size).filter(|&count| count < 1 << 56)?;
+    let mut is_joined = true;
+    plan.walk(roots, |expr, node| match node {
+        _ if !plan.depends_on(expr, outer) && !plan.depends_on(expr, inner) => vec![],
+        Node::Load(access) => {
+            let strides = plan.stride(access, outer).zip(plan.stride(access, inner));
+            is_joined &= strides.is_some_and(|(outer, inner)| Some(outer) == inner.checked_mul(size as i64));
+            vec![]
+        }
+        Node::Index(_) => {
+            is_joined = false;
+            vec![]
+        }
+        Node::Reduce(reduce) => {
+            is_joined &= plan.known_extent(reduce.index).is_some();
+            node.children()
+        }
+        _ => node.children(),
+    });
+    is_joined.then(|| {
+        let joined = plan.bounded_axis(plan.scale(plan.extent(outer), size as i64), capacity);
+        let at = plan.at(joined);
+        (joined, [(outer, plan.divide(at, size as i64)), (inner, plan.modulo(at, size as i64))])
+    })
+}
+
+/// The axis and the number of lanes that beat `work` by most.
+fn best_axis(plan: &Plan, kernel: &Kernel, work: f64) -> Option<(Index, usize)> {
+    if plan.volume(&kernel.axes) < LEAST_VECTORISED_POINTS && work < 16.0 * LEAST_VECTORISED_POINTS {
+        return None;
+    }
+    let natural = plan.natural_lanes(&[kernel.value]);
+    let option = |&axis: &Index| {
+        let trips = plan.trips(axis);
+        let lanes = natural.min(1 << trips.max(1).ilog2());
+        let step = plan.scale(plan.at(plan.axis((trips / lanes).max(1))), lanes as i64);
+        let vector = plan.substitute_kernel(kernel, [(axis, plan.add(step, plan.lane(lanes)))]);
+        let is_valid = lanes > 1 && plan.has_uniform_bounds(&vector.clone().into());
+        is_valid.then(|| (plan.kernel_work(&vector) * trips.div_ceil(lanes) as f64, axis, lanes))
+    };
+    let best = kernel.axes.iter().rev().filter_map(option).min_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|best| best.0 < work).map(|(_, axis, lanes)| (axis, lanes))
+}
+
+/// Walks a transposed access in tiles, so that each cache line is used whole while it is at hand.
+fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
+    let mut accesses: Vec<&Access> = plan.loads(kernel.value).into_iter().map(|load| load.1).collect();
+    accesses.push(&kernel.target);
+    let crossing = accesses.into_iter().find_map(|access| {
+        let bytes = plan.buffer(access.buffer).element.bytes();
+        let is_far = plan.stride(access, axis)?.unsigned_abs() as usize * bytes >= LINE_BYTES;
+        let along = kernel.axes.iter().copied().find(|&other| plan.stride(access, other).map(i64::abs) == Some(1))?;
+        is_far.then_some((along, TILE_LINES * LINE_BYTES / bytes))
+    });
+    let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 2 * size) else {
+        return vector_nest(plan, kernel, axis, lanes);
+    };
+    plan.notes.add(kernel.site(), format!("tiled {size} x {size}, as it reads or writes across rows"));
+    let rest: Vec<_> = kernel.axes.iter().copied().filter(|&it| it != axis && it != other).collect();
+    let tiles = repeat(plan, plan.pieces(plan.extent(other), size), Order::Independent, |row| {
+        repeat(plan, plan.pieces(plan.extent(axis), size), Order::Independent, |column| {
+            let [rows, columns] = [(other, row), (axis, column)].map(|(it, at)| piece(plan, plan.extent(it), size, at));
+            let tile = Kernel { axes: vec![other, axis], ..kernel.clone() };
+            let tile = replace_axis(plan, &replace_axis(plan, &tile, other, rows), axis, columns);
+            vector_nest(plan, &tile, columns.0, lanes)
+        })
+    });
+    loops(&rest, tiles, kernel.site())
+}
+
+fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
+    let row = Kernel { axes: vec![axis], ..kernel.clone() };
+    let outer: Vec<_> = kernel.axes.iter().copied().filter(|&other| other != axis).collect();
+    loops(&outer, vector_loop(plan, &row, axis, lanes), kernel.site())
+}
+
+/// Whole vectors, and then the rest.
+fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
+    let at = |start, lanes| {
+        let store = plan.substitute_kernel(row, [(axis, plan.add(start, plan.lane(lanes)))]);
+        Block::of(vec![Kernel { value: vectorize_reductions(plan, store.value), ..store }.into()])
+    };
+    let (length, mut block) = (plan.extent(axis), Block::default());
+    let mut done = plan.int(0);
+    let mut run = |width: usize, done: &mut Expr| {
+        let (start, count) = (*done, plan.divide(plan.sub(length, *done), width as i64));
+        block.append(repeat(plan, count, Order::Independent, |step| at(plan.advance(start, step, width as i64), width)));
+        // A negative length stays negative, so no later loop runs either.
+        *done = plan.advance(start, plan.most(count, plan.int(0)), width as i64);
+    };
+    let wide = lanes * interleaving(plan, row, plan.trips(axis) / lanes);
+    run(wide, &mut done);
+    let left = plan.as_int(plan.sub(length, done)).map(|left| left as usize);
+    // Unless it updates in place, a last vector may go back over elements that are done.
+    if let Some(left @ 1..) = left
+        && !plan.reads(row.value, row.target.buffer)
+    {
+        let width = left.next_power_of_two();
+        block.append(at(plan.offset(length, -(width as i64)), width));
+        return block;
+    }
+    if wide > lanes {
+        run(lanes, &mut done);
+    }
+    run(1, &mut done);
+    block
+}
+
+/// How many vectors an iteration works on. Each has its own total, so additions do not wait.
+fn interleaving(plan: &Plan, row: &Kernel, vectors: usize) -> usize {
+    let reductions = plan.outer_reductions(row.value);
+    let step_cost = reductions.iter().map(|found| plan.cost(found.1.body)).reduce(f64::max);
+    match step_cost {
+        Some(cost) if cost <= 8.0 && vectors >= 4 => 4,
+        Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= 2 => 2,
+        None if vectors >= 16 && (8.0..=MOST_INTERLEAVED_COST).contains(&plan.cost(row.value)) => 2,
+        _ => 1,
+    }
+}
