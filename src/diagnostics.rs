@@ -165,6 +165,12 @@ impl Sources {
         Some(Span { start, end: start.saturating_add(length as u32) })
     }
 
+    pub fn line_text(&self, file: &str, line: u32) -> Option<&str> {
+        let file = self.files.iter().rev().find(|candidate| candidate.name == file)?;
+        let line = (line as usize).checked_sub(1).filter(|&line| line < file.line_starts.len())?;
+        Some(file.line(line))
+    }
+
     /// The error as the user reads it. Every line ends in a newline.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
         let mut text = self.entry("error", &diagnostic.message, diagnostic.span);

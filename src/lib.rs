@@ -12,6 +12,8 @@ mod emit;
 
 mod ir;
 
+mod lower;
+
 mod model;
 
 mod passes;

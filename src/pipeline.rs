@@ -15,6 +15,7 @@ use crate::backend::{self, Codegen, passes as to_llvm};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
 use crate::emit::emit;
 use crate::ir::{self, Module};
+use crate::lower::{self, Explanation};
 use crate::passes;
 use crate::runtime::{Function, Signature};
 use crate::sema::tree::Program;
@@ -61,7 +62,7 @@ impl Job<'_> {
     }
 
     pub fn explain(&self) -> Result<String, Vec<Diagnostic>> {
-        self.run(Stage::Affine, |_| Ok(String::new()))
+        self.run(Stage::Affine, |run| Ok(run.explanation.render(self.sources)))
     }
 
     /// The entry's type. Of MLIR text, only the compiler can tell.
@@ -100,6 +101,7 @@ struct Run<'a> {
     job: &'a Job<'a>,
     module: Module,
     observer: Observer,
+    explanation: Explanation,
     /// Whether the entry now prints its results instead of giving them.
     prints_results: bool,
 }
@@ -114,7 +116,7 @@ impl<'a> Run<'a> {
                 .time("parse", || Module::parse(sources.text(file), sources.name(file)))
                 .map_err(|error| error.to_diagnostic(sources))?,
         };
-        Ok(Self { job, module, observer, prints_results: false })
+        Ok(Self { job, module, observer, explanation: Explanation::default(), prints_results: false })
     }
 
     fn advance(mut self, goal: Stage) -> Result<Self, Diagnostic> {
@@ -163,7 +165,12 @@ impl<'a> Run<'a> {
     }
 
     fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {
-        Err(Diagnostic::unplaced("the toy dialect cannot be lowered yet"))
+        let Options { level, debug, ref target, .. } = *self.job.options;
+        let options = lower::Options { level, debug, machine: target.machine() };
+        let mut explanation = Explanation::default();
+        self.infallible("lower", |module| explanation = lower::lower(module, &options))?;
+        self.explanation = explanation;
+        self.verify()
     }
 
     fn print_results(&mut self) -> Result<(), Diagnostic> {

@@ -48,7 +48,8 @@ impl Explanation {
                     (file, number) if *file == line.0 => number.to_string(),
                     (file, number) => format!("{file}:{number}"),
                 };
-                let others: Vec<_> = lines.iter().filter(|&other| other != line).take(MOST_LINES_NAMED).map(name).collect();
+                let others: Vec<_> =
+                    lines.iter().filter(|&other| other != line).take(MOST_LINES_NAMED).map(name).collect();
                 let more = if lines.len() > MOST_LINES_NAMED + 1 { " and more" } else { "" };
                 match others.len() {
                     0 => {}
@@ -74,7 +75,8 @@ impl Explanation {
     pub fn render(&self, sources: &Sources) -> String {
         let mut text = String::new();
         for ((file, line), remarks) in &self.0 {
-            let source: String = sources.line_text(file, *line).unwrap_or_default().trim().chars().take(100).collect();
+            let source: String =
+                sources.line_text(file, *line).unwrap_or_default().trim().chars().take(100).collect();
             _ = writeln!(text, "{file}:{line}: {source}");
             remarks.iter().for_each(|remark| _ = writeln!(text, "    {remark}"));
         }

@@ -56,7 +56,10 @@ fn pure_functions<'m>(functions: &[Function<'m>]) -> Set<&'m str> {
         for op in function.0.walk() {
             if let Some(callee) = ToyOp::callee(op) {
                 callers.entry(callee).or_default().push(function.name());
-            } else if ToyOp::is_visible(op) {
+            } else if matches!(
+                ToyOp::decode_unless_constant(op),
+                Some(ToyOp::Print { .. } | ToyOp::Exit | ToyOp::ExternCall { .. })
+            ) {
                 impure.push(function.name());
             }
         }

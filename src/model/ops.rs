@@ -169,7 +169,15 @@ pub enum Reduction {
 
 impl Reduction {
     pub const ALL: [Self; 9] = [
-        Self::Sum, Self::Prod, Self::Mean, Self::Max, Self::Min, Self::ArgMax, Self::ArgMin, Self::Any, Self::All,
+        Self::Sum,
+        Self::Prod,
+        Self::Mean,
+        Self::Max,
+        Self::Min,
+        Self::ArgMax,
+        Self::ArgMin,
+        Self::Any,
+        Self::All,
     ];
 
     pub fn name(self) -> &'static str {

@@ -83,7 +83,13 @@ pub enum StatementKind {
     If(Expr, Block, Block),
     While(Expr, Block),
     /// The bounds are `i64` scalars. The index never overflows, whatever they are.
-    For { index: VariableId, start: Expr, stop: Expr, step: i64, body: Block },
+    For {
+        index: VariableId,
+        start: Expr,
+        stop: Expr,
+        step: i64,
+        body: Block,
+    },
     Break,
     Continue,
     Return(Vec<Expr>),
@@ -133,25 +139,60 @@ pub enum ExprKind {
     /// To this expression's shape, which a scalar fills. Both shapes are known.
     Reshape(Box<Expr>),
     /// Axis `i` of the result is axis `axes[i]` of the operand.
-    Transpose { operand: Box<Expr>, axes: Vec<usize> },
-    NewAxis { operand: Box<Expr>, axis: usize },
+    Transpose {
+        operand: Box<Expr>,
+        axes: Vec<usize>,
+    },
+    NewAxis {
+        operand: Box<Expr>,
+        axis: usize,
+    },
     /// One subscript if the index is a scalar, else a gather. Fails outside `0..=size - 1`.
-    Take { operand: Box<Expr>, axis: usize, index: Position },
+    Take {
+        operand: Box<Expr>,
+        axis: usize,
+        index: Position,
+    },
     /// Each bound that is given fails outside `0..=size`; the rest is as in NumPy. If this
     /// expression's type knows the length, any other length is a failure too.
-    Slice { operand: Box<Expr>, axis: usize, start: Option<Position>, stop: Option<Position>, step: i64 },
+    Slice {
+        operand: Box<Expr>,
+        axis: usize,
+        start: Option<Position>,
+        stop: Option<Position>,
+        step: i64,
+    },
     /// Of one or more parts with this expression's element type and known shapes.
-    Concat { parts: Vec<Expr>, axis: usize },
+    Concat {
+        parts: Vec<Expr>,
+        axis: usize,
+    },
     /// The operand has the element type `Reduction::operand`. `axes` increase, and may be none.
-    Reduce { op: Reduction, operand: Box<Expr>, axes: Vec<usize> },
+    Reduce {
+        op: Reduction,
+        operand: Box<Expr>,
+        axes: Vec<usize>,
+    },
     /// Of `i64` or floats.
-    Cumsum { operand: Box<Expr>, axis: usize },
+    Cumsum {
+        operand: Box<Expr>,
+        axis: usize,
+    },
     /// Both have this expression's element type. On bools, it is "or" over "and".
     MatMul(Box<Expr>, Box<Expr>),
     /// The scalar `body` at each point of this expression's shape, with one index for each axis.
-    Generate { indices: Vec<VariableId>, body: Box<Expr> },
+    Generate {
+        indices: Vec<VariableId>,
+        body: Box<Expr>,
+    },
     /// `Sum`, `Prod`, `Max` or `Min` of the scalar `body`, which has this expression's type.
-    Fold { op: Reduction, index: VariableId, start: Box<Expr>, stop: Box<Expr>, body: Box<Expr> },
+    Fold {
+        op: Reduction,
+        index: VariableId,
+        start: Box<Expr>,
+        stop: Box<Expr>,
+        body: Box<Expr>,
+    },
     /// Evaluates one side. Both have this expression's type, which has no dynamic size.
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     /// A call with exactly one result.

@@ -27,7 +27,11 @@ impl<'m> Generator<'_, 'm> {
                 let position = operands.iter().position(|&operand| operand == dimension)?;
                 terms.push((AffineExpr::dimension(module, position), coefficient));
             }
-            results.push(AffineExpr::linear(module, terms, Some(linear.constant).filter(|&it| is_small(it))?));
+            results.push(AffineExpr::linear(
+                module,
+                terms,
+                Some(linear.constant).filter(|&it| is_small(it))?,
+            ));
         }
         Some((Attribute::affine_map(module, operands.len(), 0, &results), operands))
     }
@@ -93,12 +97,21 @@ impl<'m> Generator<'_, 'm> {
             block
         });
         let no = Some(no).filter(|no| !results.is_empty() || no.first() != no.terminator());
-        self.at.op("scf.if").operand(condition).results(results.iter().copied()).region(yes).region(no).build().results()
+        self.at
+            .op("scf.if")
+            .operand(condition)
+            .results(results.iter().copied())
+            .region(yes)
+            .region(no)
+            .build()
+            .results()
     }
 
     /// The lanes that are switched on and for which `condition` holds.
     pub(super) fn masked(&self, condition: Value<'m>) -> Value<'m> {
-        self.mask.map_or(condition, |mask| self.simple("arith.andi", &[mask, self.broadcast(condition, lanes_of(mask))]))
+        self.mask.map_or(condition, |mask| {
+            self.simple("arith.andi", &[mask, self.broadcast(condition, lanes_of(mask))])
+        })
     }
 
     /// Runs `fill` for the lanes in `mask`, unless there are none. Then the results are `otherwise`.
@@ -123,11 +136,14 @@ impl<'m> Generator<'_, 'm> {
     pub(super) fn choose(&mut self, condition: Expr, sides: [Expr; 2], lanes: usize) -> Value<'m> {
         let (condition, element) = (self.expr(condition), self.plan.element(sides[0]));
         if lanes_of(condition) == 1 {
-            let side = |this: &mut Self, is_taken: bool| vec![this.wide(sides[usize::from(!is_taken)], lanes)];
+            let side =
+                |this: &mut Self, is_taken: bool| vec![this.wide(sides[usize::from(!is_taken)], lanes)];
             return self.when(condition, &[self.ty(element, lanes)], side)[0];
         }
         let (masks, unused) = (self.side_masks(condition), self.number(element, 0, lanes));
-        let [yes, no] = [0, 1].map(|side| self.for_lanes(masks[side], &[unused], |this| vec![this.wide(sides[side], lanes)])[0]);
+        let [yes, no] = [0, 1].map(|side| {
+            self.for_lanes(masks[side], &[unused], |this| vec![this.wide(sides[side], lanes)])[0]
+        });
         self.simple("arith.select", &[condition, yes, no])
     }
 
@@ -169,13 +185,15 @@ impl<'m> Generator<'_, 'm> {
             return self.tasks(whole, uneven);
         }
         let carried = self.carried(&[&whole.body]);
-        let last = self.count(whole.index, &self.state(&carried), |this, state| this.run(&whole.body, &carried, state));
+        let last = self
+            .count(whole.index, &self.state(&carried), |this, state| this.run(&whole.body, &carried, state));
         self.restore(&carried, &last);
     }
 
     fn tasks(&mut self, whole: &Loop, uneven: bool) {
         let (module, plan) = (self.at.module, self.plan);
-        let [start, stop, step] = [plan.int(0), plan.extent(whole.index), plan.int(1)].map(|it| self.index_value(it));
+        let [start, stop, step] =
+            [plan.int(0), plan.extent(whole.index), plan.int(1)].map(|it| self.index_value(it));
         let body = self.at.new_block(&[Type::index(module)]);
         self.indices.insert(whole.index, body.argument(0));
         self.inside(body, |this| {
@@ -193,7 +211,8 @@ impl<'m> Generator<'_, 'm> {
         let carried = self.carried(&[yes, no]);
         let mut state = self.state(&carried);
         if lanes_of(condition) == 1 {
-            let side = |this: &mut Self, is_taken| this.run(if is_taken { yes } else { no }, &carried, &state);
+            let side =
+                |this: &mut Self, is_taken| this.run(if is_taken { yes } else { no }, &carried, &state);
             state = self.when(condition, &types(&state), side);
         } else {
             let sides = self.side_masks(condition).into_iter().zip([yes, no]);
@@ -228,9 +247,18 @@ impl<'m> Generator<'_, 'm> {
         });
         self.inside(after, |this| {
             let state = enter(this, body, after.arguments());
-            at.inside(after).op("scf.yield").operands(state).operands(this.mask.filter(|_| lanes > 1)).build();
+            at.inside(after)
+                .op("scf.yield")
+                .operands(state)
+                .operands(this.mask.filter(|_| lanes > 1))
+                .build();
         });
-        let whole = at.op("scf.while").operands(initial.clone()).results(types(&initial)).region(before).region(after);
+        let whole = at
+            .op("scf.while")
+            .operands(initial.clone())
+            .results(types(&initial))
+            .region(before)
+            .region(after);
         self.restore(&carried, &whole.build().results());
     }
 }

@@ -54,7 +54,9 @@ impl<'m> Generator<'_, 'm> {
         match plan.node(expr) {
             Node::Integer(..) | Node::Float(..) => unreachable!("it is a literal"),
             Node::Linear(linear) => self.sum(linear, lanes),
-            Node::Text(text) => self.at.toy(&ToyOp::StringAddress(text.to_string())).value(self.ty(Element::I64, 1)),
+            Node::Text(text) => {
+                self.at.toy(&ToyOp::StringAddress(text.to_string())).value(self.ty(Element::I64, 1))
+            }
             Node::Index(index) if self.indices[index].ty().is_index() => {
                 self.convert("arith.index_cast", self.indices[index], Element::I64)
             }
@@ -80,7 +82,8 @@ impl<'m> Generator<'_, 'm> {
 
     fn sum(&mut self, linear: &Linear, lanes: usize) -> Value<'m> {
         let plan = self.plan;
-        let (vectors, scalars): (Vec<_>, Vec<_>) = linear.terms.iter().partition(|term| plan.lanes(term.0) > 1);
+        let (vectors, scalars): (Vec<_>, Vec<_>) =
+            linear.terms.iter().partition(|term| plan.lanes(term.0) > 1);
         // The constant comes last, where it can become part of an address.
         let (terms, rest) = match lanes {
             1 => (scalars, plan.int(linear.constant)),
@@ -94,7 +97,10 @@ impl<'m> Generator<'_, 'm> {
         if rest != plan.int(0) {
             parts.push(self.wide(rest, lanes));
         }
-        parts.into_iter().reduce(|sum, part| self.simple("arith.addi", &[sum, part])).expect("it is no literal")
+        parts
+            .into_iter()
+            .reduce(|sum, part| self.simple("arith.addi", &[sum, part]))
+            .expect("it is no literal")
     }
 
     fn apply(&mut self, op: Op, operands: &[Expr], lanes: usize) -> Value<'m> {
@@ -111,7 +117,9 @@ impl<'m> Generator<'_, 'm> {
         }
         let values: Vec<_> = operands.iter().map(|&operand| self.wide(operand, lanes)).collect();
         match (op, operands) {
-            (Op::Map(op @ (Minimum | Maximum)), &[_, limit]) if plan.as_float(limit).is_some_and(|it| !it.is_nan()) => {
+            (Op::Map(op @ (Minimum | Maximum)), &[_, limit])
+                if plan.as_float(limit).is_some_and(|it| !it.is_nan()) =>
+            {
                 self.clamp(op, values[0], values[1])
             }
             _ => self.instruction(op, plan.element(operands[usize::from(op == Op::Map(Where))]), &values),
@@ -121,7 +129,8 @@ impl<'m> Generator<'_, 'm> {
     fn reduce(&mut self, reduce: &Reduce, lanes: usize) -> Value<'m> {
         let (plan, init) = (self.plan, self.wide(reduce.init, lanes));
         let totals = self.count(reduce.index, &[init], |this, totals| {
-            let factors = plan.fused_factors(reduce, reduce.body).filter(|_| this.optimize && plan.machine.has_fma);
+            let factors =
+                plan.fused_factors(reduce, reduce.body).filter(|_| this.optimize && plan.machine.has_fma);
             let (op, operands) = match factors {
                 Some([a, b]) => (Op::MulAdd, vec![this.wide(a, lanes), this.wide(b, lanes), totals[0]]),
                 None => (Op::Map(reduce.op), vec![totals[0], this.wide(reduce.body, lanes)]),
@@ -149,7 +158,8 @@ impl<'m> Generator<'_, 'm> {
         self.locate(check.site);
         self.when(self.any(fails), &[], |this, is_taken| {
             if is_taken {
-                let values: Vec<_> = check.values.iter().map(|&value| this.first_where(fails, value)).collect();
+                let values: Vec<_> =
+                    check.values.iter().map(|&value| this.first_where(fails, value)).collect();
                 this.at.toy(&ToyOp::Fail { format: check.message.into() }).operands(values).build();
             }
             Vec::new()
@@ -163,11 +173,16 @@ impl<'m> Generator<'_, 'm> {
         if lanes == 1 {
             return value;
         }
-        let (numbers, last) = (self.expr(self.plan.lane(lanes)), self.number(Element::I64, lanes as i64 - 1, lanes));
+        let (numbers, last) =
+            (self.expr(self.plan.lane(lanes)), self.number(Element::I64, lanes as i64 - 1, lanes));
         let candidates = self.simple("arith.select", &[self.broadcast(set, lanes), numbers, last]);
         let first = self.across(Minimum, Element::I64, candidates);
         let first = self.at.op("arith.index_cast").operand(first).value(Type::index(self.at.module));
         let dynamic = Attribute::i64_array(self.at.module, &[i64::MIN]);
-        self.at.op("vector.extract").operands([value, first]).attribute("static_position", dynamic).value(self.ty(Element::I64, 1))
+        self.at
+            .op("vector.extract")
+            .operands([value, first])
+            .attribute("static_position", dynamic)
+            .value(self.ty(Element::I64, 1))
     }
 }

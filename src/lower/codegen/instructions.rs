@@ -25,16 +25,30 @@ impl<'m> Generator<'_, 'm> {
 
     pub(super) fn constant(&mut self, value: Attribute<'m>) -> Value<'m> {
         let top = self.top;
-        *self.constants.entry(value).or_insert_with(|| top.op("arith.constant").attribute("value", value).value(value.ty()))
+        *self
+            .constants
+            .entry(value)
+            .or_insert_with(|| top.op("arith.constant").attribute("value", value).value(value.ty()))
     }
 
     pub(super) fn splat(&mut self, scalar: Attribute<'m>, lanes: usize) -> Value<'m> {
-        self.constant(if lanes == 1 { scalar } else { Attribute::splat(Type::vector(scalar.ty(), lanes), scalar) })
+        self.constant(if lanes == 1 {
+            scalar
+        } else {
+            Attribute::splat(Type::vector(scalar.ty(), lanes), scalar)
+        })
     }
 
     pub(super) fn number(&mut self, element: Element, value: i64, lanes: usize) -> Value<'m> {
         let ty = self.ty(element, 1);
-        self.splat(if element.is_float() { Attribute::float(ty, value as f64) } else { Attribute::integer(ty, value) }, lanes)
+        self.splat(
+            if element.is_float() {
+                Attribute::float(ty, value as f64)
+            } else {
+                Attribute::integer(ty, value)
+            },
+            lanes,
+        )
     }
 
     /// An op whose result has the type of its last operand.
@@ -62,7 +76,11 @@ impl<'m> Generator<'_, 'm> {
 
     pub(super) fn extract(&self, vector: Value<'m>, lane: usize) -> Value<'m> {
         let position = Attribute::i64_array(self.at.module, &[lane as i64]);
-        self.at.op("vector.extract").operand(vector).attribute("static_position", position).value(vector.ty().element_type())
+        self.at
+            .op("vector.extract")
+            .operand(vector)
+            .attribute("static_position", position)
+            .value(vector.ty().element_type())
     }
 
     pub(super) fn assemble(&self, scalars: &[Value<'m>]) -> Value<'m> {
@@ -99,7 +117,11 @@ impl<'m> Generator<'_, 'm> {
 
     fn predicate(&self, name: &'static str, predicate: i64, a: Value<'m>, b: Value<'m>) -> Value<'m> {
         let predicate = Attribute::i64(self.at.module, predicate);
-        self.at.op(name).operands([a, b]).attribute("predicate", predicate).value(self.ty(Element::Bool, lanes_of(a)))
+        self.at
+            .op(name)
+            .operands([a, b])
+            .attribute("predicate", predicate)
+            .value(self.ty(Element::Bool, lanes_of(a)))
     }
 
     fn compare(&self, op: Elementwise, element: Element, a: Value<'m>, b: Value<'m>) -> Value<'m> {
@@ -132,7 +154,9 @@ impl<'m> Generator<'_, 'm> {
             _ => signed,
         };
         let name = match op {
-            Op::Map(op @ (Eq | Ne | Lt | Le | Gt | Ge)) => return self.compare(op, element, operands[0], operands[1]),
+            Op::Map(op @ (Eq | Ne | Lt | Le | Gt | Ge)) => {
+                return self.compare(op, element, operands[0], operands[1]);
+            }
             Op::Map(op @ (Minimum | Maximum)) if element.is_float() => {
                 // Two selects are a `max` instruction and a blend; `arith.maximumf` takes several more.
                 let (a, b) = (operands[0], operands[1]);
@@ -190,8 +214,10 @@ impl<'m> Generator<'_, 'm> {
     fn call_library(&self, op: Elementwise, operands: &[Value<'m>]) -> Value<'m> {
         let lanes = lanes_of(operands[0]);
         if lanes > 1 {
-            let of_lane = |lane| operands.iter().map(|&vector| self.extract(vector, lane)).collect::<Vec<_>>();
-            return self.assemble(&(0..lanes).map(|lane| self.call_library(op, &of_lane(lane))).collect::<Vec<_>>());
+            let of_lane =
+                |lane| operands.iter().map(|&vector| self.extract(vector, lane)).collect::<Vec<_>>();
+            return self
+                .assemble(&(0..lanes).map(|lane| self.call_library(op, &of_lane(lane))).collect::<Vec<_>>());
         }
         let name = match op {
             Exp => "math.exp",

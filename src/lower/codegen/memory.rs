@@ -87,9 +87,13 @@ impl<'m> Generator<'_, 'm> {
         }
         let memref = self.memref(access.buffer);
         let stored = match self.affine_map(&access.subscripts) {
-            Some((map, operands)) => {
-                self.at.op("affine.load").operand(memref).operands(operands).attribute("map", map).value(memref.ty().element_type())
-            }
+            Some((map, operands)) => self
+                .at
+                .op("affine.load")
+                .operand(memref)
+                .operands(operands)
+                .attribute("map", map)
+                .value(memref.ty().element_type()),
             None => {
                 let address = self.address(access);
                 let mask = self.mask.filter(|_| !self.plan.is_in_bounds(access));
@@ -113,11 +117,20 @@ impl<'m> Generator<'_, 'm> {
             (Some((first, step)), None) if step.unsigned_abs() <= MOST_SHUFFLED_STRIDE => {
                 let reach = step * (lanes as i64 - 1);
                 let place = self.place(buffer, plan.offset(first, reach.min(0)));
-                let span = self.at.op("vector.load").operands(place).value(Type::vector(element, reach.unsigned_abs() as usize + 1));
-                if step == 1 { span } else { self.shuffle(span, (0..lanes as i64).map(|lane| lane * step - reach.min(0))) }
+                let span = self
+                    .at
+                    .op("vector.load")
+                    .operands(place)
+                    .value(Type::vector(element, reach.unsigned_abs() as usize + 1));
+                if step == 1 {
+                    span
+                } else {
+                    self.shuffle(span, (0..lanes as i64).map(|lane| lane * step - reach.min(0)))
+                }
             }
             (Some((first, step)), None) => {
-                let each = (0..lanes as i64).map(|lane| self.load_at(buffer, plan.offset(first, lane.wrapping_mul(step)), None));
+                let each = (0..lanes as i64)
+                    .map(|lane| self.load_at(buffer, plan.offset(first, lane.wrapping_mul(step)), None));
                 let scalars: Vec<_> = each.collect();
                 self.assemble(&scalars)
             }
@@ -147,7 +160,12 @@ impl<'m> Generator<'_, 'm> {
         let (value, memref) = (self.to_stored(value), self.memref(buffer));
         match self.affine_map(&target.subscripts) {
             Some((map, operands)) => {
-                self.at.op("affine.store").operands([value, memref]).operands(operands).attribute("map", map).build();
+                self.at
+                    .op("affine.store")
+                    .operands([value, memref])
+                    .operands(operands)
+                    .attribute("map", map)
+                    .build();
             }
             None => {
                 let address = self.address(target);
@@ -161,16 +179,28 @@ impl<'m> Generator<'_, 'm> {
         match (plan.as_ramp(address), self.mask) {
             (Some((first, step)), None) if lanes > 1 && step == -1 => {
                 let reversed = self.shuffle(value, (0..lanes as i64).rev());
-                self.store_at(buffer, plan.add(plan.offset(first, 1 - lanes as i64), plan.lane(lanes)), reversed);
+                self.store_at(
+                    buffer,
+                    plan.add(plan.offset(first, 1 - lanes as i64), plan.lane(lanes)),
+                    reversed,
+                );
             }
             (Some((first, step)), None) if lanes > 1 && step != 1 => {
                 for lane in 0..lanes {
-                    self.store_at(buffer, plan.offset(first, step.wrapping_mul(lane as i64)), self.extract(value, lane));
+                    self.store_at(
+                        buffer,
+                        plan.offset(first, step.wrapping_mul(lane as i64)),
+                        self.extract(value, lane),
+                    );
                 }
             }
             (Some((first, _)), mask) if lanes == 1 || mask.is_none() => {
                 let place = self.place(buffer, first);
-                self.at.op(if lanes == 1 { "memref.store" } else { "vector.store" }).operand(value).operands(place).build();
+                self.at
+                    .op(if lanes == 1 { "memref.store" } else { "vector.store" })
+                    .operand(value)
+                    .operands(place)
+                    .build();
             }
             (Some((first, 1)), Some(mask)) => {
                 let place = self.place(buffer, first);

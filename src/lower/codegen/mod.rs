@@ -55,7 +55,8 @@ pub fn build_function<'m>(
     let (module, outside) = (symbols.module, Builder::before(symbols.module, source.0));
     let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
         function.results.iter().partition(|&&result| plan.buffer(result).is_register());
-    let passed = |buffers: &[Buffer]| buffers.iter().map(|&it| passed_type(module, plan, it)).collect::<Vec<_>>();
+    let passed =
+        |buffers: &[Buffer]| buffers.iter().map(|&it| passed_type(module, plan, it)).collect::<Vec<_>>();
     let parameters = [&function.parameters[..], &filled].concat();
     let body = outside.new_block(&passed(&parameters));
     let anchor = outside.inside(body).op("func.return").build();
@@ -82,7 +83,8 @@ pub fn build_function<'m>(
     returned.iter().for_each(|&result| generator.declare_register(result));
     generator.block(&function.body);
     generator.at = generator.at.located(source.body().terminator().map_or(outside.location, Op::location));
-    let results: Vec<_> = returned.iter().map(|result| generator.to_stored(generator.buffers[result])).collect();
+    let results: Vec<_> =
+        returned.iter().map(|result| generator.to_stored(generator.buffers[result])).collect();
     generator.at.op("func.return").operands(results).build();
     module.erase(anchor);
     let signature = Type::function(module, &passed(&parameters), &passed(&returned));
@@ -100,7 +102,8 @@ fn describe<'m>(module: &'m ir::Module, source: dialect::Function<'m>, built: Op
     built.remove_attribute("sym_visibility");
     let (parameters, results) = (source.parameter_types(), source.result_types());
     if !parameters.is_empty() || !results.is_empty() {
-        let names: Vec<_> = source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
+        let names: Vec<_> =
+            source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
         built.set_attribute("toy.type", Attribute::of_type(Type::function(module, &parameters, &results)));
         built.set_attribute("toy.parameters", Attribute::array(module, &names));
     }

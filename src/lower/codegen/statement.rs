@@ -12,12 +12,16 @@ const SMALL_BYTES: usize = 4 << 10;
 impl<'m> Generator<'_, 'm> {
     pub(super) fn block(&mut self, block: &Block) {
         let plan = self.plan;
-        let (registers, tensors): (Vec<Buffer>, Vec<Buffer>) = block.locals.iter().partition(|&&it| plan.buffer(it).is_register());
+        let (registers, tensors): (Vec<Buffer>, Vec<Buffer>) =
+            block.locals.iter().partition(|&&it| plan.buffer(it).is_register());
         let mut lives = Map::<Buffer, (usize, usize)>::default();
         for (position, statement) in block.statements.iter().enumerate().filter(|_| !tensors.is_empty()) {
-            plan.effects(statement).touched().for_each(|it| lives.entry(it).or_insert((position, position)).1 = position);
+            plan.effects(statement)
+                .touched()
+                .for_each(|it| lives.entry(it).or_insert((position, position)).1 = position);
         }
-        let (mut small, mut births, mut deaths) = (Vec::new(), Map::<_, Vec<_>>::default(), Map::<_, Vec<_>>::default());
+        let (mut small, mut births, mut deaths) =
+            (Vec::new(), Map::<_, Vec<_>>::default(), Map::<_, Vec<_>>::default());
         for buffer in tensors {
             match lives.get(&buffer) {
                 Some(_) if plan.buffer(buffer).bytes() <= SMALL_BYTES => small.push(buffer),
@@ -64,17 +68,24 @@ impl<'m> Generator<'_, 'm> {
             Statement::Swap(a, b) => self.buffers.extend([(*a, self.buffers[b]), (*b, self.buffers[a])]),
             Statement::Print { value, bare, .. } => {
                 let (operand, element) = self.argument(value);
-                self.at.toy(&ToyOp::Print { bare: *bare, element: Some(element).filter(|it| it.is_unsigned()) }).operand(operand).build();
+                self.at
+                    .toy(&ToyOp::Print { bare: *bare, element: Some(element).filter(|it| it.is_unsigned()) })
+                    .operand(operand)
+                    .build();
             }
             Statement::PrintString(value, _) | Statement::Exit(value, _) => {
-                let kind = if matches!(statement, Statement::Exit(..)) { ToyOp::Exit } else { ToyOp::PrintString };
+                let kind =
+                    if matches!(statement, Statement::Exit(..)) { ToyOp::Exit } else { ToyOp::PrintString };
                 let operand = self.expr(*value);
                 self.at.toy(&kind).operand(operand).build();
             }
             Statement::Name { buffer, name, parameter, .. } => {
                 let (memref, element) = self.argument(&Argument::Tensor(*buffer));
                 let element = Some(element).filter(|it| it.is_unsigned());
-                self.at.toy(&ToyOp::DebugVariable { name: name.clone(), parameter: *parameter, element }).operand(memref).build();
+                self.at
+                    .toy(&ToyOp::DebugVariable { name: name.clone(), parameter: *parameter, element })
+                    .operand(memref)
+                    .build();
             }
         }
     }
@@ -91,7 +102,8 @@ impl<'m> Generator<'_, 'm> {
 
     fn call(&mut self, call: &Call) {
         let (plan, module) = (self.plan, self.at.module);
-        let (returned, filled): (Vec<Buffer>, Vec<Buffer>) = call.results.iter().partition(|&&it| plan.buffer(it).is_register());
+        let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
+            call.results.iter().partition(|&&it| plan.buffer(it).is_register());
         let results: Vec<_> = returned.iter().map(|&result| passed_type(module, plan, result)).collect();
         let as_passed = |argument: &Argument| match (*argument, &call.callee) {
             // C expects its caller to widen small integers.
@@ -106,10 +118,15 @@ impl<'m> Generator<'_, 'm> {
             Callee::Function { symbol, .. } => Attribute::symbol(module, symbol),
             Callee::Extern(symbol) => {
                 let parameters: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
-                self.symbols.c_function(symbol, Type::function(module, &parameters, &results), self.at.location)
+                self.symbols.c_function(
+                    symbol,
+                    Type::function(module, &parameters, &results),
+                    self.at.location,
+                )
             }
         };
-        let op = self.at.op("func.call").attribute("callee", callee).operands(operands).results(results).build();
+        let op =
+            self.at.op("func.call").attribute("callee", callee).operands(operands).results(results).build();
         returned.into_iter().zip(op.results()).for_each(|(buffer, value)| self.receive(buffer, value));
     }
 }

@@ -39,7 +39,8 @@ impl<'m> Symbols<'m> {
 
     pub fn global(&mut self, tensor: &Tensor, ty: Type<'m>, location: Location<'m>) -> Attribute<'m> {
         let module = self.module;
-        let contents = Attribute::dense(Type::tensor(ty.element_type(), &shape::of(tensor.shape())), &tensor.to_bytes());
+        let contents =
+            Attribute::dense(Type::tensor(ty.element_type(), &shape::of(tensor.shape())), &tensor.to_bytes());
         if !self.globals.contains_key(&contents) {
             let name = self.unique("constant");
             self.at_end(location)

@@ -25,7 +25,11 @@ pub fn cast(plan: &Plan, x: Expr, to: Element) -> Option<Expr> {
     let is_below = plan.binary(Le, x, plan.float(from, least as f64));
     let is_outside = plan.binary(Or, plan.binary(Or, is_above, is_below), plan.unary(IsNan, x));
     let inside = plan.apply(Op::Truncate(to), &[plan.select(is_outside, plan.float(from, 0.0), x)]);
-    Some(plan.select(is_above, plan.integer(to, greatest), plan.select(is_below, plan.integer(to, least), inside)))
+    Some(plan.select(
+        is_above,
+        plan.integer(to, greatest),
+        plan.select(is_below, plan.integer(to, least), inside),
+    ))
 }
 
 pub fn integer_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr {
@@ -41,7 +45,8 @@ pub fn integer_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr 
     }
     // The divisor's range holds for active lanes only, so in a vector it is hidden from the simplifier.
     let seen = if plan.lanes(b) == 1 { b } else { plan.apply(Op::Reinterpret(element), &[b]) };
-    let is_minus_one = if element.is_unsigned() { plan.bool(false) } else { plan.binary(Eq, seen, number(-1)) };
+    let is_minus_one =
+        if element.is_unsigned() { plan.bool(false) } else { plan.binary(Eq, seen, number(-1)) };
     let divisor = plan.select(plan.binary(Or, is_minus_one, plan.binary(Eq, seen, number(0))), number(1), b);
     let never_negative = |value| plan.interval(value).low >= 0;
     if never_negative(a) && never_negative(b) {
@@ -71,7 +76,8 @@ pub fn float_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr {
     let (plain, truncated) = (plan.binary(Div, a, b), plan.binary(Div, plan.sub(a, remainder), b));
     let near = plan.select(is_rounded_up, plan.sub(truncated, number(1.0)), truncated);
     let below = plan.unary(Floor, near);
-    let whole = plan.select(plan.binary(Gt, plan.sub(near, below), number(0.5)), plan.add(below, number(1.0)), below);
+    let whole =
+        plan.select(plan.binary(Gt, plan.sub(near, below), number(0.5)), plan.add(below, number(1.0)), below);
     let signed = plan.select(is(Eq, near), plan.apply(Op::CopySign, &[number(0.0), plain]), whole);
     plan.select(is(Eq, b), plain, signed)
 }
@@ -80,7 +86,8 @@ pub fn shift(plan: &Plan, op: Elementwise, a: Expr, count: Expr) -> Expr {
     let element = plan.element(a);
     let (zero, most) = (plan.integer(element, 0), plan.integer(element, 8 * element.bytes() as i64 - 1));
     let fits = plan.binary(And, plan.binary(Ge, count, zero), plan.binary(Le, count, most));
-    let shifted = plan.apply(if op == Shl { Op::ShiftLeft } else { Op::ShiftRight }, &[a, plan.select(fits, count, most)]);
+    let shifted = plan
+        .apply(if op == Shl { Op::ShiftLeft } else { Op::ShiftRight }, &[a, plan.select(fits, count, most)]);
     if op == Shr && !element.is_unsigned() { shifted } else { plan.select(fits, shifted, zero) }
 }
 

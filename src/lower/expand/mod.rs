@@ -10,7 +10,9 @@ pub fn expand(plan: &Plan, op: Op, operands: &[Expr], _optimize: bool) -> Option
     let is_float = plan.element(operands[0]).is_float();
     match (op, operands) {
         (Op::Cast(to), &[x]) => arithmetic::cast(plan, x, to),
-        (Op::Map(op @ (FloorDiv | Mod)), &[a, b]) if is_float => Some(arithmetic::float_division(plan, op, a, b)),
+        (Op::Map(op @ (FloorDiv | Mod)), &[a, b]) if is_float => {
+            Some(arithmetic::float_division(plan, op, a, b))
+        }
         (Op::Map(op @ (FloorDiv | Mod)), &[a, b]) => Some(arithmetic::integer_division(plan, op, a, b)),
         (Op::Map(op @ (Shl | Shr)), &[a, b]) => Some(arithmetic::shift(plan, op, a, b)),
         (Op::Map(Pow), &[a, b]) if !is_float => Some(arithmetic::integer_power(plan, a, b)),

@@ -1,9 +1,9 @@
 //! Constructors of expressions. They simplify integers and bools, and leave floats as written.
 
 use super::{Access, Check, Expr, Node, Op, Plan, Reduce};
+use crate::model::Elementwise::{self, *};
 use crate::model::{Element, Tensor};
 use ndarray::ArrayRefD;
-use crate::model::Elementwise::{self, *};
 
 /// An `If` with no more work than this on its sides does both instead of branching.
 const MOST_SPECULATED_COST: f64 = 12.0;
@@ -170,7 +170,11 @@ impl Plan {
     }
 
     pub fn reduce(&self, reduce: Reduce) -> Expr {
-        if self.known_extent(reduce.index) == Some(0) { reduce.init } else { self.intern(Node::Reduce(reduce)) }
+        if self.known_extent(reduce.index) == Some(0) {
+            reduce.init
+        } else {
+            self.intern(Node::Reduce(reduce))
+        }
     }
 
     /// One step of a reduction.

@@ -116,7 +116,8 @@ impl Plan {
     pub fn mentions(&self, statement: &Statement, index: Index) -> bool {
         let mut found = false;
         statement.walk(&mut |inner| {
-            let bounds = inner.binders().iter().flat_map(|&bound| [self.index(bound).start, self.index(bound).stop]);
+            let bounds =
+                inner.binders().iter().flat_map(|&bound| [self.index(bound).start, self.index(bound).stop]);
             found |= bounds.chain(inner.exprs()).any(|expr| self.depends_on(expr, index));
         });
         found
@@ -125,7 +126,9 @@ impl Plan {
     /// Whether the two never touch one element as the `varying` indices run, each on its own.
     pub fn are_disjoint(&self, a: &Access, b: &Access, varying: &dyn Fn(Index) -> bool) -> bool {
         a.buffer != b.buffer
-            || self.spans(a, b, varying).any(|(a, b)| self.is_at_most(a.1, 1, b.0) || self.is_at_most(b.1, 1, a.0))
+            || self
+                .spans(a, b, varying)
+                .any(|(a, b)| self.is_at_most(a.1, 1, b.0) || self.is_at_most(b.1, 1, a.0))
     }
 
     /// Whether the two may touch one element at different values of `index`.
@@ -179,7 +182,8 @@ impl Plan {
             return Some("a variable is carried from one iteration to the next");
         }
         let collides = |a, b| self.may_collide(a, b, index, &|other| inner.contains(&other));
-        let is_carried = stores.iter().any(|store| stores.iter().chain(&loads).any(|other| collides(store, other)));
+        let is_carried =
+            stores.iter().any(|store| stores.iter().chain(&loads).any(|other| collides(store, other)));
         is_carried.then_some("an iteration may use an element that another one stores")
     }
 }

@@ -57,12 +57,15 @@ impl Plan {
             match node {
                 Node::Reduce(reduce) => {
                     // Each addition waits for the last, so a light step is no faster than that.
-                    let is_waiting = self.element(expr).is_float() && (!reduce.regroups || self.lanes(expr) == 1);
+                    let is_waiting =
+                        self.element(expr).is_float() && (!reduce.regroups || self.lanes(expr) == 1);
                     let least = if is_waiting { ADDITION_LATENCY } else { 0.0 };
                     total += self.trips(reduce.index) as f64 * (self.cost(reduce.body) + 1.0).max(least);
                     vec![reduce.init]
                 }
-                Node::Load(access) => access.subscripts.iter().copied().filter(|&it| self.has_loads(it)).collect(),
+                Node::Load(access) => {
+                    access.subscripts.iter().copied().filter(|&it| self.has_loads(it)).collect()
+                }
                 _ => node.children(),
             }
         });
@@ -77,7 +80,9 @@ impl Plan {
         let of = |statement: &Statement| match statement {
             Statement::Kernel(kernel) => self.kernel_work(kernel),
             Statement::For(inner) => self.trips(inner.index) as f64 * (self.work(&inner.body) + 1.0),
-            Statement::While { head, body, .. } => UNKNOWN_TRIPS as f64 * (self.work(head) + self.work(body) + 2.0),
+            Statement::While { head, body, .. } => {
+                UNKNOWN_TRIPS as f64 * (self.work(head) + self.work(body) + 2.0)
+            }
             Statement::If { yes, no, .. } => self.work(yes).max(self.work(no)) + 2.0,
             Statement::Call(_) => CALL_COST,
             _ => 1.0,

@@ -46,7 +46,9 @@ impl Plan {
             let (least, greatest) = self.element(expr).limits().unwrap_or((i64::MIN, i64::MAX));
             let fits = |value| (least.into()..=greatest.into()).contains(&value);
             match self.exact_bounds(expr) {
-                Some((low, high)) if fits(low) && fits(high) => Interval { low: low as i64, high: high as i64 },
+                Some((low, high)) if fits(low) && fits(high) => {
+                    Interval { low: low as i64, high: high as i64 }
+                }
                 _ => Interval { low: least, high: greatest },
             }
         })
@@ -89,7 +91,8 @@ impl Plan {
                 self.add_bound(&mut sum, atom, coefficient)?;
             }
             let narrow = |value: i128| i64::try_from(value * sign).ok();
-            let terms: Option<Vec<_>> = sum.0.iter().map(|(&atom, &times)| Some((atom, narrow(times)?))).collect();
+            let terms: Option<Vec<_>> =
+                sum.0.iter().map(|(&atom, &times)| Some((atom, narrow(times)?))).collect();
             Some(self.combination(terms?, narrow(sum.1)?)).filter(|&bound| self.never_wraps(bound))
         };
         self.never_wraps(expr).then(|| bound(-1).zip(bound(1)))?

@@ -78,7 +78,9 @@ impl Plan {
             Node::Load(access) => self.load(Access { buffer: access.buffer, subscripts: new }),
             Node::Apply(op, _) => self.apply(*op, &new),
             Node::If(..) => self.branch(new[0], new[1], new[2]),
-            Node::Guard(check, _) => self.guard(Check { holds: new[1], values: new[2..].to_vec(), ..*check }, new[0]),
+            Node::Guard(check, _) => {
+                self.guard(Check { holds: new[1], values: new[2..].to_vec(), ..*check }, new[0])
+            }
             Node::Reduce(reduce) => self.reduce(Reduce { init: new[0], body: new[1], ..*reduce }),
             Node::Across(op, _) => self.intern(Node::Across(*op, new[0])),
             _ => unreachable!("a leaf has no children to change"),
@@ -97,7 +99,12 @@ impl Plan {
     }
 
     /// Applies `change` to each node, children first.
-    pub fn transform(&self, expr: Expr, done: &mut Map<Expr, Expr>, change: &mut impl FnMut(Expr) -> Expr) -> Expr {
+    pub fn transform(
+        &self,
+        expr: Expr,
+        done: &mut Map<Expr, Expr>,
+        change: &mut impl FnMut(Expr) -> Expr,
+    ) -> Expr {
         if let Some(&changed) = done.get(&expr) {
             return changed;
         }
@@ -119,7 +126,8 @@ impl Plan {
     /// Sends every load and store in a statement to the element that `redirect` names.
     pub fn redirect(&self, statement: &mut Statement, redirect: &impl Fn(&Access) -> Option<Access>) {
         let mut done = Map::default();
-        let mut change = |expr| self.as_load(expr).and_then(redirect).map_or(expr, |access| self.load(access));
+        let mut change =
+            |expr| self.as_load(expr).and_then(redirect).map_or(expr, |access| self.load(access));
         statement.change_exprs(&mut |expr| self.transform(expr, &mut done, &mut change));
         if let Statement::Kernel(kernel) = statement
             && let Some(target) = redirect(&kernel.target)
@@ -144,7 +152,11 @@ impl Plan {
         Substitution::new(self, values).expr(expr)
     }
 
-    pub fn substitute_kernel(&self, kernel: &Kernel, values: impl IntoIterator<Item = (Index, Expr)>) -> Kernel {
+    pub fn substitute_kernel(
+        &self,
+        kernel: &Kernel,
+        values: impl IntoIterator<Item = (Index, Expr)>,
+    ) -> Kernel {
         Substitution::new(self, values).kernel(kernel)
     }
 
@@ -165,7 +177,9 @@ fn rename_whole_uses(statement: &mut Statement, old: Buffer, new: Buffer) {
             }
         }
         Statement::Swap(a, b) => [a, b].into_iter().for_each(rename),
-        Statement::Print { value: Argument::Tensor(buffer), .. } | Statement::Name { buffer, .. } => rename(buffer),
+        Statement::Print { value: Argument::Tensor(buffer), .. } | Statement::Name { buffer, .. } => {
+            rename(buffer)
+        }
         _ => {}
     }
     for inner in statement.blocks_mut().into_iter().flat_map(|block| &mut block.statements) {
@@ -224,7 +238,8 @@ impl<'a> Substitution<'a> {
 
     /// Axes that are given a value are no longer axes.
     fn kernel(mut self, kernel: &Kernel) -> Kernel {
-        let kept: Vec<_> = kernel.axes.iter().copied().filter(|axis| !self.values.contains_key(axis)).collect();
+        let kept: Vec<_> =
+            kernel.axes.iter().copied().filter(|axis| !self.values.contains_key(axis)).collect();
         let axes = kept
             .into_iter()
             .map(|axis| {
@@ -247,7 +262,8 @@ impl<'a> Substitution<'a> {
             Statement::Kernel(kernel) if !kernel.axes.is_empty() => self.nested().kernel(kernel).into(),
             Statement::Let(old, value, site) => {
                 let value = self.expr(*value);
-                let new = self.plan.add_index(IndexInfo { lanes: self.plan.lanes(value), ..self.plan.index(*old) });
+                let new =
+                    self.plan.add_index(IndexInfo { lanes: self.plan.lanes(value), ..self.plan.index(*old) });
                 self.values.insert(*old, self.plan.at(new));
                 Statement::Let(new, value, *site)
             }
@@ -258,7 +274,12 @@ impl<'a> Substitution<'a> {
             }
             Statement::While { head, condition, body, site } => {
                 let head = self.block(head);
-                Statement::While { head, condition: self.expr(*condition), body: self.block(body), site: *site }
+                Statement::While {
+                    head,
+                    condition: self.expr(*condition),
+                    body: self.block(body),
+                    site: *site,
+                }
             }
             Statement::If { condition, yes, no, site } => {
                 let condition = self.expr(*condition);

@@ -24,17 +24,36 @@ pub enum Statement {
     Check(Check),
     For(Loop),
     /// `head` runs before each test of the condition, which reads none of its locals.
-    While { head: Block, condition: Expr, body: Block, site: Site },
-    If { condition: Expr, yes: Block, no: Block, site: Site },
+    While {
+        head: Block,
+        condition: Expr,
+        body: Block,
+        site: Site,
+    },
+    If {
+        condition: Expr,
+        yes: Block,
+        no: Block,
+        site: Site,
+    },
     Call(Call),
     /// Exchanges the storage of two buffers.
     Swap(Buffer, Buffer),
     /// `bare` leaves out the space after a scalar.
-    Print { value: Argument, bare: bool, site: Site },
+    Print {
+        value: Argument,
+        bare: bool,
+        site: Site,
+    },
     PrintString(Expr, Site),
     Exit(Expr, Site),
     /// Shows a buffer to the debugger as a variable.
-    Name { buffer: Buffer, name: String, parameter: Option<u32>, site: Site },
+    Name {
+        buffer: Buffer,
+        name: String,
+        parameter: Option<u32>,
+        site: Site,
+    },
 }
 
 /// `target = value` at each point of `axes`, as if every load came before every store.
@@ -87,7 +106,10 @@ pub struct Call {
 #[derive(Clone)]
 pub enum Callee {
     /// A pure one neither prints, exits nor calls C.
-    Function { symbol: Arc<str>, is_pure: bool },
+    Function {
+        symbol: Arc<str>,
+        is_pure: bool,
+    },
     Extern(Arc<str>),
 }
 
@@ -284,7 +306,8 @@ impl Kernel {
 
     /// Whether it stores to every element of its buffer.
     pub fn fills_target(&self, plan: &Plan) -> bool {
-        let points = self.axes.iter().try_fold(1usize, |count, &axis| count.checked_mul(plan.known_extent(axis)?));
+        let points =
+            self.axes.iter().try_fold(1usize, |count, &axis| count.checked_mul(plan.known_extent(axis)?));
         points == Some(plan.buffer(self.target.buffer).count())
     }
 

@@ -39,8 +39,11 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
         let life = &touches[&source];
         let is_named = life.iter().any(|&at| matches!(block.statements[at], Statement::Name { .. }));
         // The first statement may read the target: a kernel loads before it stores.
-        let is_start = |at| at == life[0] && block.statements[at].as_kernel().is_some_and(|it| it.target.buffer == source);
-        let is_disturbed = touches[&target].iter().any(|&at| (life[0]..position).contains(&at) && !is_start(at));
+        let is_start = |at: usize| {
+            at == life[0] && block.statements[at].as_kernel().is_some_and(|it| it.target.buffer == source)
+        };
+        let is_disturbed =
+            touches[&target].iter().any(|&at| (life[0]..position).contains(&at) && !is_start(at));
         if is_named || is_disturbed || life.last() != Some(&position) {
             continue;
         }
@@ -61,7 +64,9 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
 fn touches(plan: &Plan, block: &Block) -> Map<Buffer, Vec<usize>> {
     let mut touches = Map::<_, Vec<_>>::default();
     for (position, statement) in block.statements.iter().enumerate() {
-        plan.effects(statement).touched().for_each(|buffer| touches.entry(buffer).or_default().push(position));
+        plan.effects(statement)
+            .touched()
+            .for_each(|buffer| touches.entry(buffer).or_default().push(position));
     }
     touches
 }
@@ -75,7 +80,9 @@ fn whole_copy(plan: &Plan, statement: &Statement) -> Option<(Buffer, Buffer)> {
 /// For a buffer that is written somewhere, and so is no parameter.
 pub fn can_swap(plan: &Plan, buffer: Buffer, results: &[Buffer]) -> bool {
     let info = plan.buffer(buffer);
-    matches!(info.storage, Storage::Memory) && info.bytes() >= LEAST_SWAPPED_BYTES && !results.contains(&buffer)
+    matches!(info.storage, Storage::Memory)
+        && info.bytes() >= LEAST_SWAPPED_BYTES
+        && !results.contains(&buffer)
 }
 
 pub fn swap_copies(plan: &Plan, block: &mut Block, results: &[Buffer]) {
@@ -83,7 +90,8 @@ pub fn swap_copies(plan: &Plan, block: &mut Block, results: &[Buffer]) {
     let mut dead: Set<_> = block.locals.iter().copied().collect();
     for statement in block.statements.iter_mut().rev() {
         let copy = whole_copy(plan, statement);
-        let filled = statement.as_kernel().filter(|kernel| kernel.fills_target(plan)).map(|it| it.target.buffer);
+        let filled =
+            statement.as_kernel().filter(|kernel| kernel.fills_target(plan)).map(|it| it.target.buffer);
         let Effects { reads, .. } = plan.effects(statement);
         if let Some((target, source)) = copy
             && dead.contains(&source)

@@ -93,7 +93,8 @@ impl<'a> Fuser<'a> {
             }
             return;
         }
-        if self.writers[&buffer].len() > 1 || readers[0] <= position || !producer.has_plain_target(self.plan) {
+        if self.writers[&buffer].len() > 1 || readers[0] <= position || !producer.has_plain_target(self.plan)
+        {
             return;
         }
         match self.obstacle(&producer, position, &readers) {
@@ -219,7 +220,8 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
         return false;
     }
     let footprint = |load| {
-        let moving: Vec<_> = producer.axes.iter().copied().filter(|&axis| plan.depends_on(load, axis)).collect();
+        let moving: Vec<_> =
+            producer.axes.iter().copied().filter(|&axis| plan.depends_on(load, axis)).collect();
         plan.volume(&moving) * plan.element(load).bytes() as f64
     };
     let read: f64 = plan.loads(producer.value).iter().map(|load| footprint(load.0)).sum();
@@ -244,12 +246,16 @@ fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &
                 node.children()
             }
             Node::Reduce(reduce) => {
-                nodes += count_reads(plan, &[reduce.body], buffer, times * plan.trips(reduce.index) as f64, reads);
+                nodes +=
+                    count_reads(plan, &[reduce.body], buffer, times * plan.trips(reduce.index) as f64, reads);
                 reads.in_reduction |= reads.places > places;
                 vec![reduce.init]
             }
             Node::If(condition, yes, no) => {
-                nodes += [yes, no].map(|&side| count_reads(plan, &[side], buffer, times, reads)).iter().sum::<usize>();
+                nodes += [yes, no]
+                    .map(|&side| count_reads(plan, &[side], buffer, times, reads))
+                    .iter()
+                    .sum::<usize>();
                 reads.in_branch |= reads.places > places;
                 vec![*condition]
             }

@@ -34,7 +34,8 @@ fn find_part(plan: &Plan, kernel: &Kernel, root: Expr, around: &[Index]) -> Opti
         if found.is_some() || plan.cost(expr) < LEAST_ISOLATED_COST {
             return vec![];
         }
-        let (moving, still): (Vec<Index>, Vec<Index>) = around.iter().partition(|&&it| plan.depends_on(expr, it));
+        let (moving, still): (Vec<Index>, Vec<Index>) =
+            around.iter().partition(|&&it| plan.depends_on(expr, it));
         // A loop that may never run must not have its errors or its loads moved out of it.
         let always_runs = still.iter().all(|&index| plan.known_extent(index).is_some_and(|size| size > 0));
         let is_safe = always_runs
@@ -74,7 +75,8 @@ fn fits(plan: &Plan, indices: &[Index]) -> bool {
 /// The temporary has an axis for each index in `around` that the part depends on, in that order.
 pub fn extract(plan: &Plan, part: Expr, around: &[Index], block: &mut Block) -> Option<(Kernel, Expr)> {
     let moving: Vec<_> = around.iter().copied().filter(|&index| plan.depends_on(part, index)).collect();
-    let outlives = |&index: &Index| around.iter().all(|&other| !plan.depends_on(plan.index(index).stop, other));
+    let outlives =
+        |&index: &Index| around.iter().all(|&other| !plan.depends_on(plan.index(index).stop, other));
     if !fits(plan, &moving) || !moving.iter().all(outlives) {
         return None;
     }

@@ -51,7 +51,8 @@ fn merged(plan: &Plan, first: &Kernel, second: &Kernel) -> Option<Expr> {
         return Some(second.value);
     }
     let earlier = aligned(plan, first, second)?;
-    let reads_others = plan.loads(second.value).iter().any(|&(load, access)| access.buffer == buffer && load != own);
+    let reads_others =
+        plan.loads(second.value).iter().any(|&(load, access)| access.buffer == buffer && load != own);
     let is_repeated = plan.nodes(second.value).iter().any(|&expr| match *plan.node(expr) {
         Node::Reduce(reduce) => plan.reads(reduce.body, buffer),
         Node::If(_, yes, no) => plan.reads(yes, buffer) || plan.reads(no, buffer),
@@ -70,9 +71,11 @@ fn aligned(plan: &Plan, first: &Kernel, second: &Kernel) -> Option<Expr> {
     }
     let mut point = Vec::new();
     for &axis in &first.axes {
-        let position = first.target.subscripts.iter().position(|&subscript| plan.depends_on(subscript, axis))?;
+        let position =
+            first.target.subscripts.iter().position(|&subscript| plan.depends_on(subscript, axis))?;
         let &twin = second.axes.iter().find(|&&other| {
-            plan.depends_on(second.target.subscripts[position], other) && plan.extent(other) == plan.extent(axis)
+            plan.depends_on(second.target.subscripts[position], other)
+                && plan.extent(other) == plan.extent(axis)
         })?;
         point.push((axis, plan.at(twin)));
     }

@@ -68,7 +68,8 @@ fn resolve(plan: &Plan, mut kernel: Kernel, may_swap: bool, block: &mut Block) {
 
 fn axis_capacity(plan: &Plan, kernel: &Kernel, axis: Index) -> usize {
     let sizes = kernel.target.subscripts.iter().zip(&plan.buffer(kernel.target.buffer).shape);
-    let holding = sizes.filter(|&(&subscript, _)| plan.slope(subscript, axis).is_some_and(|slope| slope != 0));
+    let holding =
+        sizes.filter(|&(&subscript, _)| plan.slope(subscript, axis).is_some_and(|slope| slope != 0));
     // One more, for the point at which a check fails.
     holding.map(|(_, &size)| size + 1).chain(plan.index(axis).capacity).min().unwrap_or(usize::MAX)
 }
@@ -76,11 +77,17 @@ fn axis_capacity(plan: &Plan, kernel: &Kernel, axis: Index) -> usize {
 /// Whether one point of the kernel may read what another one stores.
 fn is_overwritten(plan: &Plan, kernel: &Kernel, read: &Access, bound: &[Index]) -> bool {
     let inner = |index| bound.contains(&index);
-    *read != kernel.target && kernel.axes.iter().any(|&axis| plan.may_collide(&kernel.target, read, axis, &inner))
+    *read != kernel.target
+        && kernel.axes.iter().any(|&axis| plan.may_collide(&kernel.target, read, axis, &inner))
 }
 
 /// Kernels that save the hazards, and the value that reads those copies, if they are small.
-fn save_small_parts(plan: &Plan, kernel: &Kernel, hazards: &[Expr], bound: &[Index]) -> Option<(Block, Expr)> {
+fn save_small_parts(
+    plan: &Plan,
+    kernel: &Kernel,
+    hazards: &[Expr],
+    bound: &[Index],
+) -> Option<(Block, Expr)> {
     let (mut saves, mut value, mut saved) = (Block::default(), kernel.value, 0.0);
     for &hazard in hazards {
         let is_safe = plan.as_load(hazard).is_some_and(|access| plan.is_in_bounds(access))
@@ -119,10 +126,18 @@ fn copy_around(plan: &Plan, region: &[Range<usize>], from: Buffer, to: Buffer, b
         for outside in [0..inside.start, inside.end..remaining[position].end] {
             remaining[position] = outside;
             let axes: Vec<_> = remaining.iter().map(|range| plan.axis(range.len())).collect();
-            let shifted = axes.iter().zip(&remaining).map(|(&axis, range)| plan.offset(plan.at(axis), range.start as i64));
+            let shifted = axes
+                .iter()
+                .zip(&remaining)
+                .map(|(&axis, range)| plan.offset(plan.at(axis), range.start as i64));
             let subscripts: Vec<_> = shifted.collect();
             let value = plan.load(Access { buffer: from, subscripts: subscripts.clone() });
-            let kernel = Kernel { axes, target: Access { buffer: to, subscripts }, value, sites: vec![plan.site.get()] };
+            let kernel = Kernel {
+                axes,
+                target: Access { buffer: to, subscripts },
+                value,
+                sites: vec![plan.site.get()],
+            };
             if !remaining[position].is_empty() {
                 block.push(kernel.without_unit_axes(plan));
             }

@@ -30,11 +30,13 @@ pub fn raise(plan: &Plan, block: &mut Block) {
 /// Gives each kernel in a loop a loop of its own, if that is right and each can then be raised.
 fn distribute(plan: &Plan, whole: Loop, block: &mut Block) {
     let statements = &whole.body.statements;
-    let alone = |statement: &Statement| raise_loop(plan, &Loop { body: Block::of(vec![statement.clone()]), ..whole });
+    let alone =
+        |statement: &Statement| raise_loop(plan, &Loop { body: Block::of(vec![statement.clone()]), ..whole });
     let is_heavy = |kernel: &Kernel| plan.has_reduction(kernel.value) && !kernel.target.subscripts.is_empty();
     if (2..=8).contains(&statements.len())
         && whole.body.locals.is_empty()
-        && let Some(kernels) = statements.iter().map(|it| it.as_kernel().and(alone(it))).collect::<Option<Vec<_>>>()
+        && let Some(kernels) =
+            statements.iter().map(|it| it.as_kernel().and(alone(it))).collect::<Option<Vec<_>>>()
         && kernels.iter().any(is_heavy)
         && can_run_apart(plan, &whole)
     {
@@ -53,7 +55,9 @@ fn can_run_apart(plan: &Plan, whole: &Loop) -> bool {
     kernels.iter().enumerate().all(|(position, writer)| {
         kernels.iter().enumerate().filter(|other| other.0 != position).all(|(_, other)| {
             let mut accesses = plan.loads(other.value).into_iter().map(|load| load.1).chain([&other.target]);
-            !accesses.any(|access| plan.may_collide(&writer.target, access, whole.index, &|it| inner.contains(&it)))
+            !accesses.any(|access| {
+                plan.may_collide(&writer.target, access, whole.index, &|it| inner.contains(&it))
+            })
         })
     })
 }
@@ -90,7 +94,8 @@ fn raise_branch(plan: &Plan, condition: Expr, yes: &Block, no: &Block) -> Option
     let otherwise = if no.statements.is_empty() && plan.buffer(kernel.target.buffer).is_register() {
         plan.load(kernel.target.clone())
     } else {
-        let other = only_kernel(plan, no).filter(|other| other.axes.is_empty() && other.target == kernel.target)?;
+        let other =
+            only_kernel(plan, no).filter(|other| other.axes.is_empty() && other.target == kernel.target)?;
         kernel.absorb_sites(&other.sites);
         other.value
     };

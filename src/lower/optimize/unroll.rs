@@ -16,7 +16,8 @@ pub fn unroll_tiny_reductions(plan: &Plan, body: &mut Block) {
                 && plan.has_reduction(kernel.value)
             {
                 let kept = inner_parts_of_long_reductions(plan, kernel.value);
-                let mut change = |expr| if kept.contains(&expr) { expr } else { unrolled(plan, expr).unwrap_or(expr) };
+                let mut change =
+                    |expr| if kept.contains(&expr) { expr } else { unrolled(plan, expr).unwrap_or(expr) };
                 kernel.value = plan.transform(kernel.value, &mut Default::default(), &mut change);
             }
         }
@@ -43,7 +44,8 @@ fn inner_parts_of_long_reductions(plan: &Plan, value: Expr) -> Set<Expr> {
 fn unrolled(plan: &Plan, expr: Expr) -> Option<Expr> {
     let Node::Reduce(reduce) = plan.node(expr) else { return None };
     let terms = plan.known_extent(reduce.index).filter(|&terms| terms <= MOST_TERMS)?;
-    if plan.has_reduction(reduce.body) && terms > 1 || terms * plan.nodes(reduce.body).len() > MOST_NODES / 2 {
+    if plan.has_reduction(reduce.body) && terms > 1 || terms * plan.nodes(reduce.body).len() > MOST_NODES / 2
+    {
         return None;
     }
     let start = plan.index(reduce.index).start;

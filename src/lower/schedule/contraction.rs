@@ -50,7 +50,8 @@ pub fn is_contraction(plan: &Plan, axes: &[Index], expr: Expr) -> bool {
 fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
     let Node::Reduce(reduce) = *plan.node(expr) else { return Vec::new() };
     let chain: Vec<_> = std::iter::successors(Some(reduce), |outer| continuation(plan, outer)).collect();
-    let (depth, term): (Vec<_>, _) = (chain.iter().map(|part| part.index).collect(), chain[chain.len() - 1].body);
+    let (depth, term): (Vec<_>, _) =
+        (chain.iter().map(|part| part.index).collect(), chain[chain.len() - 1].body);
     let is_rectangular = |&index: &Index| {
         plan.index(index).capacity.is_some_and(|most| most < 1 << 32)
             && !axes.iter().chain(&depth).any(|&other| plan.depends_on(plan.extent(index), other))
@@ -108,7 +109,8 @@ impl Contraction {
     }
 
     fn column_bytes(&self, plan: &Plan) -> f64 {
-        let bytes: usize = self.packed_operands(plan).iter().map(|&operand| plan.element(operand).bytes()).sum();
+        let bytes: usize =
+            self.packed_operands(plan).iter().map(|&operand| plan.element(operand).bytes()).sum();
         plan.volume(&self.depth) * bytes as f64
     }
 
@@ -133,7 +135,9 @@ impl Contraction {
         let innermost = self.depth[self.depth.len() - 1];
         plan.as_load(operand).is_some_and(|access| {
             let stride = plan.stride(access, innermost).map(i64::unsigned_abs);
-            stride.is_some_and(|stride| stride <= 4 || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes)
+            stride.is_some_and(|stride| {
+                stride <= 4 || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes
+            })
         })
     }
 
@@ -148,7 +152,8 @@ impl Contraction {
         let tiles = (rows / tile.rows as f64).ceil() * columns.div_ceil(tile.vectors * tile.lanes) as f64;
         let multiplying = tiles * depth * (tile.rows * tile.vectors).max(10) as f64 / 2.0;
         let packed = self.packed_operands(plan);
-        let packing: f64 = packed.iter().flat_map(|&it| plan.loads(it)).map(|load| per_element(Some(load.1))).sum();
+        let packing: f64 =
+            packed.iter().flat_map(|&it| plan.loads(it)).map(|load| per_element(Some(load.1))).sum();
         let storing = rows * per_element(Some(&kernel.target));
         let batches = plan.volume(&kernel.axes) / (rows * columns as f64);
         batches * (multiplying + (packing * depth + storing) * columns as f64)
@@ -162,7 +167,8 @@ pub fn tile(plan: &Plan, kernel: Kernel, block: &mut Block) {
     let registers = contraction.registers(plan, plan.volume(&row_axes) as usize);
     let panel_bytes = contraction.column_bytes(plan) * (registers.vectors * registers.lanes) as f64;
     let fitting = plan.machine.l2_bytes as f64 / 2.0 / panel_bytes;
-    let has_capacity = kernel.axes.iter().all(|&axis| plan.index(axis).capacity.is_some_and(|most| most < 1 << 32));
+    let has_capacity =
+        kernel.axes.iter().all(|&axis| plan.index(axis).capacity.is_some_and(|most| most < 1 << 32));
     if fitting < 2.5 && plan.trips(contraction.reduce.index) > 1 && has_capacity {
         return split_depth(plan, kernel, &contraction, fitting / 4.0, block);
     }
@@ -171,7 +177,10 @@ pub fn tile(plan: &Plan, kernel: Kernel, block: &mut Block) {
     let Registers { rows, vectors, lanes } = registers;
     for &site in &kernel.sites {
         let (width, element) = (vectors * lanes, plan.element(contraction.term));
-        let remark = format!("a contraction: {rows} x {width} tiles in registers, {} columns packed at a time", panels * width);
+        let remark = format!(
+            "a contraction: {rows} x {width} tiles in registers, {} columns packed at a time",
+            panels * width
+        );
         plan.notes.add(site, remark);
         plan.notes.add(site, format!("vectorised: {lanes} x {element}"));
     }
@@ -195,7 +204,11 @@ fn split_depth(plan: &Plan, kernel: Kernel, contraction: &Contraction, share: f6
     block.append(repeat(plan, plan.pieces(length, size), Order::Serial, |number| {
         let (part, mut body) = (piece(plan, length, size, number), Block::default());
         let value = match reduce.regroups {
-            true => plan.binary(reduce.op, total, over(plan, reduce, plan.identity(reduce.op, plan.element(total)), part)),
+            true => plan.binary(
+                reduce.op,
+                total,
+                over(plan, reduce, plan.identity(reduce.op, plan.element(total)), part),
+            ),
             false => over(plan, reduce, total, part),
         };
         tile(plan, Kernel { target: partial, value, ..kernel.clone() }, &mut body);
@@ -277,10 +290,14 @@ impl Tiler<'_> {
         let buffer = block.declare(self.deep_buffer(operand, self.panels, Some(width)));
         let length = plan.extent(columns.axis);
         let whole = plan.divide(length, width as i64);
-        let is_even = plan.as_int(plan.modulo(plan.extent(self.contraction.columns), width as i64)) == Some(0);
+        let is_even =
+            plan.as_int(plan.modulo(plan.extent(self.contraction.columns), width as i64)) == Some(0);
         let short = if is_even { plan.int(0) } else { plan.sub(plan.pieces(length, width), whole) };
-        for (first, count, most) in [(plan.int(0), whole, None), (whole, short, Some(plan.offset(length, -1)))] {
-            let (number, lane) = (plan.bounded_axis(count, most.map_or(self.panels, |_| 1)), plan.axis(width));
+        for (first, count, most) in
+            [(plan.int(0), whole, None), (whole, short, Some(plan.offset(length, -1)))]
+        {
+            let (number, lane) =
+                (plan.bounded_axis(count, most.map_or(self.panels, |_| 1)), plan.axis(width));
             let panel = plan.add(first, plan.at(number));
             let column = plan.advance(plan.at(lane), panel, width as i64);
             let column = most.map_or(column, |most| plan.least(column, most));
@@ -289,7 +306,11 @@ impl Tiler<'_> {
             let subscripts = [&[panel], &plan.points(depth)[..], &[plan.at(lane)]].concat();
             // The operand is read in the order in which it lies.
             let is_by_row = plan.loads(value).iter().all(|load| plan.stride(load.1, lane) == Some(1));
-            let axes = if is_by_row { [depth, &[number, lane][..]].concat() } else { [&[number], &depth[..], &[lane]].concat() };
+            let axes = if is_by_row {
+                [depth, &[number, lane][..]].concat()
+            } else {
+                [&[number], &depth[..], &[lane]].concat()
+            };
             if plan.known_extent(number) != Some(0) {
                 block.push(self.store(axes, buffer, subscripts, value));
             }
@@ -325,26 +346,49 @@ impl Tiler<'_> {
         if !is_constant {
             let whole = vec![plan.axis(rows.len()), plan.axis(self.panels * self.width())];
             if axes.iter().zip(&whole).any(|(&used, &all)| plan.extent(used) != plan.extent(all)) {
-                block.push(self.store(whole.clone(), tile, plan.points(&whole), plan.integer(plan.element(init), 0)));
+                block.push(self.store(
+                    whole.clone(),
+                    tile,
+                    plan.points(&whole),
+                    plan.integer(plan.element(init), 0),
+                ));
             }
-            block.push(self.store(axes.clone(), tile, plan.points(&axes), plan.substitute(init, point.clone())));
+            block.push(self.store(
+                axes.clone(),
+                tile,
+                plan.points(&axes),
+                plan.substitute(init, point.clone()),
+            ));
         }
         let panels = plan.pieces(plan.extent(columns.axis), self.width());
         let init = is_constant.then_some(init);
-        block.append(repeat(plan, panels, Order::Serial, |panel| self.in_registers(panel, columns, &operands, tile, init)));
+        block.append(repeat(plan, panels, Order::Serial, |panel| {
+            self.in_registers(panel, columns, &operands, tile, init)
+        }));
 
         let total = plan.load(Access { buffer: tile, subscripts: plan.points(&axes) });
-        let value = plan.substitute(plan.replace_one(self.kernel.value, contraction.expr, total), point.clone());
-        let subscripts = self.kernel.target.subscripts.iter().map(|&it| plan.substitute(it, point.clone())).collect();
+        let value =
+            plan.substitute(plan.replace_one(self.kernel.value, contraction.expr, total), point.clone());
+        let subscripts =
+            self.kernel.target.subscripts.iter().map(|&it| plan.substitute(it, point.clone())).collect();
         block.push(self.store(axes, self.kernel.target.buffer, subscripts, value));
         block
     }
 
     /// One panel times a few rows. The totals start from `init`, or else from what `tile` holds.
-    fn in_registers(&self, panel: Expr, columns: &Columns, rows: &[Map<Expr, Expr>], tile: Buffer, init: Option<Expr>) -> Block {
+    fn in_registers(
+        &self,
+        panel: Expr,
+        columns: &Columns,
+        rows: &[Map<Expr, Expr>],
+        tile: Buffer,
+        init: Option<Expr>,
+    ) -> Block {
         let (plan, contraction) = (self.plan, &self.contraction);
         let Registers { vectors, lanes, .. } = self.registers;
-        let set = |block: &mut Block, target: &Access, value| block.push(Kernel::store(target.clone(), value, self.kernel.site()));
+        let set = |block: &mut Block, target: &Access, value| {
+            block.push(Kernel::store(target.clone(), value, self.kernel.site()))
+        };
         let hold = |block: &mut Block, value, lanes| {
             let register = Access::scalar(block.declare(plan.register(plan.element(value), lanes)));
             set(block, &register, value);
@@ -362,7 +406,8 @@ impl Tiler<'_> {
             column_operands.push(held.collect::<Vec<_>>());
         }
         for (row, operands) in rows.iter().enumerate() {
-            let held: Vec<_> = operands.iter().map(|(&it, &value)| (it, plan.load(hold(&mut step, value, lanes)))).collect();
+            let held: Vec<_> =
+                operands.iter().map(|(&it, &value)| (it, plan.load(hold(&mut step, value, lanes)))).collect();
             for (vector, column) in column_operands.iter().enumerate() {
                 let subscripts = vec![plan.size(row), plan.advance(lane(vector), panel, self.width() as i64)];
                 let place = Access { buffer: tile, subscripts };

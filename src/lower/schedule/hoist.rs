@@ -10,7 +10,8 @@ pub fn hoist_invariant_kernels(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
         if let Statement::For(inner) = &mut statement {
             while let Some(buffer) = invariant_local(plan, inner) {
-                let writes = |it: &mut Statement| it.as_kernel().is_some_and(|kernel| kernel.target.buffer == buffer);
+                let writes =
+                    |it: &mut Statement| it.as_kernel().is_some_and(|kernel| kernel.target.buffer == buffer);
                 block.statements.extend(inner.body.statements.extract_if(.., writes));
                 inner.body.locals.retain(|&local| local != buffer);
                 block.declare(buffer);
@@ -22,7 +23,8 @@ pub fn hoist_invariant_kernels(plan: &Plan, block: &mut Block) {
 
 /// A local tensor that gets the same contents in every iteration before anything reads it.
 fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
-    let mut tensors = whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
+    let mut tensors =
+        whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
     tensors.peek()?;
     let statements = &whole.body.statements;
     let effects: Vec<Effects> = statements.iter().map(|statement| plan.effects(statement)).collect();
@@ -45,20 +47,26 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
     tensors.find(|local| {
         let first_read = effects.iter().position(|effects| effects.reads.contains(local));
         let mut writers = (0..effects.len()).filter(|&position| effects[position].writes.contains(local));
-        written.contains(local) && writers.all(|position| Some(position) < first_read && is_invariant(position))
+        written.contains(local)
+            && writers.all(|position| Some(position) < first_read && is_invariant(position))
     })
 }
 
 pub fn hoist_buffers(plan: &Plan, block: &mut Block) {
     for statement in &mut block.statements {
-        if matches!(statement, Statement::If { .. } | Statement::For(Loop { order: Order::Threads { .. }, .. })) {
+        if matches!(
+            statement,
+            Statement::If { .. } | Statement::For(Loop { order: Order::Threads { .. }, .. })
+        ) {
             continue;
         }
         for inner in statement.blocks_mut() {
             // Buffers that take turns within a long body would all be held at once.
             let bytes = |local: &Buffer| plan.buffer(*local).bytes();
             if inner.locals.iter().map(bytes).fold(0, usize::saturating_add) <= *HOISTED_BYTES.end() {
-                block.locals.extend(inner.locals.extract_if(.., |local| HOISTED_BYTES.contains(&bytes(local))));
+                block
+                    .locals
+                    .extend(inner.locals.extract_if(.., |local| HOISTED_BYTES.contains(&bytes(local))));
             }
         }
     }

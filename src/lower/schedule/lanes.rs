@@ -51,7 +51,8 @@ fn vectorized(plan: &Plan, whole: &Loop) -> Result<Block, &'static str> {
     if locals.iter().any(|&local| !plan.buffer(local).is_register()) {
         return Err("each iteration has a tensor of its own");
     }
-    let (range, length, natural) = (plan.index(whole.index), plan.extent(whole.index), plan.natural_lanes(&exprs));
+    let (range, length, natural) =
+        (plan.index(whole.index), plan.extent(whole.index), plan.natural_lanes(&exprs));
     // An inner loop is one chain of waiting instructions, so two vectors go as fast as one.
     let lanes = if iterates && plan.trips(whole.index) >= 4 * natural { 2 * natural } else { natural };
     if lanes == 1 || plan.trips(whole.index) < lanes || !plan.never_wraps(length) {
@@ -81,7 +82,8 @@ fn vectorized(plan: &Plan, whole: &Loop) -> Result<Block, &'static str> {
 
 /// The body with a vector register for each of its variables.
 fn widened(plan: &Plan, body: &Block, locals: &[Buffer], lanes: usize) -> Block {
-    let wide: Map<_, _> = locals.iter().map(|&local| (local, plan.register(plan.buffer(local).element, lanes))).collect();
+    let wide: Map<_, _> =
+        locals.iter().map(|&local| (local, plan.register(plan.buffer(local).element, lanes))).collect();
     let mut body = body.clone();
     for statement in &mut body.statements {
         plan.redirect(statement, &|access| wide.get(&access.buffer).copied().map(Access::scalar));

@@ -15,7 +15,8 @@ pub fn improve_layouts(plan: &Plan, block: &mut Block) {
     block.expand_kernels(plan, |mut kernel, block| {
         let bound = plan.bound_indices(&kernel.clone().into());
         if let Some((along, strided)) = best_index(plan, &kernel, &bound) {
-            let order: Vec<_> = bound.iter().copied().filter(|&index| index != along).chain([along]).collect();
+            let order: Vec<_> =
+                bound.iter().copied().filter(|&index| index != along).chain([along]).collect();
             for load in strided {
                 let Some((copy, packed)) = extract(plan, load, &order, block) else { continue };
                 plan.notes.add(kernel.site(), "an operand is first copied into an order that suits vectors");
@@ -43,7 +44,8 @@ fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, V
             plan.volume(&still.collect::<Vec<_>>()) >= LEAST_REUSE
                 && plan.as_load(load).is_some_and(|access| plan.is_in_bounds(access))
         };
-        let strided: Option<Vec<_>> = strided.map(|load| Some(load.0).filter(|&it| is_worth_copying(it))).collect();
+        let strided: Option<Vec<_>> =
+            strided.map(|load| Some(load.0).filter(|&it| is_worth_copying(it))).collect();
         Some((index, strided?)).filter(|_| plan.trips(index) >= 2 * lanes && bound.contains(&index))
     };
     stored.chain(reduced).filter_map(option).min_by_key(|option| option.1.len())

@@ -138,7 +138,8 @@ fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block 
     let crossing = accesses.into_iter().find_map(|access| {
         let bytes = plan.buffer(access.buffer).element.bytes();
         let is_far = plan.stride(access, axis)?.unsigned_abs() as usize * bytes >= LINE_BYTES;
-        let along = kernel.axes.iter().copied().find(|&other| plan.stride(access, other).map(i64::abs) == Some(1))?;
+        let along =
+            kernel.axes.iter().copied().find(|&other| plan.stride(access, other).map(i64::abs) == Some(1))?;
         is_far.then_some((along, TILE_LINES * LINE_BYTES / bytes))
     });
     let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 2 * size) else {
@@ -148,7 +149,8 @@ fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block 
     let rest: Vec<_> = kernel.axes.iter().copied().filter(|&it| it != axis && it != other).collect();
     let tiles = repeat(plan, plan.pieces(plan.extent(other), size), Order::Independent, |row| {
         repeat(plan, plan.pieces(plan.extent(axis), size), Order::Independent, |column| {
-            let [rows, columns] = [(other, row), (axis, column)].map(|(it, at)| piece(plan, plan.extent(it), size, at));
+            let [rows, columns] =
+                [(other, row), (axis, column)].map(|(it, at)| piece(plan, plan.extent(it), size, at));
             let tile = Kernel { axes: vec![other, axis], ..kernel.clone() };
             let tile = replace_axis(plan, &replace_axis(plan, &tile, other, rows), axis, columns);
             vector_nest(plan, &tile, columns.0, lanes)
@@ -173,7 +175,9 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
     let mut done = plan.int(0);
     let mut run = |width: usize, done: &mut Expr| {
         let (start, count) = (*done, plan.divide(plan.sub(length, *done), width as i64));
-        block.append(repeat(plan, count, Order::Independent, |step| at(plan.advance(start, step, width as i64), width)));
+        block.append(repeat(plan, count, Order::Independent, |step| {
+            at(plan.advance(start, step, width as i64), width)
+        }));
         // A negative length stays negative, so no later loop runs either.
         *done = plan.advance(start, plan.most(count, plan.int(0)), width as i64);
     };

@@ -63,7 +63,11 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
         return None;
     }
     let most_totals = if plan.cost(reduce.body) <= 12.0 { 4 } else { 2 };
-    let wide = lanes * [4, 2, 1].into_iter().find(|&totals| totals <= most_totals && trips >= 4 * totals * lanes).unwrap_or(1);
+    let wide = lanes
+        * [4, 2, 1]
+            .into_iter()
+            .find(|&totals| totals <= most_totals && trips >= 4 * totals * lanes)
+            .unwrap_or(1);
     let identity = plan.identity(reduce.op, plan.element(reduce.body));
     let across = |total, vector| match plan.lanes(vector) {
         1 => plan.binary(reduce.op, total, vector),
@@ -116,11 +120,16 @@ pub fn sum_pairwise(plan: &Plan, body: &mut Block) {
 
 fn pairwise(plan: &Plan, reduce: Reduce) -> Expr {
     let element = plan.element(reduce.body);
-    if reduce.op != Add || !reduce.regroups || !element.is_float() || plan.trips(reduce.index) <= 2 * PAIRWISE_TERMS {
+    if reduce.op != Add
+        || !reduce.regroups
+        || !element.is_float()
+        || plan.trips(reduce.index) <= 2 * PAIRWISE_TERMS
+    {
         return plan.reduce(reduce);
     }
     let length = plan.extent(reduce.index);
-    let index = plan.bounded_axis(plan.pieces(length, PAIRWISE_TERMS), plan.trips(reduce.index).div_ceil(PAIRWISE_TERMS));
+    let index = plan
+        .bounded_axis(plan.pieces(length, PAIRWISE_TERMS), plan.trips(reduce.index).div_ceil(PAIRWISE_TERMS));
     let part = piece(plan, length, PAIRWISE_TERMS, plan.at(index));
     pairwise(plan, Reduce { index, body: over(plan, reduce, plan.identity(Add, element), part), ..reduce })
 }

@@ -13,7 +13,9 @@
 use super::contraction::Contraction;
 use super::reduction::{PAIRWISE_TERMS, collapse, over};
 use super::{piece, repeat, replace_axis};
-use crate::lower::loops::{Access, Block, Buffer, Effects, Expr, Index, Kernel, Map, Order, Plan, Reduce, Statement};
+use crate::lower::loops::{
+    Access, Block, Buffer, Effects, Expr, Index, Kernel, Map, Order, Plan, Reduce, Statement,
+};
 
 /// How many statements before a group's last one are looked at.
 const WINDOW: usize = 32;
@@ -50,7 +52,9 @@ pub fn group_rows(plan: &Plan, block: &mut Block) {
     let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
     let mut users: Map<_, _> = block.locals.iter().map(|&local| (local, Vec::new())).collect();
     for (position, effects) in effects.iter().enumerate() {
-        effects.touched().for_each(|buffer| users.get_mut(&buffer).into_iter().for_each(|list| list.push(position)));
+        effects
+            .touched()
+            .for_each(|buffer| users.get_mut(&buffer).into_iter().for_each(|list| list.push(position)));
     }
     let mut statements: Vec<_> = block.statements.drain(..).map(Some).collect();
     let mut pieces = Vec::new();
@@ -83,7 +87,9 @@ fn best_group<'a>(plan: &'a Plan, context: &Context, position: usize) -> Option<
         Some((group, size))
     };
     let along = || kernel.axes.first().map(|&rows| Member::new(position, kernel, rows));
-    [(along(), true), (along(), false), (Member::summing(plan, position, kernel), true)].into_iter().find_map(attempt)
+    [(along(), true), (along(), false), (Member::summing(plan, position, kernel), true)]
+        .into_iter()
+        .find_map(attempt)
 }
 
 impl Member {
@@ -97,9 +103,11 @@ impl Member {
             reduce = collapse(plan, reduce);
         }
         let is_rectangular = kernel.axes.iter().all(|&axis| {
-            !plan.depends_on(plan.extent(reduce.index), axis) && plan.index(axis).capacity.is_some_and(|most| most < 1 << 32)
+            !plan.depends_on(plan.extent(reduce.index), axis)
+                && plan.index(axis).capacity.is_some_and(|most| most < 1 << 32)
         });
-        let is_long = plan.index(reduce.index).capacity.is_some_and(|most| (2 * SUMMED_ROWS..1 << 40).contains(&most));
+        let is_long =
+            plan.index(reduce.index).capacity.is_some_and(|most| (2 * SUMMED_ROWS..1 << 40).contains(&most));
         (is_rectangular && is_long && Contraction::find(plan, kernel).is_none())
             .then(|| Self { sum: Some((expr, reduce)), ..Self::new(position, kernel, reduce.index) })
     }
@@ -151,7 +159,8 @@ impl Member {
     /// The bytes that an access touches for one row, if it moves with the rows.
     fn row_bytes(&self, plan: &Plan, access: &Access) -> Option<f64> {
         let load = plan.load(access.clone());
-        let others = plan.free_indices(load).iter().copied().filter(|&it| it != self.rows && self.binds(plan, it));
+        let others =
+            plan.free_indices(load).iter().copied().filter(|&it| it != self.rows && self.binds(plan, it));
         let most = plan.buffer(access.buffer).count() as f64 / plan.trips(self.rows).max(1) as f64;
         let elements = plan.volume(&others.collect::<Vec<_>>()).min(most.max(1.0));
         plan.depends_on(load, self.rows).then(|| elements * plan.element(load).bytes() as f64)
@@ -172,10 +181,12 @@ impl Group<'_> {
         for position in (last.saturating_sub(WINDOW)..last).rev() {
             let Some(statement) = &context.statements[position] else { continue };
             let effects = &context.effects[position];
-            let kernel = statement.as_kernel().filter(|_| !passed.iter().any(|other| other.conflicts_with(effects)));
+            let kernel =
+                statement.as_kernel().filter(|_| !passed.iter().any(|other| other.conflicts_with(effects)));
             let member = kernel.and_then(|kernel| {
                 let along = kernel.axes.iter().map(|&rows| Member::new(position, kernel, rows));
-                let summing = Member::summing(self.plan, position, kernel).filter(|it| it.sum.is_some_and(|sum| sum.1.regroups));
+                let summing = Member::summing(self.plan, position, kernel)
+                    .filter(|it| it.sum.is_some_and(|sum| sum.1.regroups));
                 along.chain(summing).find_map(|member| self.admit(context, member, with_contractions))
             });
             match member {
@@ -188,7 +199,10 @@ impl Group<'_> {
     /// The candidate with its halo, if it can join the group at the front and gains by it.
     fn admit(&self, context: &Context, mut member: Member, with_contractions: bool) -> Option<Member> {
         let (plan, effects) = (self.plan, &context.effects[member.position]);
-        let is_related = self.members.iter().any(|other| effects.touched().any(|it| context.effects[other.position].touches(it)));
+        let is_related = self
+            .members
+            .iter()
+            .any(|other| effects.touched().any(|it| context.effects[other.position].touches(it)));
         if !is_related {
             return None;
         }
@@ -211,14 +225,20 @@ impl Group<'_> {
         }
         member.halo = halo.unwrap_or((0, 0));
         let is_aligned = member.halo == (0, 0) && plan.extent(member.rows) == self.length();
-        let is_own = !effects.may_fail && !effects.reads.contains(&buffer) && self.is_only_writer(context, &member);
+        let is_own =
+            !effects.may_fail && !effects.reads.contains(&buffer) && self.is_only_writer(context, &member);
         let is_near = member.halo.1 - member.halo.0 <= 16;
         let gains = halo.is_some() || self.shares_a_large_input(&member);
         let overtakes = |other: &Member| {
-            let mut reads = member.accesses(plan).filter(|access| access.buffer == other.kernel.target.buffer);
-            other.sum.is_none() && reads.any(|access| {
-                !is_aligned || other.dimension(plan).is_none_or(|it| member.reach(plan, access, it) != Some((0, 0)))
-            })
+            let mut reads =
+                member.accesses(plan).filter(|access| access.buffer == other.kernel.target.buffer);
+            other.sum.is_none()
+                && reads.any(|access| {
+                    !is_aligned
+                        || other
+                            .dimension(plan)
+                            .is_none_or(|it| member.reach(plan, access, it) != Some((0, 0)))
+                })
         };
         let fits = (is_aligned || halo.is_some() && is_own && is_near) && !self.members.iter().any(overtakes);
         (gains && fits && member.may_join(plan, with_contractions)).then_some(member)
@@ -240,17 +260,22 @@ impl Group<'_> {
                     || plan.reads(plan.replace_one(member.kernel.value, expr, reduce.init), buffer)
             })
         };
-        let is_member = |&at: &usize| Some(at) == candidate || self.members.iter().any(|it| it.position == at && !uses_after(it));
+        let is_member = |&at: &usize| {
+            Some(at) == candidate || self.members.iter().any(|it| it.position == at && !uses_after(it))
+        };
         context.users.get(&buffer).is_some_and(|users| users.iter().all(is_member))
     }
 
     fn shares_a_large_input(&self, member: &Member) -> bool {
         let plan = self.plan;
-        let first_is_row = |member: &Member, access: &Access| access.subscripts.first() == Some(&plan.at(member.rows));
+        let first_is_row =
+            |member: &Member, access: &Access| access.subscripts.first() == Some(&plan.at(member.rows));
         member.accesses(plan).any(|own| {
             plan.buffer(own.buffer).bytes() > plan.machine.l2_bytes
                 && first_is_row(member, own)
-                && self.members.iter().any(|it| it.accesses(plan).any(|other| other.buffer == own.buffer && first_is_row(it, other)))
+                && self.members.iter().any(|it| {
+                    it.accesses(plan).any(|other| other.buffer == own.buffer && first_is_row(it, other))
+                })
         })
     }
 
@@ -262,7 +287,9 @@ impl Group<'_> {
             let buffer = member.kernel.target.buffer;
             let is_fresh = !self.plan.reads(member.kernel.value, buffer)
                 && context.users.get(&buffer).is_some_and(|users| users[0] == member.position);
-            if let Some(dimension) = member.dimension(self.plan).filter(|_| is_fresh && self.is_inside(context, buffer, None)) {
+            if let Some(dimension) =
+                member.dimension(self.plan).filter(|_| is_fresh && self.is_inside(context, buffer, None))
+            {
                 private.insert(buffer, (dimension, member.halo));
             }
         }
@@ -292,13 +319,15 @@ impl Group<'_> {
             return self.lone_sum_rows(rows);
         }
         let fitting = |cache: usize| ((cache as f64 / 2.0 / shared) as usize).max(1);
-        let halo = self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0);
+        let halo =
+            self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0);
         let mut size = fitting(machine.l1_bytes).max(12 * halo).max(if is_across { 64 } else { 1 });
         if self.members.iter().any(|member| member.sum.is_some()) {
             size = size.max(SUMMED_ROWS.min(fitting(machine.l2_bytes)));
         }
         if self.members.iter().any(|member| member.contraction(plan).is_some()) {
-            let packed = self.members.iter().filter_map(|it| it.contraction(plan)).map(|it| it.packed_bytes(plan));
+            let packed =
+                self.members.iter().filter_map(|it| it.contraction(plan)).map(|it| it.packed_bytes(plan));
             let is_repacked = packed.fold(0.0, f64::max) > machine.l2_bytes as f64 / 2.0;
             // A multiple of every register tile's rows.
             size = if is_repacked { 192 } else { (fitting(machine.l2_bytes) / 24 * 24).clamp(24, 96) };
@@ -323,7 +352,8 @@ impl Group<'_> {
             return Some(SUMMED_ROWS);
         }
         let work = plan.kernel_work(kernel);
-        let is_unshared = reduce.regroups && plan.volume(&kernel.axes) < FEW_RESULTS * plan.natural_lanes(&[reduce.body]) as f64;
+        let is_unshared = reduce.regroups
+            && plan.volume(&kernel.axes) < FEW_RESULTS * plan.natural_lanes(&[reduce.body]) as f64;
         let size = rows.div_ceil(((work / LONG_WORK * 4.0) as usize).clamp(2, 256));
         (is_unshared && work > LONG_WORK).then(|| if size > 64 { size.next_multiple_of(64) } else { size })
     }
@@ -331,32 +361,51 @@ impl Group<'_> {
     fn build(&self, size: usize, private: &Map<Buffer, (usize, (i64, i64))>) -> Block {
         let (plan, length) = (self.plan, self.length());
         plan.site.set(self.members[0].kernel.site());
-        let sites: Vec<_> = self.members.iter().flat_map(|member| member.kernel.sites.iter().copied()).collect();
+        let sites: Vec<_> =
+            self.members.iter().flat_map(|member| member.kernel.sites.iter().copied()).collect();
         plan.notes.relate(&sites, "shares one loop over rows with");
         if self.members.len() > 1 {
-            sites.iter().for_each(|&site| plan.notes.add(site, format!("computed in tiles of rows, {size} at a time")));
+            sites.iter().for_each(|&site| {
+                plan.notes.add(site, format!("computed in tiles of rows, {size} at a time"))
+            });
         }
         let tiles = plan.pieces(length, size);
-        let sums: Vec<_> = self.members.iter().rev().filter_map(|member| Some((member, member.sum?))).collect();
+        let sums: Vec<_> =
+            self.members.iter().rev().filter_map(|member| Some((member, member.sum?))).collect();
         if sums.is_empty() {
-            return repeat(plan, tiles, Order::Independent, |number| self.tile(size, number, private, &Map::default()));
+            return repeat(plan, tiles, Order::Independent, |number| {
+                self.tile(size, number, private, &Map::default())
+            });
         }
         let most_tiles = plan.trips(self.members[0].rows).div_ceil(size);
         let is_ordered = sums.iter().any(|sum| !sum.1.1.regroups);
         // Each chunk has its own totals, so there must be many rows to each.
-        let per_chunk = if is_ordered { most_tiles } else { 128usize.div_ceil(size).max(most_tiles.div_ceil(64)).min(PAIRWISE_TERMS) };
+        let per_chunk = if is_ordered {
+            most_tiles
+        } else {
+            128usize.div_ceil(size).max(most_tiles.div_ceil(64)).min(PAIRWISE_TERMS)
+        };
         let chunks = plan.bounded_axis(plan.pieces(tiles, per_chunk), most_tiles.div_ceil(per_chunk));
         let (mut block, mut after) = (Block::default(), Block::default());
         let (mut totals, mut partials) = (Map::default(), Vec::new());
         for &(member, (expr, reduce)) in &sums {
             let (kernel, element) = (&member.kernel, plan.element(expr));
             let shape: Vec<_> = kernel.axes.iter().map(|&axis| plan.trips(axis)).collect();
-            let total = Access { buffer: plan.temporary(element, shape.clone()), subscripts: plan.points(&kernel.axes) };
+            let total = Access {
+                buffer: plan.temporary(element, shape.clone()),
+                subscripts: plan.points(&kernel.axes),
+            };
             let partial = plan.temporary(element, [&[plan.trips(chunks)], &shape[..]].concat());
-            let of_chunk = |chunk| Access { buffer: partial, subscripts: [&[chunk], &total.subscripts[..]].concat() };
+            let of_chunk =
+                |chunk| Access { buffer: partial, subscripts: [&[chunk], &total.subscripts[..]].concat() };
             let index = plan.add_index(plan.index(chunks));
             let all = Reduce { index, body: plan.load(of_chunk(plan.at(index))), ..reduce };
-            let sum = if is_ordered { plan.load(total.clone()) } else { block.declare(partial); plan.reduce(all) };
+            let sum = if is_ordered {
+                plan.load(total.clone())
+            } else {
+                block.declare(partial);
+                plan.reduce(all)
+            };
             after.push(Kernel { value: plan.replace_one(kernel.value, expr, sum), ..kernel.clone() });
             totals.insert(member.position, total);
             partials.push(partial);
@@ -366,10 +415,13 @@ impl Group<'_> {
             for &(member, (expr, reduce)) in &sums {
                 let target = totals[&member.position].clone();
                 body.declare(target.buffer);
-                let value = if is_ordered { reduce.init } else { plan.identity(reduce.op, plan.element(expr)) };
+                let value =
+                    if is_ordered { reduce.init } else { plan.identity(reduce.op, plan.element(expr)) };
                 body.push(Kernel { target, value, ..member.kernel.clone() });
             }
-            body.append(repeat(plan, tiles_in_chunk, Order::Serial, |at| self.tile(size, plan.add(first, at), private, &totals)));
+            body.append(repeat(plan, tiles_in_chunk, Order::Serial, |at| {
+                self.tile(size, plan.add(first, at), private, &totals)
+            }));
             body
         };
         if is_ordered {
@@ -391,7 +443,13 @@ impl Group<'_> {
     }
 
     /// Every member on one tile of rows.
-    fn tile(&self, size: usize, number: Expr, private: &Map<Buffer, (usize, (i64, i64))>, totals: &Map<usize, Access>) -> Block {
+    fn tile(
+        &self,
+        size: usize,
+        number: Expr,
+        private: &Map<Buffer, (usize, (i64, i64))>,
+        totals: &Map<usize, Access>,
+    ) -> Block {
         let (plan, mut block) = (self.plan, Block::default());
         let first = plan.scale(number, size as i64);
         let mut shrunk = Map::default();
@@ -406,12 +464,14 @@ impl Group<'_> {
         for member in self.members.iter().rev() {
             let (low, high) = member.halo;
             let (axis, _) = piece(plan, self.length(), size, number);
-            let axis = plan.bounded_axis(plan.offset(plan.extent(axis), high - low), size + (high - low) as usize);
+            let axis =
+                plan.bounded_axis(plan.offset(plan.extent(axis), high - low), size + (high - low) as usize);
             let rows = (axis, plan.offset(plan.add(first, plan.at(axis)), low));
             let mut statement = Statement::from(match member.sum {
                 None => replace_axis(plan, &member.kernel, member.rows, rows),
                 Some((expr, reduce)) => {
-                    let (target, identity) = (totals[&member.position].clone(), || plan.identity(reduce.op, plan.element(expr)));
+                    let (target, identity) =
+                        (totals[&member.position].clone(), || plan.identity(reduce.op, plan.element(expr)));
                     let total = plan.load(target.clone());
                     let value = match reduce.regroups {
                         true => plan.binary(reduce.op, total, over(plan, reduce, identity(), rows)),

@@ -28,7 +28,11 @@ pub fn assign_threads(plan: &Plan, block: &mut Block) {
             join_inner_loops(plan, inner);
             let is_better_inside = plan.trips(inner.index) < FEW_ITERATIONS
                 && each > FEW_ITERATIONS as f64 * LEAST_THREADED_WORK
-                && inner.body.statements.iter().any(|it| matches!(it, Statement::For(it) if is_independent(it)));
+                && inner
+                    .body
+                    .statements
+                    .iter()
+                    .any(|it| matches!(it, Statement::For(it) if is_independent(it)));
             if trips > 1 && !is_better_inside && plan.never_wraps(plan.extent(inner.index)) {
                 *inner = into_tasks(plan, inner);
                 continue;
@@ -63,7 +67,11 @@ fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
 fn into_tasks(plan: &Plan, whole: &Loop) -> Loop {
     let (trips, length) = (plan.trips(whole.index), plan.extent(whole.index));
     let per_task = (LEAST_TASK_WORK / (plan.work(&whole.body) + 1.0)).ceil() as usize;
-    let most = (1 << (trips / per_task).clamp(2, MOST_TASKS).ilog2()).max(if per_task == 1 { trips.min(MOST_TASKS) } else { 0 });
+    let most = (1 << (trips / per_task).clamp(2, MOST_TASKS).ilog2()).max(if per_task == 1 {
+        trips.min(MOST_TASKS)
+    } else {
+        0
+    });
     let tasks = match plan.known_extent(whole.index) {
         Some(_) => plan.size(most),
         None => plan.least(plan.most(plan.divide(length, per_task as i64), plan.int(1)), plan.size(most)),
@@ -79,7 +87,12 @@ fn into_tasks(plan: &Plan, whole: &Loop) -> Loop {
     let uneven = is_uneven(plan, whole);
     let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
     plan.notes.add(whole.site, format!("threaded: up to {most} tasks, {manner}"));
-    Loop { index: task, body: Block::of(vec![share.into()]), order: Order::Threads { uneven }, site: whole.site }
+    Loop {
+        index: task,
+        body: Block::of(vec![share.into()]),
+        order: Order::Threads { uneven },
+        site: whole.site,
+    }
 }
 
 /// How many of `length` iterations the tasks before `task` take.

@@ -77,13 +77,15 @@ impl<'m> Translator<'_, 'm> {
         let (plan, input) = (self.plan, input.renewed(self.plan));
         let element = plan.element(input.element);
         let shape = input.axes.iter().map(|&axis| view::capacity(plan, axis)).collect();
-        let result = View::over(plan, input.axes.clone(), self.block().declare(plan.temporary(element, shape)));
+        let result =
+            View::over(plan, input.axes.clone(), self.block().declare(plan.temporary(element, shape)));
         let rest = |element| View { axes: input.axes[axis + 1..].to_vec(), element };
         // Negative zero is the one float that adding leaves every other unchanged.
         let zero = if element.is_float() { plan.float(element, -0.0) } else { plan.integer(element, 0) };
         self.loops(&input.axes[..axis], Order::Written, |this| {
             let shape = input.axes[axis + 1..].iter().map(|&axis| view::capacity(plan, axis)).collect();
-            let total = View::over(plan, rest(zero).axes, this.block().declare(plan.temporary(element, shape)));
+            let total =
+                View::over(plan, rest(zero).axes, this.block().declare(plan.temporary(element, shape)));
             this.store(&total, &rest(zero));
             this.loops(&input.axes[axis..=axis], Order::Serial, |this| {
                 this.store(&total, &rest(plan.add(total.element, input.element)));
@@ -116,7 +118,8 @@ impl<'m> Translator<'_, 'm> {
             return plan.pieces(distance, step as usize);
         }
         // The distance can need all 64 bits. No program lives to see more than 2^63 steps.
-        let more = plan.apply(loops::Op::UnsignedQuotient, &[plan.offset(distance, -1), plan.int(step as i64)]);
+        let more =
+            plan.apply(loops::Op::UnsignedQuotient, &[plan.offset(distance, -1), plan.int(step as i64)]);
         let steps = plan.offset(more, 1);
         let steps = plan.select(plan.binary(Gt, steps, plan.int(0)), steps, plan.int(i64::MAX));
         plan.select(plan.binary(Lt, low, high), steps, plan.int(0))
@@ -162,7 +165,8 @@ impl<'m> Translator<'_, 'm> {
         let mut element = value.broadcast(plan, &target.axes);
         if let Some(combine) = combine {
             let old = plan.cast(target.element, plan.element(element));
-            element = plan.cast(self.checked(loops::Op::Map(combine), &[old, element]), plan.element(target.element));
+            element = plan
+                .cast(self.checked(loops::Op::Map(combine), &[old, element]), plan.element(target.element));
         }
         self.loops(&target.axes, Order::Written, |this| this.set(target.access(plan), element));
     }

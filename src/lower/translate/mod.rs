@@ -43,7 +43,12 @@ pub fn leaves(ty: &Type) -> Vec<TensorType> {
 }
 
 impl<'a, 'm> Translator<'a, 'm> {
-    pub fn new(plan: &'a Plan, sites: &'a mut Sites<'m>, options: &'a super::Options, pure: &'a Set<&'m str>) -> Self {
+    pub fn new(
+        plan: &'a Plan,
+        sites: &'a mut Sites<'m>,
+        options: &'a super::Options,
+        pure: &'a Set<&'m str>,
+    ) -> Self {
         Self { plan, sites, options, pure, items: Map::default(), scopes: Vec::new() }
     }
 
@@ -56,7 +61,8 @@ impl<'a, 'm> Translator<'a, 'm> {
         }
         let mut results = Vec::new();
         let returned = function.body().terminator().expect("a function ends in a return").operands();
-        let targets: Vec<_> = returned.iter().map(|&value| self.storage(&value_type(value), &mut results)).collect();
+        let targets: Vec<_> =
+            returned.iter().map(|&value| self.storage(&value_type(value), &mut results)).collect();
         let body = self.region_into(function.body(), &targets);
         Function { parameters, results, body }
     }
@@ -171,7 +177,9 @@ impl<'a, 'm> Translator<'a, 'm> {
     /// New buffers for a value of this type, which are also listed in `buffers`.
     fn storage(&self, ty: &Type, buffers: &mut Vec<Buffer>) -> Item {
         if let Type::Struct(record) = ty {
-            return Item::Struct(record.fields.iter().map(|field| self.storage(&field.ty, buffers)).collect());
+            return Item::Struct(
+                record.fields.iter().map(|field| self.storage(&field.ty, buffers)).collect(),
+            );
         }
         let leaf = &leaves(ty)[0];
         let sizes = shape::known(&leaf.shape).expect("only temporaries have dynamic sizes");
@@ -183,7 +191,8 @@ impl<'a, 'm> Translator<'a, 'm> {
     /// Storage in the current block for each result of an op.
     fn result_storage(&mut self, op: Op<'m>) -> (Vec<Item>, Vec<Buffer>) {
         let mut buffers = Vec::new();
-        let items = op.results().into_iter().map(|result| self.storage(&value_type(result), &mut buffers)).collect();
+        let items =
+            op.results().into_iter().map(|result| self.storage(&value_type(result), &mut buffers)).collect();
         self.block().locals.extend(&buffers);
         (items, buffers)
     }
@@ -194,7 +203,8 @@ impl<'a, 'm> Translator<'a, 'm> {
         let element = plan.element(view.element);
         let shape = view.axes.iter().map(|&axis| view::capacity(plan, axis)).collect();
         let values = element.is_integer().then(|| plan.interval(view.element));
-        let buffer = self.block().declare(plan.add_buffer(BufferInfo { values, ..plan.describe(element, shape) }));
+        let buffer =
+            self.block().declare(plan.add_buffer(BufferInfo { values, ..plan.describe(element, shape) }));
         let stored = View::over(plan, view.axes.clone(), buffer);
         self.store(&stored, view);
         stored
@@ -222,7 +232,9 @@ impl<'a, 'm> Translator<'a, 'm> {
         match literal {
             Literal::Tensor(tensor) => Item::Tensor(self.constant(tensor)),
             Literal::String(text) => Item::Tensor(View::scalar(self.plan.text(&text))),
-            Literal::Struct(fields) => Item::Struct(fields.into_iter().map(|field| self.literal(field)).collect()),
+            Literal::Struct(fields) => {
+                Item::Struct(fields.into_iter().map(|field| self.literal(field)).collect())
+            }
         }
     }
 

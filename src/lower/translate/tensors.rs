@@ -90,7 +90,8 @@ impl<'m> Translator<'_, 'm> {
 
     fn elementwise(&mut self, op: Op<'m>, kind: loops::Op) -> View {
         let plan = self.plan;
-        let inputs: Vec<_> = (0..op.operand_count()).map(|at| (self.view(op, at), type_of(op.operand(at)))).collect();
+        let inputs: Vec<_> =
+            (0..op.operand_count()).map(|at| (self.view(op, at), type_of(op.operand(at)))).collect();
         let shapes: Vec<_> = inputs.iter().map(|(view, ty)| (&view.axes[..], &ty.shape[..])).collect();
         let axes = self.broadcast_axes(&shapes);
         let operands: Vec<_> = inputs.iter().map(|input| input.0.broadcast(plan, &axes)).collect();
@@ -129,7 +130,11 @@ impl<'m> Translator<'_, 'm> {
     fn range_check(&self, position: Expr, size: Expr, margin: i64, message: &'static str) -> Check {
         let plan = self.plan;
         let below = plan.binary(Le, position, plan.offset(size, -margin));
-        self.condition(plan.binary(And, plan.binary(Ge, position, plan.int(0)), below), message, &[position, size])
+        self.condition(
+            plan.binary(And, plan.binary(Ge, position, plan.int(0)), below),
+            message,
+            &[position, size],
+        )
     }
 
     fn take(&mut self, op: Op<'m>, axis: usize, from_end: bool) -> View {
@@ -175,7 +180,12 @@ impl<'m> Translator<'_, 'm> {
         if let Size::Known(length) = type_of(op.result(0)).shape[axis] {
             new = self.unify(plan.axis(length), new);
         }
-        input.replace_axis(plan, axis, &[new], plan.advance(first, plan.at(new), step.signum() * stride as i64))
+        input.replace_axis(
+            plan,
+            axis,
+            &[new],
+            plan.advance(first, plan.at(new), step.signum() * stride as i64),
+        )
     }
 
     /// A checked bound, which is known to be small enough for arithmetic on it not to overflow.
@@ -231,10 +241,12 @@ impl<'m> Translator<'_, 'm> {
         let folded: Vec<_> = positions.iter().map(|&position| input.axes[position]).collect();
         let axes: Vec<_> = input.axes.iter().copied().filter(|axis| !folded.contains(axis)).collect();
         folded.iter().for_each(|&axis| self.check_not_empty(reduction, axis));
-        let total = self.define(&View { axes, element: self.folded(step_of(reduction), &folded, input.element) });
+        let total =
+            self.define(&View { axes, element: self.folded(step_of(reduction), &folded, input.element) });
         match reduction {
             Reduction::Mean => {
-                let count = folded.iter().fold(plan.int(1), |count, &axis| plan.mul(count, view::length(plan, axis)));
+                let count =
+                    folded.iter().fold(plan.int(1), |count, &axis| plan.mul(count, view::length(plan, axis)));
                 let element = plan.binary(Div, total.element, plan.cast(count, plan.element(total.element)));
                 self.define(&View { element, ..total })
             }
@@ -257,7 +269,10 @@ impl<'m> Translator<'_, 'm> {
         let counter = if is_narrow { Element::I32 } else { Element::I64 };
         let position = plan.cast(own.iter().fold(plan.int(0), within), counter);
         let candidate = plan.select(is_found, position, plan.identity(Minimum, counter));
-        self.define(&View { element: plan.cast(self.folded(Minimum, &own, candidate), Element::I64), ..extreme })
+        self.define(&View {
+            element: plan.cast(self.folded(Minimum, &own, candidate), Element::I64),
+            ..extreme
+        })
     }
 
     fn matmul(&mut self, op: Op<'m>) -> View {

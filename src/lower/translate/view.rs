@@ -98,7 +98,8 @@ impl View {
     pub fn broadcast(&self, plan: &Plan, axes: &[Index]) -> Expr {
         let pairs = self.axes.iter().rev().zip(axes.iter().rev());
         let stretched = |own| plan.known_extent(own) == Some(1);
-        let point = pairs.map(|(&own, &axis)| (own, if stretched(own) { plan.int(0) } else { plan.at(axis) }));
+        let point =
+            pairs.map(|(&own, &axis)| (own, if stretched(own) { plan.int(0) } else { plan.at(axis) }));
         plan.substitute(self.element, point)
     }
 
