@@ -140,6 +140,13 @@ impl Sources {
         Some(&self.files[files_begun.checked_sub(1)?])
     }
 
+    /// The text that a span covers.
+    pub fn slice(&self, span: Span) -> &str {
+        let slice =
+            self.file_of(span).and_then(|file| file.text.get(file.offset(span.start)..file.offset(span.end)));
+        slice.unwrap_or_default()
+    }
+
     /// Where a span begins.
     pub fn place(&self, span: Span) -> Place<'_> {
         let Some(file) = self.file_of(span) else {

@@ -25,3 +25,5 @@ mod reference;
 mod runtime;
 
 mod sema;
+
+mod syntax;

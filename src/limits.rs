@@ -18,14 +18,17 @@ pub const ELEMENTS: usize = 1 << 48;
 /// Elements of a constant that the compiler works out itself.
 pub const CONSTANT_ELEMENTS: usize = 1 << 24;
 
-/// Tensors and strings in one struct, counted through the structs inside it.
+/// Fields of one struct, counted through the structs inside it.
 pub const STRUCT_LEAVES: usize = 1 << 16;
 
 /// Specialisations in one program.
 pub const SPECIALISATIONS: usize = 100_000;
 
-/// Specialisations of one function that wait on each other, as in a recursion on a `const` parameter.
+/// How many calls deep one function may keep getting new types or constants.
 pub const SPECIALISATION_DEPTH: usize = 2000;
+
+/// Operations and statements in a program, counted again for each specialisation.
+pub const OPERATIONS: usize = 4_000_000;
 
 /// Compile errors that one run reports.
 pub const ERRORS: usize = 20;

@@ -11,6 +11,8 @@ mod reduce;
 mod statement;
 mod subscript;
 
+pub use number::evaluate_f64;
+
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Reduction, Stop, Value};
 use crate::runtime::foreign::Libraries;

@@ -123,6 +123,15 @@ pub fn binary(op: Elementwise, element: Element, a: Number, b: Number) -> Result
     })
 }
 
+/// An operation of one or two `f64` operands, with a bool as 0 or 1. Sema folds constants with it.
+pub fn evaluate_f64(op: Elementwise, operands: &[f64]) -> f64 {
+    f64::narrow(match *operands {
+        [operand] => unary(op, Element::F64, Float(operand)),
+        [a, b] => binary(op, Element::F64, Float(a), Float(b)).expect("float arithmetic cannot fail"),
+        _ => unreachable!("{} of {} operands", op.name(), operands.len()),
+    })
+}
+
 /// Works in 64 bits; wrapping the result to a narrower type gives that type's own result.
 #[inline]
 fn integer_binary(op: Elementwise, a: i64, b: i64) -> Result<i64, Fault> {

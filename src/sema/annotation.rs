@@ -1,0 +1,274 @@
+//! Annotations: checking values against them, and binding the size names in them.
+
+use super::constant::{Array, Constant};
+use super::names::{Binding, Meaning, Scopes, suggestion};
+use super::operand::Operand;
+use super::tree::Expr;
+use super::{Analyzer, Checked, build, convert, fail};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Element, Field, Size, StructType, TensorType, Type};
+use crate::syntax::ast::{self, Annotation};
+use std::sync::Arc;
+
+/// An annotation with its type's name resolved.
+#[derive(Clone, Copy)]
+pub enum Pattern<'a> {
+    Scalar(Element),
+    Tensor(Option<Element>, &'a [ast::Expr]),
+    String,
+    Struct(&'a ast::Struct),
+}
+
+/// A value on its way into a parameter, a variable, a field or a result.
+pub struct Slot<'a> {
+    pub value: Operand,
+    pub annotation: Option<&'a Annotation>,
+    /// The name of what receives the value. A result has none.
+    pub name: Option<&'a str>,
+}
+
+impl<'a> Slot<'a> {
+    pub fn of(parameter: &'a ast::Parameter, value: Operand) -> Self {
+        Self { value, annotation: parameter.annotation.as_ref(), name: Some(&parameter.name.text) }
+    }
+
+    fn mismatch(&self, wanted: &str) -> Diagnostic {
+        let receiver = self.name.map_or("the result".into(), |name| format!("`{name}`"));
+        Diagnostic::at(self.value.span(), format!("{receiver} must be {wanted}, but this is {}", self.value))
+    }
+}
+
+/// The name of the type of a field such as `Layer layers[6]`.
+pub fn repeated_name(field: &ast::Field, count: usize) -> String {
+    let item = field.annotation.as_ref().and_then(|annotation| annotation.name.as_ref());
+    format!("{}[{count}]", item.map_or("var", |name| &name.text))
+}
+
+impl<'a> Analyzer<'a> {
+    pub fn pattern(&self, annotation: &'a Annotation) -> Checked<Pattern<'a>> {
+        let sizes = annotation.sizes.as_deref();
+        let Some(name) = &annotation.name else {
+            return Ok(Pattern::Tensor(None, sizes.unwrap_or_default()));
+        };
+        let structure = self.globals.structs.get(name.text.as_str());
+        match (structure, Element::from_name(&name.text), sizes) {
+            (Some(definition), _, None) => Ok(Pattern::Struct(definition)),
+            (_, Some(element), None) => Ok(Pattern::Scalar(element)),
+            (_, Some(element), Some(sizes)) => Ok(Pattern::Tensor(Some(element), sizes)),
+            (None, None, None) if name.text == "string" => Ok(Pattern::String),
+            (Some(_), None, Some(_)) => fail(annotation.span, "a struct has no sizes; only tensors do"),
+            _ => {
+                let types = Element::ALL.map(Element::name).into_iter().chain(["string"]);
+                let hint = suggestion(&name.text, self.globals.structs.keys().copied().chain(types));
+                fail(name.span, format!("unknown type `{}`{hint}", name.text))
+            }
+        }
+    }
+
+    /// Runs `analyse` where only `outer` and the file's items are in scope, as in a signature.
+    pub fn in_signature<T>(&mut self, outer: &[Binding<'a>], analyse: impl FnOnce(&mut Self) -> T) -> T {
+        let own = std::mem::replace(&mut self.frame.scopes, Scopes::inside(outer.iter().cloned()));
+        let result = analyse(self);
+        self.frame.scopes = own;
+        result
+    }
+
+    /// Checks values that share their size names. Those that are new join the innermost block.
+    pub fn conform_all(&mut self, slots: Vec<Slot<'a>>) -> Checked<Vec<Expr>> {
+        // Names are bound first, so that `<N + 1>` may come before `<N>`.
+        slots.iter().try_for_each(|slot| self.bind_sizes(slot))?;
+        slots.into_iter().map(|slot| self.conform(slot)).collect()
+    }
+
+    fn bind_sizes(&mut self, slot: &Slot<'a>) -> Checked<()> {
+        let Some(sizes) = slot.annotation.and_then(|annotation| annotation.sizes.as_ref()) else {
+            return Ok(());
+        };
+        let Some(ty) = slot.value.tensor_type().filter(|ty| ty.shape.len() == sizes.len()) else {
+            return Ok(());
+        };
+        for (written, size) in sizes.iter().zip(ty.shape) {
+            if let (Some(name), Size::Known(size)) = (self.new_size_name(written), size) {
+                let meaning = Meaning::Constant(Constant::Array(Array::whole(size as i128)));
+                self.frame.scopes.declare(Binding { name, span: written.span, meaning })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn new_size_name(&self, size: &'a ast::Expr) -> Option<&'a str> {
+        size.as_name().filter(|name| !self.is_declared(name))
+    }
+
+    pub fn conform(&mut self, slot: Slot<'a>) -> Checked<Expr> {
+        let Some(annotation) = slot.annotation else { return slot.value.settle() };
+        let span = slot.value.span();
+        let conformed = match self.pattern(annotation)? {
+            Pattern::Scalar(element) if slot.value.tensor_type().is_some_and(|ty| ty.shape.is_empty()) => {
+                convert::assigned_element(slot.value, element, span)
+            }
+            Pattern::Scalar(element) => Err(slot.mismatch(&format!("a scalar {element}"))),
+            Pattern::String if slot.value.is_string() => slot.value.settle(),
+            Pattern::String => Err(slot.mismatch("a string")),
+            Pattern::Tensor(element, sizes) => self.conform_tensor(slot, element, sizes),
+            Pattern::Struct(definition) => self.conform_struct(slot, definition),
+        };
+        // The innermost annotation says the most, and one on the error's own line needs no note.
+        conformed.map_err(|error| match error.notes.is_empty() && error.span != Some(annotation.span) {
+            true => error.with_note("the type is stated here", annotation.span),
+            false => error,
+        })
+    }
+
+    fn conform_tensor(
+        &mut self,
+        slot: Slot<'a>,
+        element: Option<Element>,
+        sizes: &'a [ast::Expr],
+    ) -> Checked<Expr> {
+        self.bind_sizes(&slot)?;
+        let Some(given) = slot.value.tensor_type().filter(|ty| ty.shape.len() == sizes.len()) else {
+            let element = element.map(|element| format!(" of {element}")).unwrap_or_default();
+            return Err(slot.mismatch(&format!("a tensor{element} with rank {}", sizes.len())));
+        };
+        let shape = sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?)));
+        let wanted =
+            TensorType { element: element.unwrap_or(given.element), shape: shape.collect::<Checked<_>>()? };
+        let is_weak = slot.value.as_weak().is_some();
+        if given.shape != wanted.shape || (given.element != wanted.element && !is_weak) {
+            let differing = sizes.iter().zip(&wanted.shape).zip(&given.shape).find(|((_, a), b)| a != b);
+            let reason =
+                differing.and_then(|((size, value), _)| Some(format!(" (`{}` is {value})", size.as_name()?)));
+            return Err(slot.mismatch(&format!("{wanted}{}", reason.unwrap_or_default())));
+        }
+        let span = slot.value.span();
+        slot.value.into_element(wanted.element, span)
+    }
+
+    fn conform_struct(&mut self, slot: Slot<'a>, definition: &'a ast::Struct) -> Checked<Expr> {
+        let (name, span) = (definition.name.text.as_str(), slot.value.span());
+        // A struct is checked when it is made, but an argument of the entry was made elsewhere.
+        let is_entry_argument = self.frame.function.is_none();
+        let has_same_fields = |record: &StructType| {
+            record
+                .fields
+                .iter()
+                .map(|field| &field.name)
+                .eq(definition.fields.iter().map(|field| &field.name.text))
+        };
+        match &slot.value {
+            Operand::Typed(Expr { ty: Type::Struct(record), .. }) if record.callable.is_none() => {
+                if record.name == name && !is_entry_argument {
+                    return slot.value.settle();
+                }
+                if !(build::is_sequence(record) || (is_entry_argument && has_same_fields(record))) {
+                    return Err(slot.mismatch(&format!("the struct `{name}`")));
+                }
+            }
+            Operand::Record(..) => {}
+            _ => return Err(slot.mismatch(&format!("the struct `{name}`"))),
+        }
+        self.with_fields(slot.value, name, definition.fields.len(), |analyzer, values| {
+            let values =
+                analyzer.in_signature(&[], |analyzer| analyzer.conform_fields(values, &definition.fields))?;
+            let names = definition.fields.iter().map(|field| field.name.text.clone());
+            build::structure(name, names.zip(values).collect(), None, span)
+        })
+    }
+
+    fn conform_fields(&mut self, values: Vec<Operand>, fields: &'a [ast::Field]) -> Checked<Vec<Expr>> {
+        let slot = |value, field: &'a ast::Field| Slot {
+            value,
+            annotation: field.annotation.as_ref(),
+            name: Some(&field.name.text),
+        };
+        let slots: Vec<_> =
+            values.into_iter().zip(fields).map(|(value, field)| (slot(value, field), field)).collect();
+        slots.iter().try_for_each(|(slot, _)| self.bind_sizes(slot))?;
+        let mut conformed = Vec::new();
+        for (whole, field) in slots {
+            let Some(count) = self.repeat_count(field)? else {
+                conformed.push(self.conform(whole)?);
+                continue;
+            };
+            let (name, span) = (repeated_name(field, count), whole.value.span());
+            if !convert::can_become(&whole.value, &name) {
+                return Err(whole.mismatch(&format!("`{name}`, written `{{…, …}}`")));
+            }
+            conformed.push(self.with_fields(whole.value, &name, count, |analyzer, items| {
+                let items =
+                    analyzer.conform_all(items.into_iter().map(|item| slot(item, field)).collect())?;
+                build::sequence(&name, items, span)
+            })?);
+        }
+        Ok(conformed)
+    }
+
+    pub fn repeat_count(&mut self, field: &'a ast::Field) -> Checked<Option<usize>> {
+        let Some(written) = &field.count else { return Ok(None) };
+        let count = self.in_signature(&[], |analyzer| analyzer.expression(written))?.constant_size()?;
+        build::check_struct_size(0, count, written.span)?;
+        Ok(Some(count))
+    }
+
+    /// The one type that an annotation accepts, if it leaves nothing open.
+    pub fn stated_type(&mut self, annotation: &'a Annotation) -> Checked<Option<Type>> {
+        self.fill_in(Some(annotation), None, 0)
+    }
+
+    /// The annotation's type with `open` for each element type that it does not state.
+    pub fn fill_in(
+        &mut self,
+        annotation: Option<&'a Annotation>,
+        open: Option<Element>,
+        depth: usize,
+    ) -> Checked<Option<Type>> {
+        let Some(annotation) = annotation else { return Ok(open.map(Type::scalar)) };
+        self.spend(annotation.span)?;
+        build::check_struct_size(depth, 0, annotation.span)?;
+        match self.pattern(annotation)? {
+            Pattern::Scalar(element) => Ok(Some(Type::scalar(element))),
+            Pattern::String => Ok(Some(Type::String)),
+            Pattern::Tensor(element, sizes) => {
+                let mentions_new_name = |size| self.mentions_new_name(size);
+                let Some(element) = element.or(open).filter(|_| !sizes.iter().any(mentions_new_name)) else {
+                    return Ok(None);
+                };
+                let shape = sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?)));
+                let shape: Vec<_> = shape.collect::<Checked<_>>()?;
+                build::check_shape(&shape, annotation.span)?;
+                Ok(Some(Type::Tensor(TensorType { element, shape })))
+            }
+            Pattern::Struct(definition) => self.in_signature(&[], |analyzer| {
+                let fields = definition.fields.iter().map(|field| analyzer.fill_in_field(field, open, depth));
+                let Some(fields) = fields.collect::<Checked<Option<_>>>()? else { return Ok(None) };
+                struct_type(definition.name.text.clone(), fields, annotation.span).map(Some)
+            }),
+        }
+    }
+
+    fn fill_in_field(
+        &mut self,
+        field: &'a ast::Field,
+        open: Option<Element>,
+        depth: usize,
+    ) -> Checked<Option<Field>> {
+        let Some(mut ty) = self.fill_in(field.annotation.as_ref(), open, depth + 1)? else { return Ok(None) };
+        if let Some(count) = self.repeat_count(field)? {
+            let items = (0..count).map(|index| Field { name: index.to_string(), ty: ty.clone() });
+            ty = struct_type(repeated_name(field, count), items.collect(), field.span)?;
+        }
+        Ok(Some(Field { name: field.name.text.clone(), ty }))
+    }
+
+    fn mentions_new_name(&self, size: &'a ast::Expr) -> bool {
+        self.new_size_name(size).is_some()
+            || size.kind.children().into_iter().any(|part| self.mentions_new_name(part))
+    }
+}
+
+fn struct_type(name: String, fields: Vec<Field>, span: Span) -> Checked<Type> {
+    let ty = Type::Struct(Arc::new(StructType { name, fields, callable: None }));
+    build::check_struct(&ty, span)?;
+    Ok(ty)
+}

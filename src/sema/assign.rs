@@ -1,0 +1,113 @@
+//! Assignment: to variables and their parts, to several targets, and with an operator.
+
+use super::names::Meaning;
+use super::operand::Operand;
+use super::tree::{Block, Expr, ExprKind, StatementKind};
+use super::{Analyzer, Checked, arithmetic, build, convert, fail};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::Elementwise;
+use crate::syntax::ast::{self, BinaryOp};
+
+fn store(target: Expr, value: Expr, combine: Option<Elementwise>, span: Span, block: &mut Block) {
+    block.push(build::statement(StatementKind::Assign { target, value, combine }, span));
+}
+
+impl<'a> Analyzer<'a> {
+    /// Analyses the left side of an assignment, and marks its variable as assigned.
+    fn target(&mut self, written: &'a ast::Expr) -> Checked<Expr> {
+        let mut root = written;
+        while let ast::ExprKind::Subscript(inner, _) | ast::ExprKind::Field(inner, _) = &root.kind {
+            root = inner;
+        }
+        let Some(name) = root.as_name() else {
+            return fail(written.span, "only a variable, or a part of one, can be assigned");
+        };
+        let refusal = |what| Diagnostic::at(root.span, format!("cannot assign to `{name}`: it is {what}"));
+        match self.frame.scopes.find(name).map(|binding| (&binding.meaning, binding.span)) {
+            Some((Meaning::Variable(id, _), _)) => self.frame.variables[id.0].assigned = true,
+            Some((Meaning::ReadOnly(_), span)) => {
+                return Err(refusal("read-only").with_note("the loop sets it", span));
+            }
+            Some((Meaning::Constant(_), span)) => {
+                return Err(refusal("a constant").with_note("declared here", span));
+            }
+            None => {
+                let unknown = |error: Diagnostic| error.with_note("declare a new variable with `var`", None);
+                self.look_up(name, root.span).map_err(unknown)?;
+                return Err(refusal("not a variable"));
+            }
+        }
+        self.expression(written)?.settle()
+    }
+
+    pub fn assignment(
+        &mut self,
+        targets: &'a [ast::Expr],
+        exprs: &'a [ast::Expr],
+        span: Span,
+        block: &mut Block,
+    ) -> Checked<()> {
+        let targets = targets.iter().map(|target| self.target(target)).collect::<Checked<Vec<_>>>()?;
+        let values = self.right_side(exprs, targets.len(), span, block)?;
+        let is_parallel = exprs.len() > 1;
+        let mut stores = Block::new();
+        for (target, value) in targets.into_iter().zip(values) {
+            let mut value = self.assigned(value, &target.ty, span)?;
+            if is_parallel && !matches!(value.kind, ExprKind::Constant(_)) {
+                value = self.temporary(value, block);
+            }
+            store(target, value, None, span, &mut stores);
+        }
+        block.append(&mut stores);
+        Ok(())
+    }
+
+    /// `target op= value`
+    pub fn update(
+        &mut self,
+        target: &'a ast::Expr,
+        (op, op_span): (BinaryOp, Span),
+        value: &'a ast::Expr,
+        span: Span,
+        block: &mut Block,
+    ) -> Checked<()> {
+        let mut target = self.target(target)?;
+        let has_gather = self.pin_subscripts(&mut target, block);
+        let value = self.expression(value)?;
+        let result = arithmetic::binary(op, Operand::Typed(target.clone()), value.clone(), op_span)?;
+        let result = self.assigned(result, &target.ty, op_span)?;
+        let Some(operation) = arithmetic::operation(op).filter(|_| has_gather) else {
+            store(target, result, None, span, block);
+            return Ok(());
+        };
+        // Duplicates must each take effect, so the store itself combines; `result` only checked the types.
+        let element = arithmetic::common_element(&[Operand::Typed(target.clone()), value.clone()]);
+        let (operation, element) =
+            arithmetic::adapt(operation, element, op.symbol(), op_span)?.unwrap_or((operation, element));
+        let value = convert::assigned_shape(
+            value.into_element(element, op_span)?,
+            build::tensor_type(&target),
+            op_span,
+        )?;
+        store(target, value, Some(operation), span, block);
+        Ok(())
+    }
+
+    /// Evaluates now, left to right, the subscripts that must not run twice. Tells if one is a gather.
+    fn pin_subscripts(&mut self, target: &mut Expr, block: &mut Block) -> bool {
+        let (operand, positions) = match &mut target.kind {
+            ExprKind::Field(operand, _) | ExprKind::NewAxis { operand, .. } => (operand, [None, None]),
+            ExprKind::Take { operand, index, .. } => (operand, [Some(index), None]),
+            ExprKind::Slice { operand, start, stop, .. } => (operand, [start.as_mut(), stop.as_mut()]),
+            _ => return false,
+        };
+        let mut has_gather = self.pin_subscripts(operand, block);
+        for position in positions.into_iter().flatten() {
+            has_gather |= !build::tensor_type(&position.offset).shape.is_empty();
+            if !build::is_simple(&position.offset) {
+                *position.offset = self.temporary((*position.offset).clone(), block);
+            }
+        }
+        has_gather
+    }
+}

@@ -1,0 +1,209 @@
+//! Builders for nodes of the typed tree. Those that can make a type grow check its limits.
+
+use super::tree::{Expr, ExprKind, Position, Statement, StatementKind, VariableId};
+use super::{Checked, fail};
+use crate::diagnostics::Span;
+use crate::limits;
+use crate::model::tensor::Scalar;
+use crate::model::{Element, Elementwise, Field, Size, StructType, Tensor, TensorType, Type};
+use std::sync::Arc;
+
+/// The name of the type of a `{ … }` that no annotation has given a name.
+pub const ANONYMOUS: &str = "{…}";
+
+/// The type of an expression that is known to be a tensor.
+pub fn tensor_type(expr: &Expr) -> &TensorType {
+    expr.ty.as_tensor().expect("the operand was checked to be a tensor")
+}
+
+pub fn check_shape(shape: &[Size], span: Span) -> Checked<()> {
+    if shape.len() > limits::RANK {
+        return fail(span, format!("a rank of {} is over the limit of {}", shape.len(), limits::RANK));
+    }
+    let sizes = shape.iter().filter_map(|size| size.known());
+    if sizes.fold(1, |count: usize, size| count.saturating_mul(size.max(1))) > limits::ELEMENTS {
+        let (shape, power) = (written_shape(shape), limits::ELEMENTS.ilog2());
+        return fail(span, format!("the shape {shape} is over the limit of 2^{power} elements"));
+    }
+    Ok(())
+}
+
+pub fn written_shape(shape: &[Size]) -> String {
+    format!("<{}>", shape.iter().map(Size::to_string).collect::<Vec<_>>().join(", "))
+}
+
+pub fn tensor(kind: ExprKind, element: Element, shape: Vec<Size>, span: Span) -> Checked<Expr> {
+    check_shape(&shape, span)?;
+    Ok(Expr { kind, ty: Type::Tensor(TensorType { element, shape }), span })
+}
+
+pub fn scalar(kind: ExprKind, element: Element, span: Span) -> Expr {
+    Expr { kind, ty: Type::scalar(element), span }
+}
+
+pub fn constant(value: Tensor, span: Span) -> Expr {
+    Expr { ty: Type::Tensor(value.ty()), kind: ExprKind::Constant(value), span }
+}
+
+pub fn constant_scalar<T: Scalar>(expr: &Expr) -> Option<T> {
+    match &expr.kind {
+        ExprKind::Constant(tensor) if tensor.shape().is_empty() => tensor.as_array()?.first().copied(),
+        _ => None,
+    }
+}
+
+pub fn integer(value: i64, span: Span) -> Expr {
+    constant(Tensor::scalar(value), span)
+}
+
+pub fn boolean(value: bool, span: Span) -> Expr {
+    constant(Tensor::scalar(value), span)
+}
+
+pub fn string(text: impl Into<Arc<str>>, span: Span) -> Expr {
+    Expr { kind: ExprKind::String(text.into()), ty: Type::String, span }
+}
+
+pub fn variable(id: VariableId, ty: Type, span: Span) -> Expr {
+    Expr { kind: ExprKind::Variable(id), ty, span }
+}
+
+pub fn statement(kind: StatementKind, span: Span) -> Statement {
+    Statement { kind, span }
+}
+
+pub fn cast(operand: Expr, element: Element, span: Span) -> Expr {
+    let from = tensor_type(&operand);
+    if from.element == element {
+        return operand;
+    }
+    let ty = Type::Tensor(TensorType { element, shape: from.shape.clone() });
+    Expr { kind: ExprKind::Cast(Box::new(operand)), ty, span }
+}
+
+/// An operation on `i64` scalars.
+pub fn on_integers(op: Elementwise, a: Expr, b: Expr) -> Expr {
+    let (element, span) = (op.result(&[Element::I64; 2]).expect("it is defined on integers"), a.span);
+    scalar(ExprKind::Elementwise(op, vec![a, b]), element, span)
+}
+
+/// A node that keeps its operand's element type and has another shape.
+pub fn rearranged(
+    operand: Expr,
+    shape: Vec<Size>,
+    span: Span,
+    kind: impl FnOnce(Box<Expr>) -> ExprKind,
+) -> Checked<Expr> {
+    let element = tensor_type(&operand).element;
+    tensor(kind(Box::new(operand)), element, shape, span)
+}
+
+pub fn broadcast(operand: Expr, shape: Vec<Size>, span: Span) -> Checked<Expr> {
+    if tensor_type(&operand).shape == shape {
+        return Ok(operand);
+    }
+    rearranged(operand, shape, span, ExprKind::Broadcast)
+}
+
+pub fn new_axis(operand: Expr, axis: usize, span: Span) -> Checked<Expr> {
+    let shape = crate::model::shape::new_axis(&tensor_type(&operand).shape, axis).expect("the axis exists");
+    rearranged(operand, shape, span, |operand| ExprKind::NewAxis { operand, axis })
+}
+
+pub fn take(operand: Expr, axis: usize, index: Position, span: Span) -> Checked<Expr> {
+    let shape =
+        crate::model::shape::take(&tensor_type(&operand).shape, axis, &tensor_type(&index.offset).shape);
+    rearranged(operand, shape.expect("the axis exists"), span, |operand| ExprKind::Take {
+        operand,
+        axis,
+        index,
+    })
+}
+
+pub fn position(offset: Expr) -> Position {
+    Position { offset: Box::new(offset), from_end: false }
+}
+
+pub fn field(operand: Expr, index: usize, span: Span) -> Expr {
+    let Type::Struct(record) = &operand.ty else { unreachable!("the operand was checked to be a struct") };
+    let ty = record.fields[index].ty.clone();
+    Expr { kind: ExprKind::Field(Box::new(operand), index), ty, span }
+}
+
+pub fn structure(
+    name: &str,
+    fields: Vec<(String, Expr)>,
+    callable: Option<u32>,
+    span: Span,
+) -> Checked<Expr> {
+    let describe = |(name, value): (String, Expr)| (Field { name, ty: value.ty.clone() }, value);
+    let (fields, values) = fields.into_iter().map(describe).unzip();
+    let ty = Type::Struct(Arc::new(StructType { name: name.to_owned(), fields, callable }));
+    check_struct(&ty, span)?;
+    Ok(Expr { kind: ExprKind::Struct(values), ty, span })
+}
+
+/// A struct whose fields are named 0, 1, ….
+pub fn sequence(name: &str, values: Vec<Expr>, span: Span) -> Checked<Expr> {
+    let fields = values.into_iter().enumerate().map(|(index, value)| (index.to_string(), value));
+    structure(name, fields.collect(), None, span)
+}
+
+pub fn is_sequence(record: &StructType) -> bool {
+    record.callable.is_none()
+        && record
+            .fields
+            .first()
+            .map_or(record.name == ANONYMOUS || record.name.ends_with(']'), |first| first.name == "0")
+}
+
+pub fn check_struct_size(depth: usize, fields: usize, span: Span) -> Checked<()> {
+    if depth > limits::NESTING {
+        return fail(span, format!("structs and closures nest deeper than the limit of {}", limits::NESTING));
+    }
+    if fields > limits::STRUCT_LEAVES {
+        return fail(
+            span,
+            format!("this value holds more than the limit of {} fields", limits::STRUCT_LEAVES),
+        );
+    }
+    Ok(())
+}
+
+pub fn check_struct(ty: &Type, span: Span) -> Checked<()> {
+    fn visit(ty: &Type, depth: usize, fields: &mut usize, span: Span) -> Checked<()> {
+        let Type::Struct(record) = ty else { return Ok(()) };
+        *fields += record.fields.len();
+        check_struct_size(depth, *fields, span)?;
+        record.fields.iter().try_for_each(|field| visit(&field.ty, depth + 1, fields, span))
+    }
+    visit(ty, 0, &mut 0, span)
+}
+
+/// Some value of a type, for a path that never runs.
+pub fn placeholder(ty: &Type, span: Span) -> Expr {
+    let kind = match ty {
+        Type::String => return string("", span),
+        Type::Struct(record) => {
+            ExprKind::Struct(record.fields.iter().map(|field| placeholder(&field.ty, span)).collect())
+        }
+        Type::Tensor(tensor) => {
+            let zero = cast(boolean(false, span), tensor.element, span);
+            if tensor.shape.is_empty() {
+                return zero;
+            }
+            ExprKind::Broadcast(Box::new(zero))
+        }
+    };
+    Expr { kind, ty: ty.clone(), span }
+}
+
+/// Whether evaluating an expression twice, or not at all, is cheap and has no effect.
+pub fn is_simple(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Constant(_) | ExprKind::String(_) | ExprKind::Variable(_) => true,
+        ExprKind::Cast(operand) | ExprKind::Field(operand, _) => is_simple(operand),
+        ExprKind::Elementwise(_, operands) | ExprKind::Struct(operands) => operands.iter().all(is_simple),
+        _ => false,
+    }
+}

@@ -1,0 +1,226 @@
+//! The built-in functions: their names, their arguments, and the ones with effects.
+
+use super::call::{Callable, Outcome};
+use super::names::suggestion;
+use super::operand::Operand;
+use super::tree::StatementKind;
+use super::{Analyzer, Checked, arithmetic, build, counted, creation, fail, reduction, shaping};
+use crate::diagnostics::Span;
+use crate::model::{Element, Elementwise, Reduction};
+use crate::syntax::ast::Name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Builtin {
+    Elementwise(Elementwise),
+    Reduction(Reduction),
+    Cast(Element),
+    Clip,
+    Cumsum,
+    Transpose,
+    Reshape,
+    Concat,
+    Shape,
+    Dtype,
+    Zeros,
+    Ones,
+    Full,
+    Eye,
+    Arange,
+    Print,
+    Println,
+    Assert,
+    Exit,
+}
+
+struct Signature {
+    name: &'static str,
+    /// The least and the most positional arguments, without an element type at the end.
+    count: (usize, usize),
+    keywords: &'static [&'static str],
+}
+
+const MANY: usize = usize::MAX;
+
+impl Builtin {
+    pub fn all() -> impl Iterator<Item = Self> {
+        use Builtin::*;
+        let others = [
+            Clip, Cumsum, Transpose, Reshape, Concat, Shape, Dtype, Zeros, Ones, Full, Eye, Arange, Print,
+            Println, Assert, Exit,
+        ];
+        let elementwise = crate::model::Elementwise::ALL.iter().copied().filter(|op| op.is_builtin());
+        let reductions = crate::model::Reduction::ALL.map(Reduction);
+        elementwise.map(Elementwise).chain(reductions).chain(Element::ALL.map(Cast)).chain(others)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|builtin| builtin.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.signature().name
+    }
+
+    fn signature(self) -> Signature {
+        let (name, count, keywords): (_, _, &[_]) = match self {
+            Self::Elementwise(op) => (op.name(), (op.arity(), op.arity()), &[]),
+            Self::Reduction(op) => (op.name(), (1, 1), &["axis", "keepdims"]),
+            Self::Cast(element) => (element.name(), (1, 1), &[]),
+            Self::Clip => ("clip", (3, 3), &[]),
+            Self::Cumsum => ("cumsum", (1, 1), &["axis"]),
+            Self::Transpose => ("transpose", (1, 2), &[]),
+            Self::Reshape => ("reshape", (2, 2), &[]),
+            Self::Concat => ("concat", (1, MANY), &["axis"]),
+            Self::Shape => ("shape", (1, 1), &[]),
+            Self::Dtype => ("dtype", (1, 1), &[]),
+            Self::Zeros => ("zeros", (1, 1), &["dtype"]),
+            Self::Ones => ("ones", (1, 1), &["dtype"]),
+            Self::Full => ("full", (2, 2), &["dtype"]),
+            Self::Eye => ("eye", (1, 2), &["dtype"]),
+            Self::Arange => ("arange", (1, 3), &["dtype"]),
+            Self::Print => ("print", (1, 1), &[]),
+            Self::Println => ("println", (0, MANY), &[]),
+            Self::Assert => ("assert", (1, 2), &[]),
+            Self::Exit => ("exit", (1, 1), &[]),
+        };
+        Signature { name, count, keywords }
+    }
+
+    fn check(self, arguments: &Arguments, span: Span) -> Checked<()> {
+        let Signature { name, count: (least, most), keywords } = self.signature();
+        let given = arguments.positional.len();
+        if !(least..=most).contains(&given) {
+            let wanted = match most {
+                MANY => format!("at least {}", counted(least, "argument")),
+                _ if most == least => counted(least, "argument"),
+                _ => format!("{least} to {most} arguments"),
+            };
+            let hint = match self {
+                Self::Reduction(Reduction::Max | Reduction::Min) if given == 2 => {
+                    format!("; write `axis=` before an axis, or use `{name}imum` to compare two values")
+                }
+                _ if given > most && keywords.contains(&"axis") => "; write `axis=` before an axis".into(),
+                _ if given > most && keywords.contains(&"dtype") => {
+                    "; only an element type, such as `f32`, may follow".into()
+                }
+                _ => String::new(),
+            };
+            return fail(span, format!("`{name}` takes {wanted}, not {given}{hint}"));
+        }
+        match arguments.keywords.iter().find(|(keyword, _)| !keywords.contains(&keyword.text.as_str())) {
+            Some((Name { text, span }, _)) => {
+                let hint = suggestion(text, keywords.iter().copied());
+                fail(*span, format!("`{name}` has no keyword `{text}`{hint}"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Arguments<'a> {
+    pub positional: Vec<Operand>,
+    pub keywords: Vec<(&'a Name, Operand)>,
+}
+
+impl Arguments<'_> {
+    fn keyword(&self, name: &str) -> Option<&Operand> {
+        self.keywords.iter().find(|(keyword, _)| keyword.text == name).map(|(_, value)| value)
+    }
+
+    /// The next positional argument, which the signature guarantees.
+    fn next(&mut self) -> Operand {
+        self.positional.remove(0)
+    }
+}
+
+impl Analyzer<'_> {
+    pub fn call_builtin(
+        &mut self,
+        builtin: Builtin,
+        mut arguments: Arguments,
+        span: Span,
+    ) -> Checked<Outcome> {
+        let takes_element = builtin.signature().keywords.contains(&"dtype");
+        let element = if takes_element { self.element_argument(&mut arguments)? } else { None };
+        builtin.check(&arguments, span)?;
+        let written = format!("`{}`", builtin.name());
+        let (axis, keepdims) = (arguments.keyword("axis").cloned(), arguments.keyword("keepdims").cloned());
+        let (axis, keepdims) = (axis.as_ref(), keepdims.as_ref());
+        let typed = match builtin {
+            Builtin::Print | Builtin::Println => return self.print(builtin, arguments.positional, span),
+            Builtin::Assert => return assertion(arguments, span),
+            Builtin::Exit => {
+                let code = arguments.next().scalar_index("an exit code")?;
+                return Ok(Outcome::Effect(StatementKind::Exit(code)));
+            }
+            Builtin::Elementwise(op) => {
+                return arithmetic::elementwise(op, arguments.positional, &written, span).map(Outcome::Value);
+            }
+            Builtin::Clip => return arithmetic::clip(arguments.positional, span).map(Outcome::Value),
+            Builtin::Shape => return shaping::shape_of(&arguments.next(), span).map(Outcome::Value),
+            Builtin::Dtype => {
+                let cast = Builtin::Cast(arguments.next().tensor(&written)?.element);
+                return self.function_value(Callable::Builtin(cast), Vec::new(), span).map(Outcome::Value);
+            }
+            Builtin::Cast(element) => arithmetic::cast(arguments.next(), element, span),
+            Builtin::Reduction(op) => reduction::reduce(op, arguments.next(), axis, keepdims, span),
+            Builtin::Cumsum => reduction::cumsum(arguments.next(), axis, span),
+            Builtin::Transpose => shaping::transpose(arguments.next(), arguments.positional.first(), span),
+            Builtin::Reshape => shaping::reshape(arguments.next(), &arguments.next(), span),
+            Builtin::Concat => shaping::concat(arguments.positional, axis, span),
+            Builtin::Zeros => creation::uniform(&arguments.next(), 0, element, span),
+            Builtin::Ones => creation::uniform(&arguments.next(), 1, element, span),
+            Builtin::Full => creation::full(&arguments.next(), arguments.next(), element, span),
+            Builtin::Eye => self.eye(&arguments.positional, element, span),
+            Builtin::Arange => self.arange(&arguments.positional, element, span),
+        };
+        Ok(Outcome::Value(Operand::Typed(typed?)))
+    }
+
+    /// Takes the element type that ends a creation's arguments, if there is one.
+    fn element_argument(&self, arguments: &mut Arguments) -> Checked<Option<Element>> {
+        let as_element = |operand: &Operand| match self.callables.get(operand.callable()?) {
+            Callable::Builtin(Builtin::Cast(element)) => Some(*element),
+            _ => None,
+        };
+        match arguments.keyword("dtype") {
+            Some(given) if as_element(given).is_none() => {
+                fail(given.span(), format!("`dtype` must be an element type such as `f32`, not {given}"))
+            }
+            Some(given) => Ok(as_element(given)),
+            None => Ok(arguments
+                .positional
+                .pop_if(|last| as_element(last).is_some())
+                .as_ref()
+                .and_then(as_element)),
+        }
+    }
+
+    fn print(&mut self, builtin: Builtin, values: Vec<Operand>, span: Span) -> Checked<Outcome> {
+        let printable = |value: Operand| {
+            if !value.is_string() && value.tensor_type().is_none() {
+                return fail(value.span(), format!("only numbers and strings can be printed, not {value}"));
+            }
+            value.fixed("printed")?.settle()
+        };
+        let mut values = values.into_iter().map(printable).collect::<Checked<Vec<_>>>()?;
+        self.functions.note_print(self.frame.function, span);
+        Ok(Outcome::Effect(match builtin {
+            Builtin::Print => StatementKind::Print(values.remove(0)),
+            _ => StatementKind::Println(values),
+        }))
+    }
+}
+
+fn assertion(mut arguments: Arguments, span: Span) -> Checked<Outcome> {
+    let condition = arguments.next().condition()?.settle()?;
+    let message = match arguments.positional.pop() {
+        Some(message) if message.is_string() => message.settle()?,
+        Some(other) => {
+            return fail(other.span(), format!("an assertion's message must be a string, not {other}"));
+        }
+        None => build::string("the condition is false", span),
+    };
+    Ok(Outcome::Effect(StatementKind::Assert(condition, message)))
+}

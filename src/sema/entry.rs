@@ -1,0 +1,253 @@
+//! What the driver asks of sema: an entry's parameters, a literal's value, and the whole program.
+
+use super::annotation::{Pattern, repeated_name};
+use super::builtin::Arguments;
+use super::call::{Callable, Outcome};
+use super::names::{Globals, suggestion};
+use super::operand::Operand;
+use super::tree::{Block, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId};
+use super::{Analyzer, Argument, Checked, Constant, build, fail};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Element, Type};
+use crate::syntax::{self, ast};
+
+/// What an entry's parameter accepts, as far as its annotation says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParameterInfo {
+    pub name: String,
+    pub span: Span,
+    pub is_const: bool,
+    pub element: Option<Element>,
+    /// Whether the annotation is an element type alone.
+    pub is_scalar: bool,
+    /// Set for a struct.
+    pub layout: Option<Layout>,
+}
+
+/// The fields of a struct. A repeated field is a struct too, whose fields are named 0, 1, ….
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    pub name: String,
+    pub fields: Vec<FieldInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FieldInfo {
+    pub name: String,
+    /// The field's part of a key in a data file, if that is not its name.
+    pub key: Option<String>,
+    pub element: Option<Element>,
+    pub layout: Option<Layout>,
+}
+
+/// The value of a constant expression that stands alone, such as `[1, 2.5]`, `2 ** 10` or `"text"`.
+pub fn literal(text: &str) -> Result<Constant, String> {
+    let expr = syntax::parse_expression(text).map_err(|error| error.message)?;
+    match Analyzer::new(Globals::default()).expression(&expr).map_err(|error| error.message)? {
+        Operand::Constant(constant, _) => Ok(constant),
+        other => Err(format!("expected a constant, found {other}")),
+    }
+}
+
+pub fn entry_parameters(module: &ast::Module, entry: &str) -> Result<Vec<ParameterInfo>, Vec<Diagnostic>> {
+    let mut analyzer = Analyzer::new(Globals::of(module)?);
+    let function = analyzer.entry(module, entry).map_err(|error| vec![error])?;
+    let parameters = function.prototype.parameters.iter().map(|parameter| analyzer.parameter_info(parameter));
+    parameters.collect::<Checked<_>>().map_err(|error| vec![error])
+}
+
+/// Specialises `entry` for one argument for each of its parameters, with all that it calls.
+///
+/// The program's entry takes the `Typed` arguments, in order and with exactly those types.
+pub fn analyze(
+    module: &ast::Module,
+    entry: &str,
+    arguments: &[Argument],
+) -> Result<Program, Vec<Diagnostic>> {
+    let mut analyzer = Analyzer::new(Globals::of(module)?);
+    match analyzer.program(module, entry, arguments) {
+        Ok(entry) => Ok(analyzer.functions.into_program(entry)),
+        Err(error) => Err(vec![analyzer.functions.explain(error)]),
+    }
+}
+
+impl<'a> Analyzer<'a> {
+    fn entry(&self, module: &ast::Module, name: &str) -> Checked<&'a ast::Function> {
+        match self.globals.function(name) {
+            Some(Callable::Function(function)) => Ok(function),
+            Some(other) => {
+                fail(other.span(), format!("`{name}` is an `extern def`, which cannot be the entry"))
+            }
+            None => {
+                let functions = self.globals.names().filter(|name| self.globals.function(name).is_some());
+                fail(
+                    module.span,
+                    format!("there is no function `{name}` to run{}", suggestion(name, functions)),
+                )
+            }
+        }
+    }
+
+    fn parameter_info(&mut self, parameter: &'a ast::Parameter) -> Checked<ParameterInfo> {
+        let annotation = parameter.annotation.as_ref();
+        let (element, layout) = self.contents(annotation, &mut Vec::new(), &mut 0)?;
+        let is_scalar = element.is_some() && annotation.is_some_and(|annotation| annotation.sizes.is_none());
+        let ast::Name { text, span } = parameter.name.clone();
+        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, element, is_scalar, layout })
+    }
+
+    /// The element type or the layout that an annotation states. `fields` counts those seen so far.
+    fn contents(
+        &mut self,
+        annotation: Option<&'a ast::Annotation>,
+        enclosing: &mut Vec<&'a str>,
+        fields: &mut usize,
+    ) -> Checked<(Option<Element>, Option<Layout>)> {
+        let Some(annotation) = annotation else { return Ok((None, None)) };
+        let definition = match self.pattern(annotation)? {
+            Pattern::Scalar(element) => return Ok((Some(element), None)),
+            Pattern::Tensor(element, _) => return Ok((element, None)),
+            Pattern::String => return Ok((None, None)),
+            Pattern::Struct(definition) => definition,
+        };
+        let name = definition.name.text.as_str();
+        if enclosing.contains(&name) {
+            return fail(annotation.span, format!("the struct `{name}` contains itself"));
+        }
+        enclosing.push(name);
+        let infos = definition.fields.iter().map(|field| self.field_info(field, enclosing, fields));
+        let layout = Layout { name: name.into(), fields: infos.collect::<Checked<_>>()? };
+        enclosing.pop();
+        Ok((None, Some(layout)))
+    }
+
+    fn field_info(
+        &mut self,
+        field: &'a ast::Field,
+        enclosing: &mut Vec<&'a str>,
+        fields: &mut usize,
+    ) -> Checked<FieldInfo> {
+        let count = self.repeat_count(field)?;
+        let mut info = |name: String, key| {
+            *fields += 1;
+            self.spend(field.span)?;
+            build::check_struct_size(enclosing.len(), *fields, field.span)?;
+            let (element, layout) = self.contents(field.annotation.as_ref(), enclosing, fields)?;
+            Ok(FieldInfo { name, key, element, layout })
+        };
+        let (name, key) = (field.name.text.clone(), field.key.clone());
+        let Some(count) = count else { return info(name, key) };
+        let items = (0..count).map(|index| info(index.to_string(), None)).collect::<Checked<_>>()?;
+        Ok(FieldInfo {
+            name,
+            key,
+            element: None,
+            layout: Some(Layout { name: repeated_name(field, count), fields: items }),
+        })
+    }
+
+    /// Checks what can be checked of an item that nothing may use.
+    fn check_item(&mut self, item: &'a ast::Item) -> Checked<()> {
+        match item {
+            ast::Item::Const(constant) => self.look_up(&constant.name.text, constant.name.span).map(drop),
+            ast::Item::Extern(prototype) => self.declare_extern(prototype).map(drop),
+            ast::Item::Struct(definition) => definition.fields.iter().try_for_each(|field| {
+                self.field_info(field, &mut vec![&definition.name.text], &mut 0).map(drop)
+            }),
+            ast::Item::Function(ast::Function { prototype, .. }) => {
+                let annotations =
+                    prototype.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref());
+                annotations
+                    .chain(prototype.results.iter().flatten())
+                    .try_for_each(|each| self.pattern(each).map(drop))
+            }
+            ast::Item::Import(..) => Ok(()),
+        }
+    }
+
+    fn program(
+        &mut self,
+        module: &'a ast::Module,
+        name: &str,
+        arguments: &[Argument],
+    ) -> Checked<FunctionId> {
+        module.items.iter().try_for_each(|item| self.check_item(item))?;
+        let function = self.entry(module, name)?;
+        let entry = self.call_entry(function, arguments)?;
+        while let Some(pending) = self.pending.pop() {
+            self.define(pending)?;
+        }
+        self.functions.check_quiet_calls()?;
+        Ok(entry)
+    }
+
+    /// Analyses a call of the entry. If it has to convert an argument, that call becomes the entry.
+    fn call_entry(&mut self, function: &'a ast::Function, given: &[Argument]) -> Checked<FunctionId> {
+        let ast::Prototype { name, parameters: declared, span, .. } = &function.prototype;
+        if given.len() != declared.len() {
+            let wanted = super::counted(declared.len(), "argument");
+            return fail(*span, format!("`{}` takes {wanted}, not {}", name.text, given.len()));
+        }
+        self.frame = super::Frame::default();
+        let (mut arguments, mut parameters) = (Arguments::default(), Vec::new());
+        for (argument, ast::Parameter { name, .. }) in given.iter().zip(declared) {
+            arguments.positional.push(match argument {
+                Argument::Constant(constant) => Operand::Constant(constant.clone(), name.span),
+                Argument::Typed(ty) => {
+                    check_limits(ty, name.span)?;
+                    let id = self.new_variable(Some(&name.text), ty.clone(), name.span);
+                    parameters.push(id);
+                    Operand::Typed(build::variable(id, ty.clone(), name.span))
+                }
+            });
+        }
+        let callee = self.function_value(Callable::Function(function), Vec::new(), *span)?;
+        let outcome = self.apply(callee, arguments, *span)?;
+        let direct = direct_callee(&outcome, &parameters);
+
+        let mut body = Block::new();
+        let values = self
+            .perform(outcome, *span, &mut body)
+            .into_iter()
+            .map(Operand::settle)
+            .collect::<Checked<Vec<_>>>()?;
+        let results: Vec<_> = values.iter().map(|value| value.ty.clone()).collect();
+        if results.iter().any(holds_function) {
+            return fail(*span, format!("`{}` returns a function, so it cannot be the entry", name.text));
+        }
+        body.push(build::statement(StatementKind::Return(values), *span));
+        let variables = std::mem::take(&mut self.frame.variables);
+        let wrapper = Function { name: name.text.clone(), span: *span, parameters, results, variables, body };
+        Ok(direct.unwrap_or_else(|| self.functions.add(wrapper)))
+    }
+}
+
+/// The function that a call reaches, if it passes exactly these variables as they are.
+fn direct_callee(outcome: &Outcome, variables: &[VariableId]) -> Option<FunctionId> {
+    let (Outcome::Call(call, _) | Outcome::Value(Operand::Typed(Expr { kind: ExprKind::Call(call), .. }))) =
+        outcome
+    else {
+        return None;
+    };
+    let is_plain = |argument: &Expr| matches!(argument.kind, ExprKind::Variable(_));
+    match call.callee {
+        Callee::Function(id)
+            if call.arguments.len() == variables.len() && call.arguments.iter().all(is_plain) =>
+        {
+            Some(id)
+        }
+        _ => None,
+    }
+}
+
+fn check_limits(ty: &Type, span: Span) -> Checked<()> {
+    match ty {
+        Type::Tensor(tensor) => build::check_shape(&tensor.shape, span),
+        Type::Struct(record) => record.fields.iter().try_for_each(|field| check_limits(&field.ty, span)),
+        Type::String => Ok(()),
+    }
+}
+
+fn holds_function(ty: &Type) -> bool {
+    matches!(ty, Type::Struct(record) if record.callable.is_some() || record.fields.iter().any(|field| holds_function(&field.ty)))
+}

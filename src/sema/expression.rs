@@ -1,0 +1,153 @@
+//! Expressions: the walk over them, and the kinds that have no file of their own.
+
+use super::constant::{Array, Constant, Kind, Number};
+use super::names::suggestion;
+use super::operand::Operand;
+use super::tree::{Expr, ExprKind};
+use super::{Analyzer, Checked, arithmetic, build, convert, fail, shaping};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Element, Type};
+use crate::syntax::ast::{self, BinaryOp};
+
+impl<'a> Analyzer<'a> {
+    pub fn expression(&mut self, expr: &'a ast::Expr) -> Checked<Operand> {
+        let span = expr.span;
+        let whole = |number| Ok(Operand::array(Array::scalar(Kind::Whole, number), span));
+        if !matches!(expr.kind, ast::ExprKind::Whole(_) | ast::ExprKind::Real(_)) {
+            self.spend(span)?;
+        }
+        match &expr.kind {
+            &ast::ExprKind::Whole(Ok(exact)) => whole(Number::Exact(exact.into())),
+            &ast::ExprKind::Whole(Err(nearest)) => whole(Number::Float(nearest)),
+            &ast::ExprKind::Real(value) => Ok(Operand::array(Array::real(value), span)),
+            ast::ExprKind::String(text) => {
+                Ok(Operand::Constant(Constant::String(text.as_str().into()), span))
+            }
+            ast::ExprKind::Name(name) => self.look_up(name, span),
+            ast::ExprKind::List(items) => shaping::stack(self.expressions(items)?, span),
+            ast::ExprKind::Struct(fields) => self.record(fields, span),
+            ast::ExprKind::Unary(op, operand) => arithmetic::unary(*op, self.expression(operand)?, span),
+            ast::ExprKind::Binary(binary) => self.operator_chain(binary),
+            ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span)?.into_value(span),
+            ast::ExprKind::Subscript(operand, subscripts) => self.subscripted(operand, subscripts, span),
+            ast::ExprKind::Field(operand, name) => field(self.expression(operand)?, name),
+            ast::ExprKind::If(condition, then, otherwise) => self.choice(condition, [then, otherwise], span),
+            ast::ExprKind::Closure(closure) => self.closure(closure, span),
+            ast::ExprKind::Fold { name, indices, body } => self.fold(name, indices, body),
+        }
+    }
+
+    pub fn expressions(&mut self, exprs: &'a [ast::Expr]) -> Checked<Vec<Operand>> {
+        exprs.iter().map(|expr| self.expression(expr)).collect()
+    }
+
+    fn record(&mut self, fields: &'a [ast::Expr], span: Span) -> Checked<Operand> {
+        let fields = fields.iter().map(|field| self.expression(field)?.fixed("stored in a struct"));
+        Ok(Operand::Record(fields.collect::<Checked<_>>()?, span))
+    }
+
+    /// Walks down the left operands in a loop, so that a long flat sum takes no stack.
+    fn operator_chain(&mut self, last: &'a ast::Binary) -> Checked<Operand> {
+        let mut chain = vec![last];
+        let mut first = &last.left;
+        while let ast::ExprKind::Binary(binary) = &first.kind {
+            chain.push(binary);
+            first = &binary.left;
+        }
+        let mut left = self.expression(first)?;
+        for binary in chain.into_iter().rev() {
+            self.spend(binary.op_span)?;
+            left = match binary.op {
+                BinaryOp::LogicalAnd | BinaryOp::LogicalOr => self.short_circuit(left, binary)?,
+                op => arithmetic::binary(op, left, self.expression(&binary.right)?, binary.op_span)?,
+            };
+        }
+        Ok(left)
+    }
+
+    fn short_circuit(&mut self, left: Operand, binary: &'a ast::Binary) -> Checked<Operand> {
+        let left = left.condition()?;
+        let decisive = binary.op == BinaryOp::LogicalOr;
+        if left.as_bool() == Some(decisive) {
+            return Ok(left);
+        }
+        let right = self.expression(&binary.right)?.condition()?;
+        if left.as_bool().is_some() {
+            return Ok(right);
+        }
+        let (left, right) = (Box::new(left.settle()?), Box::new(right.settle()?));
+        let decided = Box::new(build::boolean(decisive, binary.op_span));
+        let kind =
+            if decisive { ExprKind::If(left, decided, right) } else { ExprKind::If(left, right, decided) };
+        Ok(Operand::Typed(build::scalar(kind, Element::Bool, binary.op_span)))
+    }
+
+    fn choice(
+        &mut self,
+        condition: &'a ast::Expr,
+        sides: [&'a ast::Expr; 2],
+        span: Span,
+    ) -> Checked<Operand> {
+        let condition = self.expression(condition)?.condition()?;
+        if let Some(holds) = condition.as_bool() {
+            return self.expression(sides[usize::from(!holds)]);
+        }
+        let then = self.expression(sides[0])?;
+        let otherwise = self.expression(sides[1])?;
+        choose(condition, [then, otherwise], span).map(Operand::Typed)
+    }
+}
+
+fn choose(condition: Operand, sides: [Operand; 2], span: Span) -> Checked<Expr> {
+    let [then, otherwise] = sides.map(|side| side.fixed("a side of an `if`"));
+    let sides = [then?, otherwise?];
+    let mut mismatch =
+        Diagnostic::at(span, format!("the sides of this `if` differ: {} and {}", sides[0], sides[1]));
+    if sides[0].callable().is_some() {
+        mismatch = mismatch.with_note("which function a call reaches must be known at compile time", None);
+    }
+    let [then, otherwise] = match (sides[0].tensor_type(), sides[1].tensor_type()) {
+        (Some(a), Some(b)) => {
+            // A weak scalar, as in `if c { x } else { 0 }`, fills the typed side's shape.
+            let fills = |weak: &Operand, other: &Operand| {
+                weak.as_weak().is_some_and(|array| array.values.ndim() == 0) && other.as_weak().is_none()
+            };
+            let shape = match &sides {
+                [then, otherwise] if a.shape == b.shape || fills(otherwise, then) => a.shape,
+                [then, otherwise] if fills(then, otherwise) => b.shape,
+                _ => return Err(mismatch),
+            };
+            let element = arithmetic::common_element(&sides);
+            sides.map(|side| build::broadcast(side.into_element(element, span)?, shape.clone(), span))
+        }
+        _ => {
+            let ty = convert::agreed_type(&[&sides[0], &sides[1]])?;
+            sides.map(|side| convert::adopt(side, &ty)?.ok_or_else(|| mismatch.clone()))
+        }
+    };
+    let (then, otherwise) = (then?, otherwise?);
+    let ty = then.ty.clone();
+    Ok(Expr {
+        kind: ExprKind::If(Box::new(condition.settle()?), Box::new(then), Box::new(otherwise)),
+        ty,
+        span,
+    })
+}
+
+fn field(operand: Operand, name: &ast::Name) -> Checked<Operand> {
+    let operand = operand.settle()?;
+    let hint = match &operand.ty {
+        Type::Struct(record) if record.name == build::ANONYMOUS => {
+            "; give the value its struct's name first, as in `Point p = {1, 2};`".into()
+        }
+        Type::Struct(record) if record.callable.is_none() => {
+            let names = record.fields.iter().map(|field| field.name.as_str());
+            if let Some(index) = names.clone().position(|field| field == name.text) {
+                return Ok(Operand::Typed(build::field(operand, index, name.span)));
+            }
+            suggestion(&name.text, names)
+        }
+        _ => String::new(),
+    };
+    fail(name.span, format!("{} has no field `{}`{hint}", operand.ty, name.text))
+}

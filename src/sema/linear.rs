@@ -1,0 +1,135 @@
+//! Sums of multiples of opaque terms, to tell whether a slice's `stop - start` is a constant.
+
+use super::build;
+use super::tree::{Callee, Expr, ExprKind, Position};
+use crate::model::{Elementwise, Size};
+
+#[derive(Clone, Copy)]
+enum Term<'e> {
+    Value(&'e Expr),
+    /// The run-time length of the axis being sliced.
+    AxisSize,
+}
+
+#[derive(Default)]
+pub struct Linear<'e> {
+    constant: i64,
+    terms: Vec<(Term<'e>, i64)>,
+}
+
+/// Past this many different terms, comparing each with each would take long.
+const MOST_TERMS: usize = 64;
+
+impl<'e> Linear<'e> {
+    pub fn as_constant(&self) -> Option<i64> {
+        self.terms.iter().all(|&(_, factor)| factor == 0).then_some(self.constant)
+    }
+
+    pub fn add_constant(&mut self, value: i64, factor: i64) {
+        self.constant = self.constant.wrapping_add(value.wrapping_mul(factor));
+    }
+
+    pub fn add_size(&mut self, size: Size, factor: i64) {
+        match size {
+            Size::Known(size) => self.add_constant(size as i64, factor),
+            Size::Dynamic => self.add_term(Term::AxisSize, factor),
+        }
+    }
+
+    pub fn add_position(&mut self, position: &'e Position, factor: i64) {
+        if position.from_end {
+            self.add_term(Term::AxisSize, factor);
+        }
+        self.add(&position.offset, factor);
+    }
+
+    fn add_term(&mut self, term: Term<'e>, factor: i64) {
+        let is_like = |other: Term| match (term, other) {
+            (Term::Value(a), Term::Value(b)) => same_value(a, b),
+            (Term::AxisSize, Term::AxisSize) => true,
+            _ => false,
+        };
+        match self.terms.iter_mut().take(MOST_TERMS).find(|(other, _)| is_like(*other)) {
+            Some((_, total)) => *total = total.wrapping_add(factor),
+            None => self.terms.push((term, factor)),
+        }
+    }
+
+    fn add_all(&mut self, other: Self, factor: i64) {
+        self.add_constant(other.constant, factor);
+        other.terms.into_iter().for_each(|(term, own)| self.add_term(term, own.wrapping_mul(factor)));
+    }
+
+    fn of(expr: &'e Expr) -> Self {
+        let mut linear = Self::default();
+        linear.add(expr, 1);
+        linear
+    }
+
+    fn add(&mut self, expr: &'e Expr, factor: i64) {
+        match &expr.kind {
+            ExprKind::Constant(tensor) => match super::Constant::from_tensor(tensor).as_integer() {
+                Some(value) => self.add_constant(value, factor),
+                None => self.add_term(Term::Value(expr), factor),
+            },
+            ExprKind::Cast(operand) if widens(operand, expr) => self.add(operand, factor),
+            ExprKind::Elementwise(Elementwise::Neg, operands) => {
+                self.add(&operands[0], factor.wrapping_neg())
+            }
+            ExprKind::Elementwise(op @ (Elementwise::Add | Elementwise::Sub), operands) => {
+                self.add(&operands[0], factor);
+                self.add(&operands[1], if *op == Elementwise::Add { factor } else { factor.wrapping_neg() });
+            }
+            ExprKind::Elementwise(Elementwise::Mul, operands) => {
+                let (a, b) = (Self::of(&operands[0]), Self::of(&operands[1]));
+                match (a.as_constant(), b.as_constant()) {
+                    (Some(scale), _) => self.add_all(b, factor.wrapping_mul(scale)),
+                    (_, Some(scale)) => self.add_all(a, factor.wrapping_mul(scale)),
+                    _ => self.add_term(Term::Value(expr), factor),
+                }
+            }
+            _ => self.add_term(Term::Value(expr), factor),
+        }
+    }
+}
+
+fn widens(operand: &Expr, cast: &Expr) -> bool {
+    let (from, to) = (build::tensor_type(operand).element, build::tensor_type(cast).element);
+    from.is_integer() && from.promote(to) == to
+}
+
+/// Whether two expressions of one statement are written alike, and so have one value.
+fn same_value(a: &Expr, b: &Expr) -> bool {
+    use ExprKind::*;
+    let all = |a: &[Expr], b: &[Expr]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b));
+    let same_position =
+        |a: &Position, b: &Position| a.from_end == b.from_end && same_value(&a.offset, &b.offset);
+    let same_bound = |a: &Option<Position>, b: &Option<Position>| match (a, b) {
+        (Some(a), Some(b)) => same_position(a, b),
+        _ => a.is_none() && b.is_none(),
+    };
+    a.ty == b.ty
+        && match (&a.kind, &b.kind) {
+            (Constant(a), Constant(b)) => a == b,
+            (Variable(a), Variable(b)) => a == b,
+            (Cast(a), Cast(b)) | (Reshape(a), Reshape(b)) | (Broadcast(a), Broadcast(b)) => same_value(a, b),
+            (Field(a, i), Field(b, j)) => i == j && same_value(a, b),
+            (Elementwise(f, a), Elementwise(g, b)) => f == g && all(a, b),
+            (If(a, b, c), If(x, y, z)) => same_value(a, x) && same_value(b, y) && same_value(c, z),
+            (Take { operand: a, axis: i, index: p }, Take { operand: b, axis: j, index: q }) => {
+                i == j && same_position(p, q) && same_value(a, b)
+            }
+            (
+                Slice { operand: a, axis: i, start: p, stop: r, step: m },
+                Slice { operand: b, axis: j, start: q, stop: s, step: n },
+            ) => (i, m) == (j, n) && same_bound(p, q) && same_bound(r, s) && same_value(a, b),
+            (Reduce { op: f, operand: a, axes: i }, Reduce { op: g, operand: b, axes: j }) => {
+                (f, i) == (g, j) && same_value(a, b)
+            }
+            (Call(a), Call(b)) => {
+                matches!((&a.callee, &b.callee), (Callee::Function(f), Callee::Function(g)) if f == g)
+                    && all(&a.arguments, &b.arguments)
+            }
+            _ => false,
+        }
+}

@@ -1,0 +1,186 @@
+//! The table of specialisations: who called each, what it gives, and whether it prints.
+
+use super::tree::{
+    Call, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, Variable, VariableId,
+};
+use super::{Argument, Checked, build, fail};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::limits;
+use crate::model::Type;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A callable's number and its arguments. A closure's captures come first, if it has any.
+pub type Key = Arc<(u32, Vec<Argument>)>;
+
+/// The call that first needed a specialisation.
+pub struct Origin<'a> {
+    pub key: Key,
+    pub name: &'a str,
+    pub caller: Option<FunctionId>,
+    pub call: Span,
+}
+
+#[derive(Default)]
+pub struct Specialisation<'a> {
+    origin: Option<Origin<'a>>,
+    /// How many calls lie between the entry and this one.
+    depth: usize,
+    /// Stated, or guessed from an annotation that leaves something open, or final.
+    pub results: Option<Vec<Type>>,
+    /// The first call that relied on `results` before the body was done.
+    pub early_call: Option<Span>,
+    pub function: Option<Function>,
+    /// Where it prints, itself or through a callee.
+    print: Option<Span>,
+    callers: Vec<FunctionId>,
+}
+
+#[derive(Default)]
+pub struct Functions<'a> {
+    all: Vec<Specialisation<'a>>,
+    by_key: FxHashMap<Key, FunctionId>,
+    /// How many specialisations each definition has.
+    counts: FxHashMap<Span, usize>,
+    /// Calls from index notation: the caller, the callee and the place.
+    quiet_calls: Vec<(Option<FunctionId>, FunctionId, Span)>,
+    /// The innermost function whose analysis failed.
+    pub failed: Option<FunctionId>,
+}
+
+impl<'a> std::ops::Index<FunctionId> for Functions<'a> {
+    type Output = Specialisation<'a>;
+
+    fn index(&self, id: FunctionId) -> &Self::Output {
+        &self.all[id.0]
+    }
+}
+
+impl std::ops::IndexMut<FunctionId> for Functions<'_> {
+    fn index_mut(&mut self, id: FunctionId) -> &mut Self::Output {
+        &mut self.all[id.0]
+    }
+}
+
+impl<'a> Functions<'a> {
+    pub fn find(&self, key: &Key) -> Option<FunctionId> {
+        self.by_key.get(key).copied()
+    }
+
+    /// Starts a specialisation of the function that is defined at `definition`.
+    pub fn begin(&mut self, origin: Origin<'a>, definition: Span) -> Checked<FunctionId> {
+        let count = self.counts.entry(definition).or_default();
+        *count += 1;
+        let depth = origin.caller.map_or(0, |caller| self.all[caller.0].depth + 1);
+        let (name, limit) = (origin.name, limits::SPECIALISATION_DEPTH);
+        if depth.min(*count) > limit {
+            let message = format!(
+                "runaway specialisation: `{name}` is reached with new types or constants over {limit} calls deep"
+            );
+            return Err(Diagnostic::at(origin.call, message)
+                .with_note("a recursion that changes them needs a constant condition to end it", None));
+        }
+        if self.all.len() >= limits::SPECIALISATIONS {
+            return fail(
+                origin.call,
+                format!(
+                    "the program needs more than the limit of {} specialisations",
+                    limits::SPECIALISATIONS
+                ),
+            );
+        }
+        let id = FunctionId(self.all.len());
+        self.by_key.insert(origin.key.clone(), id);
+        self.all.push(Specialisation { origin: Some(origin), depth, ..Default::default() });
+        Ok(id)
+    }
+
+    /// Adds a function that sema has made up.
+    pub fn add(&mut self, function: Function) -> FunctionId {
+        self.all.push(Specialisation { function: Some(function), ..Default::default() });
+        FunctionId(self.all.len() - 1)
+    }
+
+    /// A call that passes `argument` to a new function, whose `result` reads it as variable 0.
+    pub fn conversion(&mut self, argument: Expr, result: Expr) -> Expr {
+        let (ty, span) = (result.ty.clone(), argument.span);
+        let id = self.add(Function {
+            name: "convert".into(),
+            span,
+            parameters: vec![VariableId(0)],
+            results: vec![ty.clone()],
+            variables: vec![Variable { name: None, span, ty: argument.ty.clone(), assigned: false }],
+            body: vec![build::statement(StatementKind::Return(vec![result]), span)],
+        });
+        Expr {
+            kind: ExprKind::Call(Call { callee: Callee::Function(id), arguments: vec![argument] }),
+            ty,
+            span,
+        }
+    }
+
+    pub fn note_call(
+        &mut self,
+        caller: Option<FunctionId>,
+        callee: FunctionId,
+        must_be_quiet: bool,
+        span: Span,
+    ) {
+        self[callee].callers.extend(caller);
+        if must_be_quiet {
+            self.quiet_calls.push((caller, callee, span));
+        }
+    }
+
+    pub fn note_print(&mut self, function: Option<FunctionId>, span: Span) {
+        if let Some(function) = function {
+            self[function].print.get_or_insert(span);
+        }
+    }
+
+    /// Fails if index notation calls a function that prints. Recursion hides that until the end.
+    pub fn check_quiet_calls(&mut self) -> Checked<()> {
+        let mut printing: Vec<_> =
+            (0..self.all.len()).map(FunctionId).filter(|&id| self[id].print.is_some()).collect();
+        while let Some(callee) = printing.pop() {
+            for caller in std::mem::take(&mut self[callee].callers) {
+                if self[caller].print.is_none() {
+                    self[caller].print = self[callee].print;
+                    printing.push(caller);
+                }
+            }
+        }
+        let Some(&(caller, callee, span)) = self.quiet_calls.iter().find(|call| self[call.1].print.is_some())
+        else {
+            return Ok(());
+        };
+        self.failed = caller;
+        Err(Diagnostic::at(span, "index notation may not print, but this call does")
+            .with_note("it prints here", self[callee].print))
+    }
+
+    /// Adds the chain of calls that led to the function that failed.
+    pub fn explain(&self, mut error: Diagnostic) -> Diagnostic {
+        let mut function = self.failed;
+        while let Some(origin) = function.and_then(|id| self[id].origin.as_ref()) {
+            let describe = |argument: &Argument| match argument {
+                Argument::Typed(ty) => ty.to_string(),
+                Argument::Constant(constant) => constant.to_string(),
+            };
+            let arguments: Vec<_> = origin.key.1.iter().map(describe).collect();
+            let call = format!("{}({})", origin.name, arguments.join(", "));
+            match origin.caller {
+                Some(_) => error = error.with_note(format!("in `{call}`, called here"), origin.call),
+                None if !arguments.is_empty() => error = error.with_note(format!("in `{call}`"), None),
+                None => {}
+            }
+            function = origin.caller;
+        }
+        error
+    }
+
+    pub fn into_program(self, entry: FunctionId) -> Program {
+        let functions = self.all.into_iter().map(|each| each.function.expect("every body has been analysed"));
+        Program { functions: functions.collect(), entry }
+    }
+}

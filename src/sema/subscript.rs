@@ -1,0 +1,262 @@
+//! Subscripts: indices, gathers, slices and `newaxis`, one node of the tree for each.
+
+use super::constant::{Array, Kind, Number};
+use super::linear::Linear;
+use super::operand::Operand;
+use super::tree::{ExprKind, Position};
+use super::{Analyzer, Checked, build, counted, fail};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Size, Type, shape};
+use crate::syntax::ast;
+use ndarray::Axis;
+
+/// A subscript whose parts have been analysed.
+enum Step {
+    NewAxis(Span),
+    Take(Operand),
+    Slice { start: Option<Operand>, stop: Option<Operand>, step: i64, span: Span },
+}
+
+impl Step {
+    fn is_constant(&self) -> bool {
+        match self {
+            Self::NewAxis(_) => true,
+            Self::Take(index) => index.as_array().is_some(),
+            Self::Slice { start, stop, .. } => {
+                start.iter().chain(stop).all(|bound| bound.as_array().is_some())
+            }
+        }
+    }
+
+    /// How many axes of the result this gives.
+    fn axes(&self) -> usize {
+        match self {
+            Self::Take(index) => index.tensor_type().map_or(0, |ty| ty.shape.len()),
+            _ => 1,
+        }
+    }
+}
+
+impl<'a> Analyzer<'a> {
+    pub fn subscripted(
+        &mut self,
+        operand: &'a ast::Expr,
+        subscripts: &'a [ast::Subscript],
+        span: Span,
+    ) -> Checked<Operand> {
+        let operand = self.expression(operand)?;
+        let steps = subscripts.iter().map(|subscript| self.step(subscript)).collect::<Checked<Vec<_>>>()?;
+        match operand.tensor_type() {
+            Some(ty) => self.apply_steps(operand, &ty.shape, steps, span),
+            None => item(operand, &steps, span),
+        }
+    }
+
+    fn step(&mut self, subscript: &'a ast::Subscript) -> Checked<Step> {
+        match subscript {
+            ast::Subscript::Index(index)
+                if index.as_name() == Some("newaxis") && !self.is_declared("newaxis") =>
+            {
+                Ok(Step::NewAxis(index.span))
+            }
+            ast::Subscript::Index(index) => self.expression(index).map(Step::Take),
+            ast::Subscript::Slice { start, stop, step, span } => {
+                let mut part =
+                    |part: &'a Option<Box<_>>| part.as_deref().map(|part| self.expression(part)).transpose();
+                let (start, stop) = (part(start)?, part(stop)?);
+                let step = part(step)?.map_or(Ok(1), |step| step.constant_step())?;
+                Ok(Step::Slice { start, stop, step, span: *span })
+            }
+        }
+    }
+
+    fn apply_steps(
+        &mut self,
+        mut operand: Operand,
+        shape: &[Size],
+        steps: Vec<Step>,
+        span: Span,
+    ) -> Checked<Operand> {
+        let used = steps.iter().filter(|step| !matches!(step, Step::NewAxis(_))).count();
+        if used > shape.len() {
+            let (given, rank) = (counted(used, "subscript"), shape.len());
+            return fail(span, format!("{given} cannot apply to {operand}, whose rank is {rank}"));
+        }
+        if steps.iter().filter(|step| matches!(step, Step::Take(_)) && step.axes() > 0).count() > 1 {
+            return fail(span, "only one subscript may be a tensor; for more, use index notation");
+        }
+        if !steps.iter().all(Step::is_constant) {
+            operand = Operand::Typed(operand.settle()?);
+        }
+        let mut sizes = shape.iter().copied();
+        let mut axis = 0;
+        for step in steps {
+            let axes = step.axes();
+            let mut next_size = || sizes.next().expect("the subscripts were counted");
+            operand = match step {
+                Step::NewAxis(span) => new_axis(operand, axis, span)?,
+                Step::Take(index) => {
+                    let size = next_size();
+                    self.note_range(&index, size)?;
+                    take(operand, axis, size, index)?
+                }
+                Step::Slice { start: None, stop: None, step: 1, .. } => {
+                    next_size();
+                    operand
+                }
+                Step::Slice { start, stop, step, span } => {
+                    let size = next_size();
+                    let [start, stop] =
+                        [start, stop].map(|given| given.map(|given| bound(given, size)).transpose());
+                    slice(operand, axis, Range { start: start?, stop: stop?, step, size }, span)?
+                }
+            };
+            axis += axes;
+        }
+        Ok(operand)
+    }
+}
+
+/// `model.layers[2]`
+fn item(operand: Operand, steps: &[Step], span: Span) -> Checked<Operand> {
+    let operand = operand.settle()?;
+    match (&operand.ty, steps) {
+        (Type::Struct(record), [Step::Take(index)]) if build::is_sequence(record) => {
+            let position = index.constant_integer("the index of a repeated field")?;
+            let position = resolve_index(position, record.fields.len(), index.span())?;
+            Ok(Operand::Typed(build::field(operand, position, span)))
+        }
+        (ty, _) => fail(span, format!("{ty} cannot take these subscripts")),
+    }
+}
+
+/// A constant index as a count from the start.
+fn resolve_index(index: i64, size: usize, span: Span) -> Checked<usize> {
+    let resolved = usize::try_from(if index < 0 { index + size as i64 } else { index });
+    let message = || format!("index {index} is out of range for an axis of size {size}");
+    resolved.ok().filter(|&index| index < size).ok_or_else(|| Diagnostic::at(span, message()))
+}
+
+fn new_axis(operand: Operand, axis: usize, span: Span) -> Checked<Operand> {
+    let Some(array) = operand.as_array() else {
+        return build::new_axis(operand.settle()?, axis, span).map(Operand::Typed);
+    };
+    let values = array.values.clone().insert_axis(Axis(axis));
+    build::check_shape(&shape::of(values.shape()), span)?;
+    Ok(Operand::array(Array { kind: array.kind, values }, span))
+}
+
+fn take(operand: Operand, axis: usize, size: Size, index: Operand) -> Checked<Operand> {
+    let span = index.span();
+    let (Some(indices), Size::Known(size)) = (index.as_array(), size) else {
+        return build::take(operand.settle()?, axis, run_time_position(index)?, span).map(Operand::Typed);
+    };
+    let positions = index.integers("an index")?.into_iter().map(|index| resolve_index(index, size, span));
+    let positions = positions.collect::<Checked<Vec<_>>>()?;
+    if let Some(array) = operand.as_array() {
+        let source = array.values.shape();
+        let sizes = [&source[..axis], indices.values.shape(), &source[axis + 1..]].concat();
+        super::shaping::check_constant_shape(&sizes, span)?;
+        let selected = array.values.select(Axis(axis), &positions);
+        return Ok(Operand::array(Array::new(array.kind, &sizes, selected.iter().copied()), span));
+    }
+    let positions = positions.into_iter().map(|position| Number::Exact(position as i128));
+    let index = Operand::array(Array::new(Kind::Whole, indices.values.shape(), positions), span);
+    build::take(operand.settle()?, axis, build::position(index.index("an index")?), span).map(Operand::Typed)
+}
+
+/// An index that only the running program can check.
+fn run_time_position(index: Operand) -> Checked<Position> {
+    let constants = if index.as_array().is_some() { index.integers("an index")? } else { Vec::new() };
+    let from_end = constants.iter().any(|&value| value < 0);
+    if from_end && constants.iter().any(|&value| value >= 0) {
+        return fail(
+            index.span(),
+            "on an axis whose length is known only at run time, a gather cannot mix signs",
+        );
+    }
+    Ok(Position { offset: Box::new(index.index("an index")?), from_end })
+}
+
+fn bound(bound: Operand, size: Size) -> Checked<Position> {
+    let span = bound.span();
+    if bound.as_array().is_none() {
+        return bound.scalar_index("a slice bound").map(build::position);
+    }
+    let value = bound.constant_integer("a slice bound")?;
+    let Size::Known(size) = size else {
+        return Ok(Position { offset: Box::new(build::integer(value, span)), from_end: value < 0 });
+    };
+    let resolved = if value < 0 { value + size as i64 } else { value };
+    if !(0..=size as i64).contains(&resolved) {
+        return fail(span, format!("slice bound {value} is out of range for an axis of size {size}"));
+    }
+    Ok(build::position(build::integer(resolved, span)))
+}
+
+struct Range {
+    start: Option<Position>,
+    stop: Option<Position>,
+    step: i64,
+    /// Of the axis.
+    size: Size,
+}
+
+impl Range {
+    /// The first element's position and the length, if the bounds and the axis's size are constants.
+    fn constant_extent(&self) -> Option<(i64, usize)> {
+        let size = self.size.known()? as i64;
+        let value = |bound: &Option<Position>, missing| match bound {
+            Some(bound) => {
+                build::constant_scalar::<i64>(&bound.offset).filter(|value| (0..=size).contains(value))
+            }
+            None => Some(missing),
+        };
+        if self.step > 0 {
+            let start = value(&self.start, 0)?;
+            return Some((start, self.count(value(&self.stop, size)? - start)));
+        }
+        // Going backwards, NumPy moves a bound that equals the size onto the last element.
+        let start = value(&self.start, size)?.min(size - 1);
+        Some((start, self.count(start - value(&self.stop, -1)?.min(size - 1))))
+    }
+
+    fn count(&self, distance: i64) -> usize {
+        (distance.max(0) as u64).div_ceil(self.step.unsigned_abs()) as usize
+    }
+
+    fn length(&self) -> Size {
+        if let Some((_, length)) = self.constant_extent() {
+            return Size::Known(length);
+        }
+        let (low, high) = if self.step > 0 { (&self.start, &self.stop) } else { (&self.stop, &self.start) };
+        let mut distance = Linear::default();
+        match high {
+            Some(high) => distance.add_position(high, 1),
+            None => distance.add_size(self.size, 1),
+        }
+        low.iter().for_each(|low| distance.add_position(low, -1));
+        if self.step < 0 {
+            // Missing bounds lie one place lower than they do going forwards.
+            distance.add_constant(i64::from(low.is_none()) - i64::from(high.is_none()), 1);
+        }
+        let may_be_moved = self.step < 0 && self.size == Size::Dynamic;
+        let distance = distance.as_constant().filter(|_| !may_be_moved);
+        distance.map_or(Size::Dynamic, |distance| Size::Known(self.count(distance)))
+    }
+}
+
+fn slice(operand: Operand, axis: usize, range: Range, span: Span) -> Checked<Operand> {
+    if let (Some(array), Some((first, length))) = (operand.as_array(), range.constant_extent()) {
+        let positions: Vec<_> =
+            (0..length as i64).map(|count| (first + count * range.step) as usize).collect();
+        let values = array.values.select(Axis(axis), &positions).into_shared();
+        return Ok(Operand::array(Array { kind: array.kind, values }, span));
+    }
+    let operand = operand.settle()?;
+    let shape =
+        shape::take(&build::tensor_type(&operand).shape, axis, &[range.length()]).expect("the axis exists");
+    let Range { start, stop, step, .. } = range;
+    build::rearranged(operand, shape, span, |operand| ExprKind::Slice { operand, axis, start, stop, step })
+        .map(Operand::Typed)
+}

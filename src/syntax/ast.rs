@@ -1,0 +1,348 @@
+//! The syntax tree: a program as it was written.
+
+use crate::diagnostics::Span;
+
+/// The items of a file and of everything that it imports.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub items: Vec<Item>,
+    /// The start of the first file, where an error about the whole program points.
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Item {
+    Function(Function),
+    Extern(Prototype),
+    Struct(Struct),
+    Const(Const),
+    Import(String, Span),
+}
+
+#[derive(Clone, Debug)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub prototype: Prototype,
+    pub body: Block,
+    /// Whether some `return` in the body has a value.
+    pub returns_values: bool,
+}
+
+#[derive(Debug)]
+pub struct Prototype {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub results: Option<Vec<Annotation>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub is_const: bool,
+    pub annotation: Option<Annotation>,
+}
+
+/// `f32`, `Point`, `f32<N, 3>` or `<N, 3>`.
+#[derive(Debug)]
+pub struct Annotation {
+    pub name: Option<Name>,
+    pub sizes: Option<Vec<Expr>>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Struct {
+    pub name: Name,
+    pub fields: Vec<Field>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: Name,
+    pub annotation: Option<Annotation>,
+    /// The `6` of `Layer layers[6];`.
+    pub count: Option<Expr>,
+    /// The field's part of a key in a data file, if that is not its name.
+    pub key: Option<String>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Const {
+    pub name: Name,
+    pub value: Expr,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Block {
+    pub statements: Vec<Statement>,
+    /// The closing brace.
+    pub end: Span,
+}
+
+#[derive(Debug)]
+pub struct Statement {
+    pub kind: StatementKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum StatementKind {
+    Var(Vec<Declared>, Vec<Expr>),
+    /// `var a<2, 3> = value;`
+    Reshape {
+        name: Name,
+        sizes: Vec<Expr>,
+        value: Expr,
+    },
+    /// `var a[i, j] = body;`
+    Define {
+        declared: Declared,
+        indices: Vec<Index>,
+        body: Expr,
+    },
+    Const(Const),
+    Assign(Vec<Expr>, Vec<Expr>),
+    /// `target op= value;`
+    Update {
+        target: Expr,
+        op: BinaryOp,
+        op_span: Span,
+        value: Expr,
+    },
+    /// Each condition with its block, then the last `else`.
+    If(Vec<(Expr, Block)>, Option<Block>),
+    While(Expr, Block),
+    For {
+        index: Name,
+        start: Expr,
+        stop: Expr,
+        step: Option<Expr>,
+        body: Block,
+    },
+    /// `for layer in model.layers { … }`
+    ForEach {
+        item: Name,
+        items: Expr,
+        body: Block,
+    },
+    Block(Block),
+    Break,
+    Continue,
+    Return(Vec<Expr>),
+    Expr(Expr),
+}
+
+#[derive(Debug)]
+pub struct Declared {
+    pub name: Name,
+    pub annotation: Option<Annotation>,
+}
+
+/// `i` or `i in lo:hi`, in index notation.
+#[derive(Debug)]
+pub struct Index {
+    pub name: Name,
+    pub range: Option<(Expr, Expr)>,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    /// The length of the longest path down to a leaf, which the parser limits.
+    pub height: u32,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    /// A number written with no point or exponent, or its nearest float if it needs over 64 bits.
+    Whole(Result<u64, f64>),
+    Real(f64),
+    String(String),
+    Name(String),
+    List(Vec<Expr>),
+    Struct(Vec<Expr>),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(Box<Binary>),
+    Call(Box<Expr>, Vec<Argument>),
+    Subscript(Box<Expr>, Vec<Subscript>),
+    Field(Box<Expr>, Name),
+    If(Box<Expr>, Box<Expr>, Box<Expr>),
+    Closure(Box<Closure>),
+    /// `sum[k](body)`
+    Fold {
+        name: Name,
+        indices: Vec<Index>,
+        body: Box<Expr>,
+    },
+}
+
+#[derive(Debug)]
+pub struct Binary {
+    pub op: BinaryOp,
+    pub op_span: Span,
+    pub left: Expr,
+    pub right: Expr,
+    /// The token after the operator, where the tutorial's dump places the operation.
+    pub after_op: Span,
+}
+
+#[derive(Debug)]
+pub struct Closure {
+    pub parameters: Vec<Parameter>,
+    pub body: Expr,
+    /// Every name that appears in the closure, once each. It captures those that are in scope.
+    pub mentions: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Argument {
+    pub keyword: Option<Name>,
+    pub value: Expr,
+}
+
+#[derive(Debug)]
+pub enum Subscript {
+    Index(Expr),
+    Slice { start: Option<Box<Expr>>, stop: Option<Box<Expr>>, step: Option<Box<Expr>>, span: Span },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Neg,
+    Not,
+    Invert,
+}
+
+impl UnaryOp {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Neg => "-",
+            Self::Not => "!",
+            Self::Invert => "~",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOp {
+    LogicalOr,
+    LogicalAnd,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+    Or,
+    Xor,
+    And,
+    Shl,
+    Shr,
+    Add,
+    Sub,
+    Mul,
+    Div,
+    FloorDiv,
+    Mod,
+    MatMul,
+    Pow,
+}
+
+/// How tightly an operator binds, loosest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    Loosest,
+    LogicalOr,
+    LogicalAnd,
+    Comparison,
+    Or,
+    Xor,
+    And,
+    Shift,
+    Sum,
+    Product,
+    Power,
+}
+
+impl BinaryOp {
+    fn row(self) -> (&'static str, Precedence) {
+        match self {
+            Self::LogicalOr => ("||", Precedence::LogicalOr),
+            Self::LogicalAnd => ("&&", Precedence::LogicalAnd),
+            Self::Eq => ("==", Precedence::Comparison),
+            Self::Ne => ("!=", Precedence::Comparison),
+            Self::Lt => ("<", Precedence::Comparison),
+            Self::Le => ("<=", Precedence::Comparison),
+            Self::Gt => (">", Precedence::Comparison),
+            Self::Ge => (">=", Precedence::Comparison),
+            Self::Or => ("|", Precedence::Or),
+            Self::Xor => ("^", Precedence::Xor),
+            Self::And => ("&", Precedence::And),
+            Self::Shl => ("<<", Precedence::Shift),
+            Self::Shr => (">>", Precedence::Shift),
+            Self::Add => ("+", Precedence::Sum),
+            Self::Sub => ("-", Precedence::Sum),
+            Self::Mul => ("*", Precedence::Product),
+            Self::Div => ("/", Precedence::Product),
+            Self::FloorDiv => ("//", Precedence::Product),
+            Self::Mod => ("%", Precedence::Product),
+            Self::MatMul => ("@", Precedence::Product),
+            Self::Pow => ("**", Precedence::Power),
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        self.row().0
+    }
+
+    pub fn precedence(self) -> Precedence {
+        self.row().1
+    }
+}
+
+impl Expr {
+    pub fn as_name(&self) -> Option<&str> {
+        match &self.kind {
+            ExprKind::Name(name) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl ExprKind {
+    /// The expressions directly inside this one, in the order written.
+    pub fn children(&self) -> Vec<&Expr> {
+        match self {
+            Self::Whole(_) | Self::Real(_) | Self::String(_) | Self::Name(_) => Vec::new(),
+            Self::List(items) | Self::Struct(items) => items.iter().collect(),
+            Self::Unary(_, operand) | Self::Field(operand, _) => vec![operand],
+            Self::Binary(binary) => vec![&binary.left, &binary.right],
+            Self::Call(callee, arguments) => {
+                std::iter::once(&**callee).chain(arguments.iter().map(|argument| &argument.value)).collect()
+            }
+            Self::Subscript(operand, subscripts) => {
+                let parts = subscripts.iter().flat_map(|subscript| match subscript {
+                    Subscript::Index(index) => [Some(index), None, None],
+                    Subscript::Slice { start, stop, step, .. } => [start, stop, step].map(Option::as_deref),
+                });
+                std::iter::once(&**operand).chain(parts.flatten()).collect()
+            }
+            Self::If(condition, then, otherwise) => vec![condition, then, otherwise],
+            Self::Closure(closure) => vec![&closure.body],
+            Self::Fold { indices, body, .. } => {
+                let ranges = indices.iter().filter_map(|index| index.range.as_ref());
+                ranges.flat_map(|(start, stop)| [start, stop]).chain([&**body]).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! From source text to the syntax tree.
+
+pub mod ast;
+mod dump;
+mod expression;
+mod item;
+mod lexer;
+mod parser;
+mod statement;
+#[cfg(test)]
+mod tests;
+
+pub use dump::dump;
+
+use crate::diagnostics::{Diagnostic, FileId, Sources, Span};
+use crate::limits;
+use ast::{Item, Module};
+use lexer::Kind;
+use parser::Parser;
+use rustc_hash::FxHashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Parses one file. Its imports stay in the module as items; [`load`] follows them.
+pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>> {
+    let (text, start) = (sources.text(file), sources.start(file));
+    let span = Span { start, end: start };
+    if start as usize + text.len() > limits::SOURCE_BYTES {
+        let message = format!("the program's source is over the limit of {} MiB", limits::SOURCE_BYTES >> 20);
+        return Err(vec![Diagnostic::at(span, message)]);
+    }
+    let mut parser = Parser::new(text, start);
+    let items = parser.items();
+    if parser.errors.is_empty() { Ok(Module { items, span }) } else { Err(parser.errors) }
+}
+
+/// Where [`load`] gets imported files from.
+pub trait Files {
+    /// A path that is the same however the file is reached, such as its canonical one.
+    fn identify(&self, path: &Path) -> io::Result<PathBuf>;
+    fn read(&self, path: &Path) -> io::Result<String>;
+}
+
+/// Parses a file and all that it imports, each once. A path is relative to the file that names it.
+pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Result<Module, Vec<Diagnostic>> {
+    let mut module = parse(sources, file)?;
+    // Standard input has no identity, and nothing can import it.
+    let mut seen: FxHashSet<_> = files.identify(Path::new(sources.name(file))).into_iter().collect();
+    let mut errors = Vec::new();
+    let mut next = 0;
+    while let Some(item) = module.items.get(next) {
+        next += 1;
+        let Item::Import(name, span) = item else { continue };
+        let path = Path::new(sources.place(*span).file).with_file_name("").join(name);
+        let read_if_new = |identity| seen.insert(identity).then(|| files.read(&path)).transpose();
+        match files.identify(&path).and_then(read_if_new) {
+            Ok(None) => {}
+            Ok(Some(text)) => {
+                let imported = sources.add(path.to_string_lossy(), text);
+                match parse(sources, imported) {
+                    Ok(imported) => module.items.extend(imported.items),
+                    Err(more) => errors.extend(more),
+                }
+            }
+            Err(error) => {
+                errors.push(Diagnostic::at(*span, format!("cannot import {}: {error}", path.display())))
+            }
+        }
+    }
+    errors.truncate(limits::ERRORS);
+    if errors.is_empty() { Ok(module) } else { Err(errors) }
+}
+
+/// Parses text that is one expression and belongs to no file.
+pub fn parse_expression(text: &str) -> Result<ast::Expr, Diagnostic> {
+    let mut parser = Parser::new(text, 0);
+    let expression = parser.expression()?;
+    parser.expect(Kind::End, "the end of the value")?;
+    Ok(expression)
+}
