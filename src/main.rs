@@ -1,1 +1,5 @@
-fn main() {}
+//! The `toyc` command.
+
+fn main() -> std::process::ExitCode {
+    toyc::cli::main()
+}

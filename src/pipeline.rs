@@ -65,11 +65,6 @@ impl Job<'_> {
         self.run(Stage::Affine, |run| Ok(run.explanation.render(self.sources)))
     }
 
-    /// The entry's type. Of MLIR text, only the compiler can tell.
-    pub fn signature(&self) -> Result<Signature, Vec<Diagnostic>> {
-        self.run(Stage::Llvm, |run| run.signature())
-    }
-
     /// The file's bytes, for the caller to write.
     pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Vec<Diagnostic>> {
         let build = || {
@@ -226,13 +221,11 @@ impl<'a> Run<'a> {
     /// A typed tree knows the names of struct fields, which MLIR's types do not keep.
     fn signature(&self) -> Result<Signature, Diagnostic> {
         let Input::Program(program) = self.job.input else { return backend::stated_signature(&self.module) };
-        let entry = &program.functions[program.entry.0];
-        let parameters = entry.parameters.iter().map(|id| &entry.variables[id.0]);
-        Ok(Signature {
-            name: entry.name.clone(),
-            parameters: parameters.map(|it| (it.name.clone().unwrap_or_default(), it.ty.clone())).collect(),
-            results: if self.prints_results { Vec::new() } else { entry.results.clone() },
-        })
+        let mut signature = Signature::of(program);
+        if self.prints_results {
+            signature.results.clear();
+        }
+        Ok(signature)
     }
 
     fn entry_name(&self) -> &'a str {

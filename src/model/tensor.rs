@@ -1,7 +1,7 @@
 //! Tensors of any element type, and the values that programs take and give.
 
 use super::{Element, TensorType};
-use ndarray::{ArcArray, Array, Dimension, IxDyn};
+use ndarray::{ArcArray, Array, ArrayD, Dimension, IxDyn};
 
 /// An array of any element type. Cloning shares the data.
 #[derive(Clone, Debug, PartialEq)]
@@ -131,4 +131,44 @@ pub enum Value {
     String(String),
     /// A struct's fields with their names, in the order of its definition.
     Struct(Vec<(String, Value)>),
+}
+
+impl Value {
+    /// The tensor, unless this is a string or a struct.
+    pub fn as_tensor(&self) -> Option<&Tensor> {
+        match self {
+            Self::Tensor(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    /// The array, if this is a tensor with elements of type `T`.
+    pub fn into_array<T: Scalar>(self) -> Option<ArrayD<T>> {
+        let array = self.as_tensor()?.as_array::<T>()?.clone();
+        // With the other handle gone, the array is taken over rather than copied.
+        drop(self);
+        Some(array.into_owned())
+    }
+
+    /// A struct's field.
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        let Self::Struct(fields) = self else { return None };
+        fields.iter().find(|(field, _)| field == name).map(|(_, value)| value)
+    }
+
+    /// The tensors and strings inside, each with its path: `name`, then its fields, joined by dots.
+    pub(crate) fn leaves(&self, name: &str) -> Vec<(String, &Value)> {
+        match self {
+            Self::Struct(fields) => {
+                fields.iter().flat_map(|(field, value)| value.leaves(&join_path(name, field))).collect()
+            }
+            _ => vec![(name.to_owned(), self)],
+        }
+    }
+}
+
+/// Joins the parts of a path that are not empty with a dot.
+pub(crate) fn join_path(outer: &str, inner: &str) -> String {
+    let dot = if outer.is_empty() || inner.is_empty() { "" } else { "." };
+    format!("{outer}{dot}{inner}")
 }

@@ -5,12 +5,13 @@ mod assign;
 mod datum;
 mod expression;
 mod externs;
-mod number;
+pub mod number;
 pub mod print;
 mod reduce;
 mod statement;
 mod subscript;
 
+pub use arrays::cast;
 pub use number::evaluate_f64;
 
 use crate::diagnostics::{Diagnostic, Span};
@@ -74,7 +75,7 @@ fn stack_address() -> usize {
 
 /// A run-time error that has no place in the source yet.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-enum Fault {
+pub enum Fault {
     #[error("index {index} is out of range for an axis of size {size}")]
     Index { index: i64, size: usize },
     #[error("slice bound {bound} is out of range for an axis of size {size}")]

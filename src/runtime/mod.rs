@@ -3,6 +3,7 @@
 mod call;
 pub mod foreign;
 pub mod host;
+pub mod pipe;
 mod results;
 mod signature;
 

@@ -8,7 +8,7 @@ use super::operand::Operand;
 use super::tree::{Block, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId};
 use super::{Analyzer, Argument, Checked, Constant, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Type};
+use crate::model::{Element, TensorType, Type};
 use crate::syntax::{self, ast};
 
 /// What an entry's parameter accepts, as far as its annotation says.
@@ -18,8 +18,8 @@ pub struct ParameterInfo {
     pub span: Span,
     pub is_const: bool,
     pub element: Option<Element>,
-    /// Whether the annotation is an element type alone.
-    pub is_scalar: bool,
+    /// Set for a tensor whose annotation leaves nothing open.
+    pub stated: Option<TensorType>,
     /// Set for a struct.
     pub layout: Option<Layout>,
 }
@@ -37,6 +37,7 @@ pub struct FieldInfo {
     /// The field's part of a key in a data file, if that is not its name.
     pub key: Option<String>,
     pub element: Option<Element>,
+    pub stated: Option<TensorType>,
     pub layout: Option<Layout>,
 }
 
@@ -91,9 +92,13 @@ impl<'a> Analyzer<'a> {
     fn parameter_info(&mut self, parameter: &'a ast::Parameter) -> Checked<ParameterInfo> {
         let annotation = parameter.annotation.as_ref();
         let (element, layout) = self.contents(annotation, &mut Vec::new(), &mut 0)?;
-        let is_scalar = element.is_some() && annotation.is_some_and(|annotation| annotation.sizes.is_none());
+        let stated = self.stated_tensor(annotation.filter(|_| element.is_some()))?;
         let ast::Name { text, span } = parameter.name.clone();
-        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, element, is_scalar, layout })
+        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, element, stated, layout })
+    }
+
+    fn stated_tensor(&mut self, annotation: Option<&'a ast::Annotation>) -> Checked<Option<TensorType>> {
+        Ok(self.fill_in(annotation, None, 0)?.and_then(|ty| ty.as_tensor().cloned()))
     }
 
     /// The element type or the layout that an annotation states. `fields` counts those seen so far.
@@ -133,7 +138,8 @@ impl<'a> Analyzer<'a> {
             self.spend(field.span)?;
             build::check_struct_size(enclosing.len(), *fields, field.span)?;
             let (element, layout) = self.contents(field.annotation.as_ref(), enclosing, fields)?;
-            Ok(FieldInfo { name, key, element, layout })
+            let stated = self.stated_tensor(field.annotation.as_ref().filter(|_| element.is_some()))?;
+            Ok(FieldInfo { name, key, element, stated, layout })
         };
         let (name, key) = (field.name.text.clone(), field.key.clone());
         let Some(count) = count else { return info(name, key) };
@@ -142,6 +148,7 @@ impl<'a> Analyzer<'a> {
             name,
             key,
             element: None,
+            stated: None,
             layout: Some(Layout { name: repeated_name(field, count), fields: items }),
         })
     }

@@ -1,0 +1,167 @@
+//! What callers pass to Toy functions.
+
+use crate::model::tensor::{Scalar, with_array};
+use crate::model::{Element, Tensor, Value};
+use crate::runtime::Leaf;
+use ndarray::{Array, ArrayBase, ArrayView, Data, Dimension};
+use std::borrow::Cow;
+
+/// An argument of a Toy function. Most are made with `.into()`.
+///
+/// | from | Toy sees |
+/// |---|---|
+/// | an ndarray view, reference or array | a tensor, which is copied only if it is not contiguous and row-major |
+/// | a Rust number or `bool` | a scalar of that type |
+/// | `&str`, `String` | a string |
+/// | a [`Value`], a [`Tensor`] or a reference to one | that value |
+///
+/// A `const` parameter is given like any other, and the function is specialised for its value.
+pub struct Argument<'a>(pub(crate) Kind<'a>);
+
+pub(crate) enum Kind<'a> {
+    Tensor(Box<dyn Elements + 'a>),
+    /// Numbers with no type of their own: `i64` if they are whole, else `f64`.
+    Weak(Tensor),
+    String(Cow<'a, str>),
+    Struct(Vec<(Cow<'a, str>, Argument<'a>)>),
+    /// Enough to compile, but not to run.
+    Type(Element, Vec<usize>),
+}
+
+impl<'a> Argument<'a> {
+    /// A whole number that takes the type its parameter states, as a literal in Toy does.
+    pub fn integer(value: i64) -> Self {
+        Self(Kind::Weak(Tensor::scalar(value)))
+    }
+
+    /// A number that takes the float type its parameter states, as a literal in Toy does.
+    pub fn float(value: f64) -> Self {
+        Self(Kind::Weak(Tensor::scalar(value)))
+    }
+
+    /// A struct, from its fields in any order.
+    pub fn fields<N: Into<Cow<'a, str>>>(fields: impl IntoIterator<Item = (N, Argument<'a>)>) -> Self {
+        Self(Kind::Struct(fields.into_iter().map(|(name, value)| (name.into(), value)).collect()))
+    }
+
+    /// A tensor's type without its data, for code that is compiled but not called.
+    pub fn of_type(element: Element, shape: &[usize]) -> Self {
+        Self(Kind::Type(element, shape.to_vec()))
+    }
+
+    fn tensor(elements: impl Elements + 'a) -> Self {
+        Self(Kind::Tensor(Box::new(elements)))
+    }
+}
+
+/// A tensor of any element type, rank, layout and owner.
+pub(crate) trait Elements: Send + Sync {
+    fn element(&self) -> Element;
+    fn shape(&self) -> &[usize];
+    /// The elements where they lie, if they are contiguous and row-major.
+    fn leaf(&self) -> Option<Leaf<'_>>;
+    /// A tensor of which [`Self::leaf`] is never `None`.
+    fn to_tensor(&self) -> Tensor;
+}
+
+impl<T: Scalar, S: Data<Elem = T> + Send + Sync, D: Dimension> Elements for ArrayBase<S, D> {
+    fn element(&self) -> Element {
+        T::ELEMENT
+    }
+
+    fn shape(&self) -> &[usize] {
+        ArrayBase::shape(self)
+    }
+
+    fn leaf(&self) -> Option<Leaf<'_>> {
+        self.as_slice().map(Leaf::of)
+    }
+
+    fn to_tensor(&self) -> Tensor {
+        self.as_standard_layout().into_owned().into()
+    }
+}
+
+impl Elements for Tensor {
+    fn element(&self) -> Element {
+        Tensor::element(self)
+    }
+
+    fn shape(&self) -> &[usize] {
+        Tensor::shape(self)
+    }
+
+    fn leaf(&self) -> Option<Leaf<'_>> {
+        with_array!(self, array => array.leaf())
+    }
+
+    fn to_tensor(&self) -> Tensor {
+        if self.leaf().is_some() { self.clone() } else { with_array!(self, array => array.to_tensor()) }
+    }
+}
+
+impl<T: Scalar> From<T> for Argument<'_> {
+    fn from(scalar: T) -> Self {
+        Self::tensor(ndarray::arr0(scalar))
+    }
+}
+
+impl<'a, T: Scalar, D: Dimension + 'a> From<ArrayView<'a, T, D>> for Argument<'a> {
+    fn from(view: ArrayView<'a, T, D>) -> Self {
+        Self::tensor(view)
+    }
+}
+
+impl<'a, T: Scalar, S: Data<Elem = T>, D: Dimension> From<&'a ArrayBase<S, D>> for Argument<'a> {
+    fn from(array: &'a ArrayBase<S, D>) -> Self {
+        Self::tensor(array.view())
+    }
+}
+
+impl<T: Scalar, D: Dimension> From<Array<T, D>> for Argument<'_> {
+    fn from(array: Array<T, D>) -> Self {
+        Tensor::from(array).into()
+    }
+}
+
+impl From<Tensor> for Argument<'_> {
+    fn from(tensor: Tensor) -> Self {
+        Self::tensor(tensor)
+    }
+}
+
+impl From<&Tensor> for Argument<'_> {
+    fn from(tensor: &Tensor) -> Self {
+        tensor.clone().into()
+    }
+}
+
+impl<'a> From<&'a str> for Argument<'a> {
+    fn from(text: &'a str) -> Self {
+        Self(Kind::String(text.into()))
+    }
+}
+
+impl From<String> for Argument<'_> {
+    fn from(text: String) -> Self {
+        Self(Kind::String(text.into()))
+    }
+}
+
+impl From<Value> for Argument<'_> {
+    fn from(value: Value) -> Self {
+        match value {
+            Value::Tensor(tensor) => tensor.into(),
+            Value::String(text) => text.into(),
+            Value::Struct(fields) => {
+                Self::fields(fields.into_iter().map(|(name, value)| (name, value.into())))
+            }
+        }
+    }
+}
+
+impl From<&Value> for Argument<'_> {
+    fn from(value: &Value) -> Self {
+        value.clone().into()
+    }
+}

@@ -1,0 +1,130 @@
+//! Fits arguments to the parameter types that a function was specialised for.
+
+use super::Error;
+use super::argument::{Argument, Elements, Kind};
+use crate::model::{Element, Size, Tensor, TensorType, Type, Value};
+use crate::reference;
+use crate::runtime::Leaf;
+use std::borrow::Cow;
+use std::ffi::CString;
+
+/// A tensor or a string of exactly its parameter's type, laid out as compiled code reads it.
+pub enum Bound<'a> {
+    Borrowed(&'a dyn Elements),
+    Converted(Tensor),
+    String(CString),
+}
+
+impl Bound<'_> {
+    pub fn leaf(&self) -> Leaf<'_> {
+        match self {
+            Self::Borrowed(elements) => elements.leaf(),
+            Self::Converted(tensor) => tensor.leaf(),
+            Self::String(text) => Some(Leaf::text(text)),
+        }
+        .expect("binding has made every tensor row-major")
+    }
+}
+
+/// Gives the leaves of all the arguments, in order.
+pub fn bind<'a, 'data: 'a>(
+    parameters: &[(String, Type)],
+    arguments: impl IntoIterator<Item = &'a Argument<'data>>,
+) -> Result<Vec<Bound<'a>>, Error> {
+    let mut leaves = Vec::with_capacity(parameters.len());
+    for ((name, ty), argument) in parameters.iter().zip(arguments) {
+        bind_value(argument, ty, &mut leaves)
+            .map_err(|fault| Error::argument(format!("the argument '{name}{fault}")))?;
+    }
+    Ok(leaves)
+}
+
+/// An error is the rest of a sentence that has got as far as the argument's name, still in quotes.
+fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>) -> Result<(), String> {
+    let leaf = match (&argument.0, ty) {
+        (Kind::Tensor(given), Type::Tensor(wanted))
+            if given.element() == wanted.element && has_shape(given.shape(), wanted) =>
+        {
+            if given.leaf().is_some() {
+                Bound::Borrowed(&**given)
+            } else {
+                Bound::Converted(given.to_tensor())
+            }
+        }
+        (Kind::Weak(numbers), Type::Tensor(wanted)) if has_shape(numbers.shape(), wanted) => {
+            if !takes_weak(wanted.element, numbers) {
+                return Err(format!("' must be whole and within the range of {}", wanted.element));
+            }
+            convert(numbers, wanted.element)?
+        }
+        (Kind::String(text), Type::String) => {
+            Bound::String(CString::new(text.as_bytes()).map_err(|_| "' holds a NUL character")?)
+        }
+        (Kind::Struct(given), Type::Struct(record)) if given.len() == record.fields.len() => {
+            return record.fields.iter().try_for_each(|field| {
+                let value = find_field(given, &field.name)
+                    .ok_or_else(|| format!("' has no field '{}'", field.name))?;
+                bind_value(value, &field.ty, leaves).map_err(|fault| format!(".{}{fault}", field.name))
+            });
+        }
+        (Kind::Type(..), _) => return Err("' has a type but no data to run on".into()),
+        _ => return Err(mismatch(argument, ty)),
+    };
+    leaves.push(leaf);
+    Ok(())
+}
+
+pub fn find_field<'a, 'data>(
+    fields: &'a [(Cow<str>, Argument<'data>)],
+    name: &str,
+) -> Option<&'a Argument<'data>> {
+    fields.iter().find(|(field, _)| field == name).map(|(_, value)| value)
+}
+
+fn has_shape(shape: &[usize], wanted: &TensorType) -> bool {
+    shape.iter().copied().map(Size::Known).eq(wanted.shape.iter().copied())
+}
+
+fn takes_weak(element: Element, numbers: &Tensor) -> bool {
+    match (element.limits(), numbers.as_array::<i64>()) {
+        (None, _) => true,
+        (Some((least, greatest)), Some(whole)) => {
+            whole.iter().all(|value| (least..=greatest).contains(value))
+        }
+        (Some(_), None) => false,
+    }
+}
+
+fn convert(tensor: &Tensor, element: Element) -> Result<Bound<'static>, String> {
+    if tensor.element() == element {
+        return Ok(Bound::Converted(tensor.to_tensor()));
+    }
+    reference::cast(tensor, element).map(Bound::Converted).map_err(|fault| format!("': {fault}"))
+}
+
+fn mismatch(argument: &Argument, ty: &Type) -> String {
+    format!("' is {}, but the function was compiled for {ty}", describe(argument))
+}
+
+pub fn describe(argument: &Argument) -> String {
+    match &argument.0 {
+        Kind::Tensor(tensor) => TensorType::new(tensor.element(), tensor.shape()).to_string(),
+        Kind::Weak(numbers) => TensorType::new(Element::F64, numbers.shape()).to_string(),
+        Kind::Type(element, shape) => TensorType::new(*element, shape).to_string(),
+        Kind::String(_) => "a string".into(),
+        Kind::Struct(fields) => format!("a struct of {} fields", fields.len()),
+    }
+}
+
+/// Puts the leaves of one value together again.
+pub fn assemble<'a>(ty: &Type, leaves: &mut impl Iterator<Item = Bound<'a>>) -> Value {
+    if let Type::Struct(record) = ty {
+        let fields = record.fields.iter().map(|field| (field.name.clone(), assemble(&field.ty, leaves)));
+        return Value::Struct(fields.collect());
+    }
+    match leaves.next().expect("binding gives a leaf for each tensor and string") {
+        Bound::Borrowed(elements) => Value::Tensor(elements.to_tensor()),
+        Bound::Converted(tensor) => Value::Tensor(tensor),
+        Bound::String(text) => Value::String(text.to_string_lossy().into()),
+    }
+}

@@ -1,0 +1,187 @@
+//! A function of a program, with a specialisation for each set of argument types seen so far.
+
+use super::argument::{Argument, Kind};
+use super::program::Parsed;
+use super::specialization::check_count;
+use super::stack::on_large_stack;
+use super::{Error, Specialization, bind};
+use crate::model::{Element, Field, StructType, TensorType, Type, Value};
+use crate::sema::{self, Constant, Layout, ParameterInfo};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+/// What errors call a struct that no annotation names.
+const UNNAMED_STRUCT: &str = "struct";
+
+/// A Toy function. It can be cloned, and called from any number of threads at once.
+///
+/// ```
+/// use toyc::ndarray::array;
+///
+/// let program = toyc::Program::compile("def scale(x, by: f32) { return x * by; }")?;
+/// let scale = program.function("scale")?;
+/// let x = array![[1f32, 2.0], [3.0, 4.0]];
+/// let result = scale.call(&[x.t().into(), 10.0.into()])?.remove(0);
+/// assert_eq!(result.into_array::<f32>(), Some(array![[10.0, 30.0], [20.0, 40.0]].into_dyn()));
+/// # Ok::<(), toyc::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Function(Arc<Shared>);
+
+struct Shared {
+    program: Arc<Parsed>,
+    name: String,
+    parameters: Vec<ParameterInfo>,
+    /// By the arguments' [`fingerprint`]s.
+    specializations: RwLock<FxHashMap<Vec<u8>, Arc<Specialization>>>,
+}
+
+impl Function {
+    pub(super) fn new(program: Arc<Parsed>, name: &str, parameters: Vec<ParameterInfo>) -> Self {
+        Self(Arc::new(Shared { program, name: name.into(), parameters, specializations: RwLock::default() }))
+    }
+
+    /// The names of the parameters, in order.
+    pub fn parameter_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.parameters.iter().map(|parameter| parameter.name.as_str())
+    }
+
+    /// Runs the function on one argument for each parameter, compiling it first if their types are new.
+    pub fn call(&self, arguments: &[Argument]) -> Result<Vec<Value>, Error> {
+        self.specialize(arguments)?.call(arguments)
+    }
+
+    /// The function for these arguments' types, and for the values of the `const` ones.
+    ///
+    /// ```
+    /// use toyc::{Argument, Element, Output, Program};
+    ///
+    /// let total = Program::compile("def total(x) { return sum(x); }")?.function("total")?;
+    /// let mlir = total.specialize(&[Argument::of_type(Element::F32, &[512, 64])])?.emit(Output::Mlir)?;
+    /// assert!(String::from_utf8_lossy(&mlir).contains("tensor<512x64xf32>"));
+    /// # Ok::<(), toyc::Error>(())
+    /// ```
+    pub fn specialize(&self, arguments: &[Argument]) -> Result<Arc<Specialization>, Error> {
+        let Shared { name, parameters, specializations, .. } = &*self.0;
+        check_count(name, parameters.len(), arguments)?;
+        let mut key = Vec::with_capacity(32 * arguments.len());
+        for (parameter, argument) in parameters.iter().zip(arguments) {
+            fingerprint(argument, parameter.is_const, &mut key);
+        }
+        if let Some(known) = specializations.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(known.clone());
+        }
+        let new = Arc::new(on_large_stack(|| self.analyze(arguments))?);
+        Ok(specializations.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(new).clone())
+    }
+
+    pub(crate) fn parameters(&self) -> &[ParameterInfo] {
+        &self.0.parameters
+    }
+
+    fn analyze(&self, arguments: &[Argument]) -> Result<Specialization, Error> {
+        let Shared { program, name, parameters, .. } = &*self.0;
+        let specialised_on = |(parameter, argument): (&ParameterInfo, _)| match parameter.is_const {
+            true => constant(&parameter.name, argument).map(sema::Argument::Constant),
+            false => type_of(&parameter.name, argument, parameter.element, parameter.layout.as_ref())
+                .map(sema::Argument::Typed),
+        };
+        let given: Vec<_> = parameters.iter().zip(arguments).map(specialised_on).collect::<Result<_, _>>()?;
+        let tree = sema::analyze(&program.module, name, &given)
+            .map_err(|errors| Error::compile(&program.sources, &errors))?;
+        let is_const = parameters.iter().map(|parameter| parameter.is_const).collect();
+        Ok(Specialization::from_tree(program.sources.clone(), tree, is_const, program.options.clone()))
+    }
+}
+
+impl std::fmt::Debug for Function {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}({})", self.0.name, Vec::from_iter(self.parameter_names()).join(", "))
+    }
+}
+
+/// Appends bytes that are equal only for arguments that the same specialisation serves.
+fn fingerprint(argument: &Argument, with_value: bool, key: &mut Vec<u8>) {
+    fn counted(bytes: &[u8], key: &mut Vec<u8>) {
+        key.extend(bytes.len().to_ne_bytes());
+        key.extend(bytes);
+    }
+    let mut tensor = |tag: u8, element: Element, shape: &[usize]| {
+        key.extend([tag, element as u8]);
+        counted(bytemuck::cast_slice(shape), key);
+    };
+    match &argument.0 {
+        Kind::Tensor(elements) if with_value => {
+            tensor(b'c', elements.element(), elements.shape());
+            key.extend(elements.to_tensor().to_bytes());
+        }
+        Kind::Weak(numbers) if with_value => {
+            tensor(b'c', numbers.element(), numbers.shape());
+            key.extend(numbers.to_bytes());
+        }
+        Kind::Tensor(elements) => tensor(b't', elements.element(), elements.shape()),
+        Kind::Type(element, shape) => tensor(b't', *element, shape),
+        Kind::Weak(numbers) => tensor(b'w', Element::F64, numbers.shape()),
+        Kind::String(text) => {
+            key.push(b's');
+            counted(if with_value { text.as_bytes() } else { &[] }, key);
+        }
+        Kind::Struct(fields) => {
+            key.push(b'{');
+            for (name, field) in fields {
+                key.push(b'.');
+                counted(name.as_bytes(), key);
+                fingerprint(field, with_value, key);
+            }
+            key.push(b'}');
+        }
+    }
+}
+
+fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
+    match &argument.0 {
+        Kind::Tensor(elements) => Ok(Constant::from_tensor(&elements.to_tensor())),
+        Kind::Weak(numbers) => Ok(Constant::from_tensor(numbers)),
+        Kind::String(text) => Ok(Constant::String(text.as_ref().into())),
+        Kind::Type(..) => {
+            Err(Error::usage(format!("'{name}' is const, so it needs a value and not just a type")))
+        }
+        Kind::Struct(_) => Err(Error::argument(format!("'{name}' is const, so it cannot be a struct"))),
+    }
+}
+
+/// `element` and `layout` are what the annotation of `path` states.
+fn type_of(
+    path: &str,
+    argument: &Argument,
+    element: Option<Element>,
+    layout: Option<&Layout>,
+) -> Result<Type, Error> {
+    let tensor = |element, shape| Ok(Type::Tensor(TensorType::new(element, shape)));
+    let given = match &argument.0 {
+        Kind::Tensor(elements) => return tensor(elements.element(), elements.shape()),
+        Kind::Weak(numbers) => return tensor(element.unwrap_or(Element::F64), numbers.shape()),
+        Kind::Type(element, shape) => return tensor(*element, shape),
+        Kind::String(_) => return Ok(Type::String),
+        Kind::Struct(given) => given,
+    };
+    let field = |name: &str, element, layout| {
+        let missing = || Error::argument(format!("the argument '{path}' has no field '{name}'"));
+        let value = bind::find_field(given, name).ok_or_else(missing)?;
+        Ok(Field { name: name.into(), ty: type_of(&format!("{path}.{name}"), value, element, layout)? })
+    };
+    let (name, fields): (&str, Result<Vec<Field>, Error>) = match layout {
+        None => (UNNAMED_STRUCT, given.iter().map(|(name, _)| field(name, None, None)).collect()),
+        Some(Layout { name, fields }) => {
+            if let Some((extra, _)) =
+                given.iter().find(|(given, _)| fields.iter().all(|field| field.name != *given))
+            {
+                return Err(Error::argument(format!(
+                    "the argument '{path}' has a field '{extra}', but {name} has not"
+                )));
+            }
+            (name, fields.iter().map(|info| field(&info.name, info.element, info.layout.as_ref())).collect())
+        }
+    };
+    Ok(Type::Struct(Arc::new(StructType { name: name.into(), fields: fields?, callable: None })))
+}

@@ -1,0 +1,17 @@
+//! The public API: a program, its functions, and their specialisations.
+
+pub(crate) mod argument;
+mod bind;
+mod error;
+mod function;
+mod options;
+pub(crate) mod program;
+mod specialization;
+pub(crate) mod stack;
+
+pub use argument::Argument;
+pub use error::{Error, ErrorKind, Location};
+pub use function::Function;
+pub use options::Options;
+pub use program::Program;
+pub use specialization::{Output, Specialization};

@@ -1,0 +1,210 @@
+//! A function whose argument types are fixed: what can be compiled, shown and run.
+
+use super::bind::{self, Bound};
+use super::stack::{Deep, on_large_stack};
+use super::{Argument, Error, Options};
+use crate::diagnostics::{Diagnostic, FileId, Sources};
+use crate::model::{Stop, Value};
+use crate::pipeline::{Artifact, Input, Job, Stage};
+use crate::reference;
+use crate::runtime::{self, CallOptions, Signature, foreign::Libraries};
+use crate::sema::{self, tree};
+use std::io::Write;
+use std::sync::OnceLock;
+
+/// What [`Specialization::emit`] can make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Output {
+    /// The program's tree, with its names resolved, its types and its conversions.
+    Tree,
+    /// MLIR in the toy dialect.
+    Mlir,
+    /// MLIR of loops, buffers and vectors.
+    MlirAffine,
+    /// MLIR in the LLVM dialect.
+    MlirLlvm,
+    /// LLVM IR, after optimisation.
+    Llvm,
+    /// Assembly.
+    Assembly,
+    /// An object file that exports the C interface.
+    Object,
+    /// A shared library that exports the C interface.
+    SharedLibrary,
+    /// A program that runs the function.
+    Executable,
+    /// The declarations of the C interface.
+    Header,
+}
+
+/// A function for one set of argument types and `const` values. It is compiled when first called.
+pub struct Specialization {
+    sources: Sources,
+    code: Code,
+    options: Options,
+    /// For each argument, whether it is compiled in. Empty if none is.
+    is_const: Vec<bool>,
+    compiled: OnceLock<Result<runtime::Function, Error>>,
+}
+
+enum Code {
+    Tree(Deep<tree::Program>, Signature),
+    Mlir { file: FileId, entry: String },
+}
+
+impl Specialization {
+    pub(crate) fn from_tree(
+        sources: Sources,
+        tree: tree::Program,
+        is_const: Vec<bool>,
+        options: Options,
+    ) -> Self {
+        let signature = Signature::of(&tree);
+        let code = Code::Tree(Deep::new(tree), signature);
+        Self { sources, code, options, is_const, compiled: OnceLock::new() }
+    }
+
+    /// The text may be of any MLIR stage.
+    pub(crate) fn from_mlir(name: &str, text: &str, entry: &str, options: Options) -> Self {
+        let mut sources = Sources::default();
+        let code = Code::Mlir { file: sources.add(name, text), entry: entry.into() };
+        Self { sources, code, options, is_const: Vec::new(), compiled: OnceLock::new() }
+    }
+
+    /// Runs the compiled code on the calling thread. What it prints goes to standard output.
+    ///
+    /// The arguments are those of [`Function::call`](super::Function::call). The values given for
+    /// `const` parameters are not looked at again.
+    pub fn call(&self, arguments: &[Argument]) -> Result<Vec<Value>, Error> {
+        self.run_compiled(arguments, None)?.map_err(|stop| self.stopped(stop))
+    }
+
+    /// Like [`Self::call`], but appends what the program prints to `printed`.
+    pub fn call_capturing(&self, arguments: &[Argument], printed: &mut Vec<u8>) -> Result<Vec<Value>, Error> {
+        self.run_compiled(arguments, Some(printed))?.map_err(|stop| self.stopped(stop))
+    }
+
+    /// Runs on the reference interpreter, which is slow and uses no MLIR, printing to `printed`.
+    pub fn interpret(
+        &self,
+        arguments: &[Argument],
+        printed: &mut (dyn Write + Send),
+    ) -> Result<Vec<Value>, Error> {
+        self.run_reference(arguments, printed)?.map_err(|stop| self.stopped(stop))
+    }
+
+    /// Compiles now, so that the first call need not.
+    pub fn compile(&self) -> Result<(), Error> {
+        self.compiled().map(drop)
+    }
+
+    /// The contents of a file: text, but for objects, libraries and executables.
+    pub fn emit(&self, output: Output) -> Result<Vec<u8>, Error> {
+        let dump = |stage| self.job(|job| job.dump(stage)).map(String::into_bytes);
+        let build = |artifact| self.job(|job| job.build(artifact));
+        match output {
+            Output::Tree => on_large_stack(|| Ok(sema::dump(self.tree()?, &self.sources).into_bytes())),
+            Output::Mlir => dump(Stage::Toy),
+            Output::MlirAffine => dump(Stage::Affine),
+            Output::MlirLlvm => dump(Stage::Llvm),
+            Output::Llvm => build(Artifact::LlvmIr),
+            Output::Assembly => build(Artifact::Assembly),
+            Output::Object => build(Artifact::Object),
+            Output::SharedLibrary => build(Artifact::SharedLibrary),
+            Output::Executable => build(Artifact::Executable),
+            Output::Header => build(Artifact::Header),
+        }
+    }
+
+    /// Reports each source line's fusion, vectors, tiles, threads and allocations.
+    pub fn explain(&self) -> Result<String, Error> {
+        self.job(|job| job.explain())
+    }
+
+    /// Of MLIR text, only compiling it can tell.
+    pub(crate) fn signature(&self) -> Result<&Signature, Error> {
+        match &self.code {
+            Code::Tree(_, signature) => Ok(signature),
+            Code::Mlir { .. } => Ok(self.compiled()?.signature()),
+        }
+    }
+
+    pub(crate) fn tree(&self) -> Result<&tree::Program, Error> {
+        match &self.code {
+            Code::Tree(tree, _) => Ok(tree),
+            Code::Mlir { .. } => {
+                Err(Error::usage("the tree and the reference interpreter need Toy source, not MLIR"))
+            }
+        }
+    }
+
+    /// The outer error is a failure to start.
+    pub(crate) fn run_compiled(
+        &self,
+        arguments: &[Argument],
+        capture: Option<&mut Vec<u8>>,
+    ) -> Result<Result<Vec<Value>, Stop>, Error> {
+        let function = self.compiled()?;
+        let bound = self.bind(function.signature(), arguments)?;
+        let leaves: Vec<_> = bound.iter().map(Bound::leaf).collect();
+        Ok(function.call(&leaves, CallOptions { threads: self.options.threads, capture }))
+    }
+
+    /// The outer error is a failure to start.
+    pub(crate) fn run_reference(
+        &self,
+        arguments: &[Argument],
+        printed: &mut (dyn Write + Send),
+    ) -> Result<Result<Vec<Value>, Stop>, Error> {
+        let (tree, signature) = (self.tree()?, self.signature()?);
+        let mut leaves = self.bind(signature, arguments)?.into_iter();
+        let values = signature.parameters.iter().map(|(_, ty)| bind::assemble(ty, &mut leaves)).collect();
+        let libraries =
+            Libraries::open(&self.options.link).map_err(|error| Error::compile(&self.sources, &[error]))?;
+        on_large_stack(|| Ok(reference::run(tree, values, &libraries, printed)))
+    }
+
+    pub(crate) fn stopped(&self, stop: Stop) -> Error {
+        Error::stopped(&self.sources, stop)
+    }
+
+    fn bind<'a>(&self, signature: &Signature, arguments: &'a [Argument]) -> Result<Vec<Bound<'a>>, Error> {
+        check_count(&signature.name, self.is_const.len().max(signature.parameters.len()), arguments)?;
+        let is_passed = |&(position, _): &(usize, _)| self.is_const.get(position) != Some(&true);
+        let passed = arguments.iter().enumerate().filter(is_passed).map(|(_, argument)| argument);
+        bind::bind(&signature.parameters, passed)
+    }
+
+    fn compiled(&self) -> Result<&runtime::Function, Error> {
+        self.compiled.get_or_init(|| self.job(|job| job.jit())).as_ref().map_err(Error::clone)
+    }
+
+    fn job<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T, Vec<Diagnostic>> + Send) -> Result<T, Error> {
+        on_large_stack(|| {
+            let input = match &self.code {
+                Code::Tree(tree, _) => Input::Program(tree),
+                Code::Mlir { file, entry } => Input::Mlir { file: *file, entry },
+            };
+            let options = &self.options.for_pipeline()?;
+            let job = Job { input, sources: &self.sources, options, links: &self.options.link };
+            work(&job).map_err(|errors| Error::compile(&self.sources, &errors))
+        })
+    }
+}
+
+impl std::fmt::Debug for Specialization {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Specialization").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+pub(super) fn check_count(function: &str, expected: usize, arguments: &[Argument]) -> Result<(), Error> {
+    match arguments.len() {
+        given if given == expected => Ok(()),
+        given => {
+            let plural = if expected == 1 { "" } else { "s" };
+            Err(Error::argument(format!("'{function}' takes {expected} argument{plural}, not {given}")))
+        }
+    }
+}

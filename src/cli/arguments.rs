@@ -1,0 +1,229 @@
+//! Turns `--arg` and `--type` into one argument for each of the entry's parameters.
+
+use super::options::CommandLine;
+use crate::api::argument::Kind;
+use crate::api::{Argument, Error, ErrorKind};
+use crate::data::Location;
+use crate::diagnostics::{Diagnostic, Sources, Span};
+use crate::model::tensor::join_path;
+use crate::model::{Element, TensorType, Type, Value, shape};
+use crate::runtime::Signature;
+use crate::sema::{self, FieldInfo, Layout, ParameterInfo};
+use crate::syntax::{self, ast::ExprKind};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The most tensors of one file that an error describes.
+const TENSORS_SHOWN: usize = 12;
+
+/// The entry's arguments, and what errors should say about them.
+#[derive(Default)]
+pub struct Arguments {
+    pub values: Vec<Argument<'static>>,
+    /// The first argument that has only a type, as the error that running would be.
+    pub without_data: Option<Error>,
+    /// What each file turned out to hold.
+    files: Vec<String>,
+}
+
+enum Given<'a> {
+    Text(&'a str),
+    Type(&'a TensorType),
+}
+
+/// What a parameter or a field accepts.
+#[derive(Clone, Copy)]
+struct Wanted<'a> {
+    element: Option<Element>,
+    layout: Option<&'a Layout>,
+    stated: Option<&'a TensorType>,
+}
+
+impl<'a> Wanted<'a> {
+    fn field(field: &'a FieldInfo) -> Self {
+        Self { element: field.element, layout: field.layout.as_ref(), stated: field.stated.as_ref() }
+    }
+}
+
+struct Gatherer<'a> {
+    sources: &'a Sources,
+    /// By the path of a parameter or of a field inside one. Each is removed as it is used.
+    given: BTreeMap<&'a str, Given<'a>>,
+    arguments: Arguments,
+}
+
+impl Arguments {
+    pub fn for_parameters(
+        line: &CommandLine,
+        parameters: &[ParameterInfo],
+        sources: &Sources,
+    ) -> Result<Self, Error> {
+        let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+        let mut gatherer = Gatherer::new(line, &names, sources)?;
+        for parameter in parameters {
+            let ParameterInfo { name, span, is_const, element, layout, stated } = parameter;
+            if *is_const && !gatherer.given.contains_key(name.as_str()) {
+                return Err(gatherer.missing(name, Some(*span), false));
+            }
+            let wanted = Wanted { element: *element, layout: layout.as_ref(), stated: stated.as_ref() };
+            let value = gatherer.gather(name, wanted, Some(*span))?;
+            gatherer.arguments.values.push(value);
+        }
+        gatherer.finish()
+    }
+
+    /// For MLIR input, where every parameter's type is already fixed.
+    pub fn for_signature(line: &CommandLine, signature: &Signature) -> Result<Self, Error> {
+        let names: Vec<&str> = signature.parameters.iter().map(|(name, _)| name.as_str()).collect();
+        let sources = Sources::default();
+        let mut gatherer = Gatherer::new(line, &names, &sources)?;
+        for (name, ty) in &signature.parameters {
+            let value = gatherer.gather(name, Wanted::field(&field_of(name, ty)), None)?;
+            gatherer.arguments.values.push(value);
+        }
+        gatherer.finish()
+    }
+
+    /// Tells an error about types which files those types came from.
+    pub fn annotate(&self, error: Error) -> Error {
+        match error.kind() {
+            ErrorKind::Compile | ErrorKind::Argument => {
+                self.files.iter().fold(error, |error, file| error.with_note(file))
+            }
+            _ => error,
+        }
+    }
+}
+
+impl<'a> Gatherer<'a> {
+    fn new(line: &'a CommandLine, parameters: &[&str], sources: &'a Sources) -> Result<Self, Error> {
+        let texts = line.arguments.iter().map(|(name, text)| (name, Given::Text(text)));
+        let mut given = BTreeMap::new();
+        for (name, value) in texts.chain(line.types.iter().map(|(name, ty)| (name, Given::Type(ty)))) {
+            if !parameters.contains(&name.split('.').next().unwrap_or(name)) {
+                let known = if parameters.is_empty() { "none".into() } else { parameters.join(", ") };
+                return Err(Error::usage(format!(
+                    "'{}' has no parameter '{name}'; it has {known}",
+                    line.entry
+                )));
+            }
+            if given.insert(name.as_str(), value).is_some() {
+                return Err(Error::usage(format!("the argument '{name}' is given twice")));
+            }
+        }
+        Ok(Self { sources, given, arguments: Arguments::default() })
+    }
+
+    fn finish(self) -> Result<Arguments, Error> {
+        match self.given.keys().next() {
+            Some(path) => {
+                Err(Error::usage(format!("'{path}' is not a field, or its struct is already given whole")))
+            }
+            None => Ok(self.arguments),
+        }
+    }
+
+    fn gather(&mut self, path: &str, wanted: Wanted, span: Option<Span>) -> Result<Argument<'static>, Error> {
+        let ty = match (self.given.remove(path), wanted.layout) {
+            (Some(Given::Text(text)), _) => return self.value(path, text, wanted),
+            (Some(Given::Type(ty)), _) => ty,
+            (None, Some(layout)) => {
+                let fields = layout.fields.iter().map(|field| {
+                    Ok((
+                        field.name.clone(),
+                        self.gather(&join_path(path, &field.name), Wanted::field(field), span)?,
+                    ))
+                });
+                return fields.collect::<Result<Vec<_>, Error>>().map(Argument::fields);
+            }
+            (None, None) => wanted.stated.ok_or_else(|| self.missing(path, span, true))?,
+        };
+        if self.arguments.without_data.is_none() {
+            self.arguments.without_data = Some(self.missing(path, span, false));
+        }
+        Ok(Argument::of_type(ty.element, &shape::known(&ty.shape).unwrap_or_default()))
+    }
+
+    fn missing(&self, path: &str, span: Option<Span>, type_will_do: bool) -> Error {
+        let mut message = format!("'{path}' needs a value: give --arg {path}=VALUE");
+        if let Some((parameter, _)) = path.split_once('.') {
+            message += &format!(" or --arg {parameter}=FILE.npz");
+        }
+        if type_will_do {
+            message += &format!(", or to compile without running, --type {path}=512x64xf32");
+        }
+        Error::located(
+            ErrorKind::Argument,
+            self.sources,
+            &[Diagnostic { span, ..Diagnostic::unplaced(message) }],
+        )
+    }
+
+    fn value(&mut self, path: &str, text: &str, wanted: Wanted) -> Result<Argument<'static>, Error> {
+        let location = match (literal(text, wanted.layout), Location::parse(text)) {
+            (Ok(value), _) => return Ok(value),
+            (_, Some(location)) => location,
+            _ if Path::new(text).exists() => Location::whole(text),
+            (Err(why), None) => {
+                let kinds = "a .npy, .npz or .safetensors file nor a Toy literal";
+                return Err(Error::argument(format!("--arg {path}={text} is neither {kinds}: {why}")));
+            }
+        };
+        let value = match location.read(wanted.layout)? {
+            Value::Struct(mut fields) if location.is_whole_archive() && wanted.element.is_some() => {
+                if fields.len() > 1 {
+                    let key = &fields[0].0;
+                    return Err(Error::argument(format!(
+                        "'{path}' is one tensor, so give its key, as in {location}:{key}"
+                    )));
+                }
+                fields.remove(0).1
+            }
+            value => value,
+        };
+        self.arguments.files.push(contents(&location, path, &value));
+        Ok(value.into())
+    }
+}
+
+fn contents(location: &Location, path: &str, value: &Value) -> String {
+    let leaves = value.leaves(path);
+    let tensors =
+        leaves.iter().filter_map(|(path, leaf)| Some(format!("{path}: {}", leaf.as_tensor()?.ty())));
+    let more = if leaves.len() > TENSORS_SHOWN { ", ..." } else { "" };
+    format!("{location} gives {}{more}", Vec::from_iter(tensors.take(TENSORS_SHOWN)).join(", "))
+}
+
+/// A constant expression, or `{…}` of them for a struct.
+fn literal(text: &str, layout: Option<&Layout>) -> Result<Argument<'static>, String> {
+    let expr = syntax::parse_expression(text).map_err(|error| error.message)?;
+    if let ExprKind::Struct(items) = &expr.kind {
+        let layout = layout.ok_or("only a parameter that is declared as a struct takes {…}")?;
+        if items.len() != layout.fields.len() {
+            return Err(format!("{} has {} fields, not {}", layout.name, layout.fields.len(), items.len()));
+        }
+        let fields = layout.fields.iter().zip(items).map(|(field, item)| {
+            let written = &text[item.span.start as usize..item.span.end as usize];
+            Ok((field.name.clone(), literal(written, field.layout.as_ref())?))
+        });
+        return fields.collect::<Result<Vec<_>, String>>().map(Argument::fields);
+    }
+    let constant = sema::literal(text)?;
+    Ok(match (constant.to_value(None)?, constant.to_value(Some(Element::I64))) {
+        (Value::Tensor(bools), _) if bools.element() == Element::Bool => bools.into(),
+        (_, Ok(Value::Tensor(numbers))) | (Value::Tensor(numbers), _) => Argument(Kind::Weak(numbers)),
+        (text, _) => text.into(),
+    })
+}
+
+fn field_of(name: &str, ty: &Type) -> FieldInfo {
+    let layout = match ty {
+        Type::Struct(record) => {
+            let fields = record.fields.iter().map(|field| field_of(&field.name, &field.ty)).collect();
+            Some(Layout { name: record.name.clone(), fields })
+        }
+        _ => None,
+    };
+    let stated = ty.as_tensor().cloned();
+    FieldInfo { name: name.into(), key: None, element: stated.as_ref().map(|ty| ty.element), layout, stated }
+}

@@ -1,0 +1,114 @@
+//! The `toyc` command: the only code that touches the terminal.
+
+mod arguments;
+mod bench;
+mod check;
+mod options;
+mod output;
+mod run;
+
+use crate::api::program::read_source;
+use crate::api::stack::on_large_stack;
+use crate::api::{Error, ErrorKind, Output, Program, Specialization};
+use crate::data::Mode;
+use crate::runtime::pipe::QuietExit;
+use arguments::Arguments;
+use clap::CommandFactory;
+use options::{CommandLine, Emit, Language};
+use std::fs::File;
+use std::io;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+const FAILURE: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Does what the process's arguments ask.
+pub fn main() -> ExitCode {
+    let line = CommandLine::from_words(std::env::args_os()).unwrap_or_else(|error| error.exit());
+    let outcome = on_large_stack(|| {
+        // With files still to write, stopping early would not be a success.
+        let _quiet = (line.out.is_empty() && line.output.is_none()).then(QuietExit::on_closed_pipe);
+        perform(&line)
+    });
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    if let ErrorKind::Exit(code) = error.kind() {
+        return ExitCode::from(code as u8);
+    }
+    output::report(&error.to_string());
+    ExitCode::from(if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { FAILURE })
+}
+
+fn perform(line: &CommandLine) -> Result<(), Error> {
+    if let Some(shell) = line.completions {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut CommandLine::command(), "toyc", &mut script);
+        return output::print_bytes(&script);
+    }
+    line.check_combination().map_err(Error::usage)?;
+    let (name, text) = match line.input_file() {
+        Some(path) => (path.to_string_lossy(), read_source(&path.to_string_lossy(), File::open(path))?),
+        None => ("<stdin>".into(), read_source("<stdin>", Ok(io::stdin()))?),
+    };
+    match line.input_language() {
+        Language::Toy => from_toy(line, &name, &text),
+        Language::Mlir => from_mlir(line, &name, &text),
+    }
+}
+
+fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
+    let start = Instant::now();
+    let program = Program::compile_with(name, text, line.options())?;
+    if line.emit == Some(Emit::Ast) {
+        return write(line, Mode::Data, program.ast()?.as_bytes());
+    }
+    let function = program.function(&line.entry)?;
+    let parsing = start.elapsed();
+    let arguments = Arguments::for_parameters(line, function.parameters(), program.sources())?;
+    let start = Instant::now();
+    let entry = function.specialize(&arguments.values).map_err(|error| arguments.annotate(error))?;
+    finish(line, &entry, &arguments, parsing + start.elapsed())
+}
+
+fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
+    let start = Instant::now();
+    let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
+    if !line.runs() {
+        return finish(line, &entry, &Arguments::default(), Duration::ZERO);
+    }
+    let signature = entry.signature()?;
+    let compilation = start.elapsed();
+    let arguments = Arguments::for_signature(line, signature)?;
+    finish(line, &entry, &arguments, compilation).map_err(|error| arguments.annotate(error))
+}
+
+/// Explains the entry if asked, then writes it out or runs it.
+fn finish(
+    line: &CommandLine,
+    entry: &Specialization,
+    arguments: &Arguments,
+    analysis: Duration,
+) -> Result<(), Error> {
+    let artifact = line.emit.and_then(Emit::output);
+    if line.explain && artifact.is_some() && line.output_file().is_none() {
+        output::report(&entry.explain()?);
+    } else if line.explain {
+        output::print_bytes(entry.explain()?.as_bytes())?;
+    }
+    match (artifact, &arguments.without_data) {
+        (Some(artifact), _) => {
+            let is_executable = matches!(artifact, Output::Executable | Output::SharedLibrary);
+            write(line, if is_executable { Mode::Executable } else { Mode::Data }, &entry.emit(artifact)?)
+        }
+        (None, None) => run::run(line, entry, &arguments.values, analysis),
+        (None, Some(_)) if line.explain && !line.needs_results() => Ok(()),
+        (None, Some(missing)) => Err(missing.clone()),
+    }
+}
+
+fn write(line: &CommandLine, mode: Mode, bytes: &[u8]) -> Result<(), Error> {
+    match line.output_file() {
+        Some(path) => output::write_file(path, mode, bytes),
+        None => output::print_bytes(bytes),
+    }
+}

@@ -1,0 +1,111 @@
+//! Files of named tensors: NumPy's `.npz` and `.safetensors`.
+
+use super::elements::{Encoding, Stored, unsupported};
+use super::staged::Sink;
+use super::{Format, invalid, npy};
+use crate::model::{Element, Tensor};
+use npyz::npz::{NpzArchive, file_name_from_array_name};
+use npyz::zip::{CompressionMethod, ZipWriter, write::FileOptions};
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorView};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+/// The name of each element type in a `.safetensors` file, in the order of [`Element::ALL`].
+const DTYPES: [Dtype; 8] =
+    [Dtype::BOOL, Dtype::U8, Dtype::I8, Dtype::I16, Dtype::I32, Dtype::I64, Dtype::F32, Dtype::F64];
+
+/// An open file, from which only the tensors asked for are read.
+pub enum Archive {
+    Npz(NpzArchive<BufReader<File>>),
+    Safetensors { file: BufReader<File>, metadata: Metadata, data_start: u64 },
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = BufReader::new(File::open(path)?);
+        if Format::of(path) == Some(Format::Safetensors) {
+            return open_safetensors(file);
+        }
+        let damaged = |error| invalid(format!("it is truncated, or not a .npz archive ({error})"));
+        NpzArchive::new(file).map(Self::Npz).map_err(damaged)
+    }
+
+    pub fn keys(&self) -> Vec<String> {
+        let mut keys = match self {
+            Self::Npz(archive) => archive.array_names().map(str::to_owned).collect(),
+            Self::Safetensors { metadata, .. } => metadata.offset_keys(),
+        };
+        keys.sort();
+        keys
+    }
+
+    /// Gives `None` if the file has no such key.
+    pub fn read(&mut self, key: &str) -> Option<io::Result<Tensor>> {
+        match self {
+            Self::Npz(archive) => match archive.zip_archive().by_name(&file_name_from_array_name(key)) {
+                Ok(mut member) => Some(npy::read(&mut member)),
+                Err(npyz::zip::result::ZipError::FileNotFound) => None,
+                Err(error) => Some(Err(invalid(error))),
+            },
+            Self::Safetensors { file, metadata, data_start } => {
+                let info = metadata.info(key)?;
+                Some(encoding(info.dtype).and_then(|encoding| {
+                    file.seek(SeekFrom::Start(*data_start + info.data_offsets.0 as u64))?;
+                    Stored { encoding, shape: &info.shape, is_big_endian: false, is_column_major: false }
+                        .read(file)
+                }))
+            }
+        }
+    }
+}
+
+/// The crate's own reader wants the whole file in memory, so only its header type is used.
+fn open_safetensors(mut file: BufReader<File>) -> io::Result<Archive> {
+    let file_bytes = file.get_ref().metadata()?.len();
+    let mut prefix = [0; size_of::<u64>()];
+    let damaged = || invalid("it is truncated, or not a .safetensors file");
+    file.read_exact(&mut prefix).map_err(|_| damaged())?;
+    let header_bytes = u64::from_le_bytes(prefix);
+    let data_start = header_bytes.saturating_add(prefix.len() as u64);
+    let data_bytes = file_bytes.checked_sub(data_start).ok_or_else(damaged)?;
+    let metadata: Metadata = serde_json::from_reader(file.by_ref().take(header_bytes))
+        .map_err(|error| invalid(format!("expected a .safetensors header ({error})")))?;
+    let expected = metadata.data_len() as u64;
+    if data_bytes != expected {
+        let fault = if data_bytes < expected { "truncated" } else { "too long" };
+        return Err(invalid(format!("it is {fault}: expected {expected} bytes of data, found {data_bytes}")));
+    }
+    Ok(Archive::Safetensors { file, metadata, data_start })
+}
+
+fn encoding(dtype: Dtype) -> io::Result<Encoding> {
+    match (dtype, DTYPES.iter().position(|&known| known == dtype)) {
+        (Dtype::F16, _) => Ok(Encoding::F16),
+        (Dtype::BF16, _) => Ok(Encoding::BF16),
+        (_, Some(position)) => Ok(Encoding::Plain(Element::ALL[position])),
+        (_, None) => Err(unsupported(&dtype.to_string())),
+    }
+}
+
+pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
+    let mut zip = ZipWriter::new(sink);
+    let options = FileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+    for (key, tensor) in tensors {
+        zip.start_file(file_name_from_array_name(key), options)?;
+        npy::write(&mut zip, tensor)?;
+    }
+    zip.finish()?;
+    Ok(())
+}
+
+pub fn write_safetensors(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
+    let contents: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| tensor.to_bytes()).collect();
+    let views = tensors.iter().zip(&contents).map(|((key, tensor), bytes)| {
+        let view = TensorView::new(DTYPES[tensor.element() as usize], tensor.shape().to_vec(), bytes)?;
+        Ok((key, view))
+    });
+    let file = views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
+    sink.write_all(&file.map_err(invalid)?)
+}

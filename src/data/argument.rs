@@ -1,0 +1,120 @@
+//! What `--arg` names in a file: one tensor, or the fields of a struct.
+
+use super::archive::Archive;
+use super::{Error, Format, npy};
+use crate::model::Value;
+use crate::model::tensor::join_path;
+use crate::sema::Layout;
+use std::fmt;
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+/// How many of a file's keys an error lists.
+const KEYS_SHOWN: usize = 5;
+
+/// `FILE` or `FILE:KEY`.
+#[derive(Debug, PartialEq)]
+pub struct Location {
+    path: PathBuf,
+    /// Empty for the whole file.
+    key: String,
+}
+
+impl Location {
+    /// Gives `None` unless the text names a file of a known format.
+    ///
+    /// Both the path and the key may hold colons, so a reading whose file exists is preferred.
+    pub fn parse(text: &str) -> Option<Self> {
+        let whole = Format::of(Path::new(text)).map(|_| Self::whole(text));
+        let splits = text
+            .match_indices(':')
+            .map(|(at, _)| Self { path: text[..at].into(), key: text[at + 1..].into() });
+        let readings = whole.into_iter().chain(splits.filter(|split| Format::is_archive(&split.path)));
+        readings.min_by_key(|reading| !reading.path.exists())
+    }
+
+    /// A file whose name says nothing else is read as `.npy`.
+    pub fn whole(path: &str) -> Self {
+        Self { path: path.into(), key: String::new() }
+    }
+
+    /// With a `layout`, the key is what the keys of the struct's fields begin with.
+    pub fn read(&self, layout: Option<&Layout>) -> Result<Value, Error> {
+        let unreadable = |cause| Error::reading(self.path.display(), cause);
+        if !Format::is_archive(&self.path) {
+            let tensor = File::open(&self.path).and_then(|file| npy::read(&mut BufReader::new(file)));
+            return tensor.map(Value::Tensor).map_err(unreadable);
+        }
+        let archive = Archive::open(&self.path).map_err(unreadable)?;
+        Reader { path: &self.path, keys: archive.keys(), archive }.value(&self.key, layout)
+    }
+
+    /// Whether this is all of a file of named tensors.
+    pub fn is_whole_archive(&self) -> bool {
+        self.key.is_empty() && Format::is_archive(&self.path)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let colon = if self.key.is_empty() { "" } else { ":" };
+        write!(f, "{}{colon}{}", self.path.display(), self.key)
+    }
+}
+
+struct Reader<'a> {
+    path: &'a Path,
+    archive: Archive,
+    /// In order.
+    keys: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn value(&mut self, key: &str, layout: Option<&Layout>) -> Result<Value, Error> {
+        if let Some(layout) = layout {
+            let fields = layout.fields.iter().map(|field| {
+                let key = join_path(key, field.key.as_ref().unwrap_or(&field.name));
+                Ok((field.name.clone(), self.value(&key, field.layout.as_ref())?))
+            });
+            return fields.collect::<Result<_, _>>().map(Value::Struct);
+        }
+        match self.archive.read(key) {
+            Some(Ok(tensor)) => Ok(Value::Tensor(tensor)),
+            Some(Err(cause)) => Err(Error::reading(format!("{}:{key}", self.path.display()), cause)),
+            None => self.unstated_struct(key),
+        }
+    }
+
+    /// Where no annotation says what the fields are, the keys that continue `prefix` do.
+    fn unstated_struct(&mut self, prefix: &str) -> Result<Value, Error> {
+        let start = if prefix.is_empty() { String::new() } else { format!("{prefix}.") };
+        let mut names: Vec<String> = self
+            .keys
+            .iter()
+            .filter_map(|key| Some(key.strip_prefix(&start)?.split('.').next()?.to_owned()))
+            .collect();
+        names.retain(|name| !name.is_empty());
+        // Numbered parts, such as layers, go in the order of their numbers.
+        names.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
+        names.dedup();
+        if names.is_empty() || prefix.matches('.').count() >= crate::limits::NESTING {
+            return Err(self.missing(prefix));
+        }
+        let fields =
+            names.into_iter().map(|name| Ok((name.clone(), self.value(&join_path(prefix, &name), None)?)));
+        fields.collect::<Result<_, _>>().map(Value::Struct)
+    }
+
+    fn missing(&self, key: &str) -> Error {
+        let file = self.path.display();
+        if self.keys.is_empty() {
+            return Error(format!("{file} holds no tensors"));
+        }
+        let mut nearest: Vec<&str> = self.keys.iter().map(String::as_str).collect();
+        nearest.sort_by_cached_key(|other| strsim::osa_distance(key, other));
+        let which = if nearest.len() > KEYS_SHOWN { "the nearest" } else { "its keys" };
+        nearest.truncate(KEYS_SHOWN);
+        Error(format!("{file} has no key '{key}'; {which} are {}", nearest.join(", ")))
+    }
+}

@@ -1,0 +1,97 @@
+//! Reads a run of stored elements into a tensor, a piece at a time so that no second copy exists.
+
+use super::invalid;
+use crate::limits;
+use crate::model::tensor::Scalar;
+use crate::model::{Element, Tensor};
+use half::{bf16, f16};
+use ndarray::{ArrayD, IxDyn, ShapeBuilder};
+use std::io::{self, Read};
+
+const PIECE_ELEMENTS: usize = 1 << 14;
+
+/// How a file stores each element.
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    Plain(Element),
+    F16,
+    BF16,
+}
+
+/// How a file stores a tensor.
+pub struct Stored<'a> {
+    pub encoding: Encoding,
+    pub shape: &'a [usize],
+    pub is_big_endian: bool,
+    pub is_column_major: bool,
+}
+
+/// The error for elements that no [`Encoding`] covers.
+pub fn unsupported(type_name: &str) -> io::Error {
+    let supported = Element::ALL.map(Element::name).join(", ");
+    invalid(format!("its elements are {type_name}; expected one of {supported}, f16 or bf16"))
+}
+
+impl Stored<'_> {
+    /// Gives a row-major tensor.
+    pub fn read(&self, reader: &mut dyn Read) -> io::Result<Tensor> {
+        match self.encoding {
+            Encoding::Plain(Element::Bool) => self.decode(reader, |[byte]| byte != 0),
+            Encoding::Plain(Element::U8) => self.decode(reader, u8::from_le_bytes),
+            Encoding::Plain(Element::I8) => self.decode(reader, i8::from_le_bytes),
+            Encoding::Plain(Element::I16) => self.decode(reader, i16::from_le_bytes),
+            Encoding::Plain(Element::I32) => self.decode(reader, i32::from_le_bytes),
+            Encoding::Plain(Element::I64) => self.decode(reader, i64::from_le_bytes),
+            Encoding::Plain(Element::F32) => self.decode(reader, f32::from_le_bytes),
+            Encoding::Plain(Element::F64) => self.decode(reader, f64::from_le_bytes),
+            Encoding::F16 => self.decode(reader, |bytes| f16::from_le_bytes(bytes).to_f32()),
+            Encoding::BF16 => self.decode(reader, |bytes| bf16::from_le_bytes(bytes).to_f32()),
+        }
+    }
+
+    fn decode<T: Scalar, const BYTES: usize>(
+        &self,
+        reader: &mut dyn Read,
+        from_little_endian: impl Fn([u8; BYTES]) -> T,
+    ) -> io::Result<Tensor> {
+        let count = self.count()?;
+        let mut elements = Vec::new();
+        let mut piece = vec![[0; BYTES]; count.min(PIECE_ELEMENTS)];
+        // Growing as data arrives keeps a damaged header from claiming memory.
+        while elements.len() < count {
+            piece.truncate(count - elements.len());
+            reader.read_exact(piece.as_flattened_mut()).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => invalid(format!(
+                    "it is truncated: the shape {:?} needs {} bytes",
+                    self.shape,
+                    count * BYTES
+                )),
+                _ => error,
+            })?;
+            if self.is_big_endian {
+                piece.iter_mut().for_each(|bytes| bytes.reverse());
+            }
+            elements.try_reserve(piece.len())?;
+            elements.extend(piece.iter().copied().map(&from_little_endian));
+        }
+        elements.shrink_to_fit();
+        if self.is_column_major {
+            let by_columns = ArrayD::from_shape_vec(IxDyn(self.shape).f(), elements).map_err(invalid)?;
+            elements = Vec::new();
+            elements.try_reserve_exact(count)?;
+            elements.extend(&by_columns);
+        }
+        Ok(ArrayD::from_shape_vec(self.shape, elements).map_err(invalid)?.into())
+    }
+
+    fn count(&self) -> io::Result<usize> {
+        if self.shape.len() > limits::RANK {
+            return Err(invalid(format!("it has {} axes; the limit is {}", self.shape.len(), limits::RANK)));
+        }
+        if self.shape.iter().fold(1usize, |count, &size| count.saturating_mul(size.max(1))) > limits::ELEMENTS
+        {
+            return Err(invalid(format!("the shape {:?} is too large", self.shape)));
+        }
+        Ok(self.shape.iter().product())
+    }
+}
