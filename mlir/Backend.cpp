@@ -9,12 +9,16 @@
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/Pass/Pass.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/Process.h"
@@ -28,6 +32,33 @@ using llvm::sys::Memory;
 using llvm::sys::MemoryBlock;
 
 namespace {
+
+// MLIR's own patterns, applied from the end of each block. In the stock pass's order every split
+// moves all of the ops that follow, which takes quadratic time.
+struct ConvertSCFToCF : PassWrapper<ConvertSCFToCF, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ConvertSCFToCF)
+
+  StringRef getArgument() const override { return "convert-scf-to-cf"; }
+
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    populateSCFToControlFlowConversionPatterns(patterns);
+    FrozenRewritePatternSet frozen(std::move(patterns));
+    PatternApplicator applicator(frozen);
+    applicator.applyDefaultCostModel();
+    PatternRewriter rewriter(&getContext());
+    // A parallel loop first becomes a serial one, which the next round finds.
+    for (bool changed = true; std::exchange(changed, false);) {
+      SmallVector<Operation *> ops;
+      getOperation()->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+        if (isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::ParallelOp>(op))
+          ops.push_back(op);
+      });
+      for (Operation *op : ops)
+        changed |= succeeded(applicator.matchAndRewrite(op, rewriter));
+    }
+  }
+};
 
 // One full conversion: it fails if any operation outside the LLVM dialect is left.
 struct ConvertToLLVM : PassWrapper<ConvertToLLVM, OperationPass<ModuleOp>> {
@@ -48,7 +79,9 @@ struct ConvertToLLVM : PassWrapper<ConvertToLLVM, OperationPass<ModuleOp>> {
     ub::populateUBToLLVMConversionPatterns(types, patterns);
     LLVMConversionTarget target(getContext());
     target.addLegalOp<ModuleOp>();
-    if (failed(applyFullConversion(getOperation(), target, std::move(patterns))))
+    ConversionConfig config;
+    config.allowPatternRollback = false; // faster, and a failure ends the compilation anyway
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns), config)))
       signalPassFailure();
   }
 };
@@ -107,7 +140,10 @@ thread_local FILE *capturedOutput = nullptr;
 
 extern "C" {
 
-void toycRegisterConversionToLLVM() { PassRegistration<ConvertToLLVM>(); }
+void toycRegisterConversions() {
+  PassRegistration<ConvertSCFToCF>();
+  PassRegistration<ConvertToLLVM>();
+}
 
 // The C API counts elements in 32 bits.
 MlirType toycLLVMArrayTypeGet(MlirType element, uint64_t count) {

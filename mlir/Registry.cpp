@@ -13,7 +13,6 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -27,7 +26,7 @@ extern "C" {
 
 MLIR_DECLARE_CAPI_DIALECT_REGISTRATION(Toy, toy);
 
-void toycRegisterConversionToLLVM();
+void toycRegisterConversions();
 
 void toycLoadDialects(MlirContext context) {
   // A failed verifier would otherwise print the op into a note that nobody reads.
@@ -47,8 +46,7 @@ void toycRegisterPasses() {
   registerPass([] { return createCSEPass(); });
   registerPass([] { return createSymbolDCEPass(); });
   registerPass([] { return createLowerAffinePass(); });
-  registerPass([] { return createSCFToControlFlowPass(); });
-  toycRegisterConversionToLLVM();
+  toycRegisterConversions();
 }
 
 /// The C API's parsers either take no file name or refuse several top-level ops.

@@ -186,6 +186,9 @@ impl<'a> Run<'a> {
         self.pass("guard-recursion", to_llvm::guard_recursion)?;
         self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;
         self.pass("place-buffers", to_llvm::place_buffers)?;
+        if level > 0 {
+            self.pass("split-long-functions", to_llvm::split_long_functions)?;
+        }
         if debug {
             let file = self.main_file();
             self.pass("describe-for-debugger", |module| {

@@ -1,6 +1,6 @@
 ; Stops recursion before the stack overflows.
 ;
-; Functions on a call cycle pass a limit down, below which the stack pointer may not go.
+; Functions on a call cycle pass a limit down, below which no frame may start.
 
 @rt.too_deep = constant [26 x i8] c"the recursion is too deep\00"
 
@@ -9,8 +9,9 @@ declare i32 @pthread_getattr_np(i64, ptr) nounwind
 declare i32 @pthread_attr_getstack(ptr, ptr, ptr) nounwind
 declare i32 @pthread_attr_destroy(ptr) nounwind
 
-define i64 @rt.stack_pointer() alwaysinline nounwind {
-  %pointer = call ptr @llvm.stacksave.p0()
+; Unlike the stack pointer itself this is constant in a frame, so repeated checks merge into one.
+define i64 @rt.frame_address() alwaysinline nounwind {
+  %pointer = call ptr @llvm.addressofreturnaddress.p0()
   %address = ptrtoint ptr %pointer to i64
   ret i64 %address
 }
@@ -19,7 +20,7 @@ define i64 @rt.stack_pointer() alwaysinline nounwind {
 ; when the optimiser has turned it into a loop.
 define i64 @rt.descend(i64 %limit, i32 %site) alwaysinline nounwind {
 start:
-  %here = call i64 @rt.stack_pointer()
+  %here = call i64 @rt.frame_address()
   %is.past = icmp ult i64 %here, %limit
   br i1 %is.past, label %fail, label %done
 fail:
@@ -70,7 +71,7 @@ measure:
   ret i64 %limit
 guess:
   ; Without /proc the main thread's stack cannot be measured; it is rarely under 1 MiB.
-  %here = call i64 @rt.stack_pointer()
+  %here = call i64 @rt.frame_address()
   %guessed = sub i64 %here, u0x80000
   ret i64 %guessed
 }

@@ -111,7 +111,9 @@ impl Codegen<'_> {
         module.hide_all_but(&exports);
         module.annotate_functions(&self.target.function_attributes());
         module.verify().map_err(Diagnostic::unplaced)?;
-        module.run_passes(&format!("globaldce,default<O{}>", self.level), &machine);
+        // Loops that repeat, as in a model's layers, are optimised once. That would mix up their lines.
+        let merge = if self.level > 0 && !self.debug { "mergefunc," } else { "" };
+        module.run_passes(&format!("globaldce,{merge}default<O{}>", self.level), &machine);
         if caller != Caller::Jit {
             // Only now, so that the optimiser assumes nothing from a C function's name.
             for (name, declaration) in self.externs() {

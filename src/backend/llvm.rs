@@ -8,7 +8,7 @@ use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMDisposeTargetData, LLVMSetModuleDataLayout};
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage};
+use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr};
 use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
@@ -181,6 +181,7 @@ impl<'c> Module<'c> {
     }
 
     /// Adds `attributes` to every function, and the tables that debuggers and profilers unwind by.
+    /// No function's address is compared, so equal functions may be merged.
     pub fn annotate_functions(&mut self, attributes: &[(&str, String)]) {
         const ASYNCHRONOUS: u64 = 2;
         // SAFETY: see the type. The context copies the text.
@@ -199,6 +200,7 @@ impl<'c> Module<'c> {
             let known = [self.attribute("uwtable", ASYNCHRONOUS), self.attribute("nounwind", 0)];
             let attributes: Vec<_> = named.chain(known).collect();
             for function in self.functions() {
+                LLVMSetUnnamedAddress(function, LLVMUnnamedAddr::LLVMGlobalUnnamedAddr);
                 for &attribute in &attributes {
                     LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute);
                 }

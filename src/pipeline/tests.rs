@@ -248,3 +248,33 @@ fn what_cannot_be_lowered_is_refused_at_its_line() {
     let missing = Case::new("func.func private @no_such_symbol()\nfunc.func @main() { return }", 0);
     assert!(missing.refusal().starts_with("t.mlir:1:1: error: the C function 'no_such_symbol'"));
 }
+
+#[test]
+fn a_long_functions_repeated_loops_are_compiled_once() {
+    let step = "%sumN = scf.for %i = %zero to %count step %one iter_args(%sum = %sumP) -> i64 : i64 {
+        %old = memref.load %cell[] : memref<i64>
+        %new = arith.xori %old, %i : i64
+        memref.store %new, %cell[] : memref<i64>
+        %more = arith.addi %sum, %i : i64
+        scf.yield %more : i64
+      }\n";
+    let numbered = |n: usize| step.replace('N', &n.to_string()).replace('P', &(n - 1).to_string());
+    let steps: String = (1..=101).map(numbered).collect();
+    let text = format!(
+        "func.func @main(%count: i64) attributes {{toy.type = (tensor<i64>) -> ()}} {{
+          %zero = arith.constant 0 : i64
+          %one = arith.constant 1 : i64
+          %sum0 = arith.addi %count, %zero : i64
+          %cell = memref.alloc() : memref<i64>
+          memref.store %zero, %cell[] : memref<i64>
+          {steps}
+          toy.print %sum101 : i64
+          toy.print %cell : memref<i64>
+          return
+        }}"
+    );
+    let case = Case::new(&text, 3);
+    assert_eq!(case.outcome(&case.job().jit().unwrap(), &[Leaf::of(&[7i64])]), "2128 7 ");
+    let llvm = String::from_utf8(case.job().build(Artifact::LlvmIr).unwrap()).unwrap();
+    assert_eq!(llvm.lines().filter(|line| line.starts_with("define") && line.contains(".nest")).count(), 1);
+}

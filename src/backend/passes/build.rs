@@ -36,6 +36,10 @@ pub fn set_function_signature<'m>(
     function.set_attribute("function_type", Attribute::of_type(Type::function(module, inputs, results)));
 }
 
+pub fn forbid_inlining<'m>(module: &'m Module, function: Op<'m>) {
+    function.set_attribute("passthrough", Attribute::array(module, &[Attribute::string(module, "noinline")]));
+}
+
 /// The name that the user gave a function.
 pub fn source_name(function: Op<'_>) -> &str {
     function.attribute("toy.name").and_then(Attribute::as_str).or(function.symbol_name()).unwrap_or_default()

@@ -5,10 +5,12 @@
 //! x = memref.load a[i, j]               =>    x = llvm.load (llvm.getelementptr inbounds a[i, j])
 //! ```
 //!
-//! No buffer that a function writes overlaps another of its parameters, so all are `noalias`.
+//! No buffer that a function writes overlaps another of its parameters, so all are `noalias`,
+//! unless the function says otherwise.
 
 use super::build::{Buffer, error_at, function_signature, set_function_signature};
 use super::runtime::Runtime;
+use super::split_long_functions::MAY_ALIAS;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::model::{Size, shape};
 
@@ -105,7 +107,10 @@ impl<'m> Lowering<'m> {
         if op.name() == "func.func" {
             let (inputs, results) = function_signature(op);
             let flags = |ty: &Type| {
-                Attribute::flags(self.module, if ty.is_memref() { &["llvm.noalias"] } else { &[] })
+                Attribute::flags(
+                    self.module,
+                    if ty.is_memref() && op.attribute(MAY_ALIAS).is_none() { &["llvm.noalias"] } else { &[] },
+                )
             };
             op.set_attribute(
                 "arg_attrs",

@@ -9,7 +9,7 @@
 //!
 //! The loops for each type are built once, in a function of their own.
 
-use super::build::{Buffer, error_at};
+use super::build::{Buffer, error_at, forbid_inlining};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::model::Element;
@@ -92,7 +92,7 @@ impl<'m> Printing<'m> {
         at.op("func.return").build();
         let name = self.runtime.fresh_symbol("print");
         // Next to `printf` a call is free, while inlining each one would slow compilation.
-        top_level.procedure(&name, body).set_attribute("no_inline", Attribute::unit(self.module));
+        forbid_inlining(self.module, top_level.procedure(&name, body));
         self.printers.insert((ty, style), name.clone());
         Ok(name)
     }

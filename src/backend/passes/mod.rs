@@ -2,6 +2,7 @@
 
 mod build;
 mod call_libm;
+mod capture;
 mod describe_for_debugger;
 mod guard_recursion;
 mod lower_memrefs;
@@ -12,6 +13,7 @@ mod outline_parallel_loops;
 mod place_buffers;
 mod print_results;
 mod runtime;
+mod split_long_functions;
 
 pub use call_libm::call_libm;
 pub use describe_for_debugger::{describe_for_debugger, drop_debug_variables};
@@ -24,3 +26,4 @@ pub use outline_parallel_loops::outline_parallel_loops;
 pub use place_buffers::place_buffers;
 pub use print_results::print_results;
 pub use runtime::sites;
+pub use split_long_functions::split_long_functions;

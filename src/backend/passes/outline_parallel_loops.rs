@@ -9,10 +9,10 @@
 //! The second function exists so that buffers are parameters, which can be marked `noalias`.
 //! A loop of any other form is left alone, and later becomes a serial one.
 
-use super::build::{functions, ops_named, source_name};
+use super::build::{forbid_inlining, functions, ops_named, source_name};
+use super::capture::capture_operands;
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
     let mut runtime = Runtime::new(module);
@@ -66,65 +66,17 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
 fn build_tasks<'m>(top_level: Builder<'m>, name: &str, parallel: Op<'m>) -> (Op<'m>, Vec<Value<'m>>) {
     let (module, body) = (top_level.module, parallel.body(0));
     let entry = top_level.new_block(&[Type::index(module); 2]);
-    let mut capturing =
-        Capturing { at: top_level.inside(entry), inner: FxHashMap::default(), captures: Vec::new() };
-    let ops = &parallel.walk()[1..];
-    let own_blocks: FxHashSet<_> = ops.iter().flat_map(|op| op.bodies()).chain([body]).collect();
-    for &op in ops {
-        for (index, operand) in op.operands().into_iter().enumerate() {
-            if !own_blocks.contains(&operand.block()) {
-                op.set_operand(index, capturing.import(operand));
-            }
-        }
-    }
-    capturing.at.count_up(entry.argument(0), entry.argument(1), |inside, task| {
+    let at = top_level.inside(entry);
+    let captures = capture_operands(at, parallel, &parallel.walk()[1..]);
+    at.count_up(entry.argument(0), entry.argument(1), |inside, task| {
         body.argument(0).replace_uses_with(task);
         body.ops().into_iter().filter(|op| op.name() != "scf.reduce").for_each(|op| inside.take(op));
     });
-    capturing.at.op("func.return").build();
+    at.op("func.return").build();
     let tasks = top_level.procedure(name, entry);
     // Inlined into its only caller, it would be optimised twice.
-    tasks.set_attribute("no_inline", Attribute::unit(module));
-    (tasks, capturing.captures)
-}
-
-/// Brings values from outside a loop into the function that its body is moving to.
-struct Capturing<'m> {
-    at: Builder<'m>,
-    inner: FxHashMap<Value<'m>, Value<'m>>,
-    captures: Vec<Value<'m>>,
-}
-
-impl<'m> Capturing<'m> {
-    /// Constants are rebuilt, so that they fold. So are views, so that one buffer is one parameter.
-    fn import(&mut self, outer: Value<'m>) -> Value<'m> {
-        if let Some(&inner) = self.inner.get(&outer) {
-            return inner;
-        }
-        let rebuilt = [
-            "arith.constant",
-            "ub.poison",
-            "vector.broadcast",
-            "memref.get_global",
-            "memref.reinterpret_cast",
-        ];
-        let inner = match outer.defining_op().filter(|op| rebuilt.contains(&op.name())) {
-            Some(op) => {
-                let operands: Vec<_> =
-                    op.operands().into_iter().map(|operand| self.import(operand)).collect();
-                let copy = self.at.copy(op);
-                copy.set_operands(&operands);
-                copy.set_location(self.at.location);
-                copy.result(0)
-            }
-            None => {
-                self.captures.push(outer);
-                self.at.block().add_argument(outer.ty(), self.at.location)
-            }
-        };
-        self.inner.insert(outer, inner);
-        inner
-    }
+    forbid_inlining(module, tasks);
+    (tasks, captures)
 }
 
 /// Builds the function that the runtime calls, which passes the record's fields on to `tasks`.

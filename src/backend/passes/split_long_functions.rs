@@ -1,0 +1,86 @@
+//! Moves each loop nest of a very long function into a function of its own. LLVM's time grows
+//! faster than a function's length does, and nests that are alike can then be compiled once.
+//!
+//! ```text
+//! for i { b[i] = -a[i] }          nest.1(a, b)
+//! for i { c[i] = -b[i] }    =>    nest.2(b, c)
+//! ...                             ...
+//! ```
+
+use super::build::{forbid_inlining, functions, set_function_signature, source_name};
+use super::capture::capture_operands;
+use super::runtime::Runtime;
+use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Value};
+
+/// Marks a function whose buffers may overlap.
+pub const MAY_ALIAS: &str = "toy.may_alias";
+
+/// A function with no more loops than this is left whole.
+const FUNCTION_LOOPS: usize = 64;
+/// A nest with more loops than this stays where it is, and the nests inside it move instead.
+const NEST_LOOPS: usize = 48;
+
+pub fn split_long_functions(module: &Module) -> Result<(), Error> {
+    let mut runtime = Runtime::new(module);
+    for function in functions(module).into_iter().filter(|&function| count_loops(function) > FUNCTION_LOOPS) {
+        let mut pending: Vec<_> = children(function).collect();
+        while let Some(op) = pending.pop() {
+            let gives_memref = op.result_types().into_iter().any(|ty| ty.is_memref());
+            if is_loop(op) && !gives_memref && count_loops(op) <= NEST_LOOPS {
+                outline(module, &mut runtime, function, op);
+            } else {
+                pending.extend(children(op));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn children(op: Op<'_>) -> impl Iterator<Item = Op<'_>> {
+    op.bodies().into_iter().flat_map(Block::ops)
+}
+
+fn is_loop(op: Op) -> bool {
+    matches!(op.name(), "scf.for" | "scf.while")
+}
+
+fn count_loops(op: Op) -> usize {
+    op.walk().into_iter().filter(|&op| is_loop(op)).count()
+}
+
+fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, nest: Op<'m>) {
+    let name = runtime.fresh_symbol(&format!("{}.nest", function.symbol_name().unwrap_or_default()));
+    let top_level = runtime.top_level().located(nest.location());
+    let body = top_level.new_block(&[]);
+    let inside = top_level.inside(body);
+    let captures = capture_operands(inside, nest, &nest.walk());
+    let call = (Builder::before(module, nest).op("func.call").operands(captures.iter().copied()))
+        .results(nest.result_types())
+        .attribute("callee", Attribute::symbol(module, &name))
+        .build();
+    for (old, new) in nest.results().into_iter().zip(call.results()) {
+        old.replace_uses_with(new);
+    }
+    inside.take(nest);
+    inside.op("func.return").operands(nest.results()).build();
+
+    let outlined = top_level.procedure(&name, body);
+    set_function_signature(module, outlined, &call.operand_types(), &call.result_types());
+    forbid_inlining(module, outlined);
+    outlined.set_attribute("toy.name", Attribute::string(module, source_name(function)));
+    if !captures
+        .into_iter()
+        .filter(|value| value.ty().is_memref())
+        .all(|buffer| is_distinct(buffer, function))
+    {
+        outlined.set_attribute(MAY_ALIAS, Attribute::unit(module));
+    }
+}
+
+/// Whether a buffer has no other name. One that control flow has chosen may.
+fn is_distinct<'m>(buffer: Value<'m>, function: Op<'m>) -> bool {
+    match buffer.defining_op() {
+        Some(op) => matches!(op.name(), "memref.alloc" | "memref.alloca"),
+        None => buffer.block() == function.body(0),
+    }
+}
