@@ -9,7 +9,7 @@
 //! with each other, and reads that have become the same are counted once.
 
 use super::MOST_NODES;
-use crate::lower::loops::{Block, Buffer, Effects, Expr, Kernel, Map, Node, Plan, Statement};
+use crate::lower::loops::{Block, Buffer, Effects, Expr, Index, Kernel, Map, Node, Plan, Statement};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -129,7 +129,9 @@ impl<'a> Fuser<'a> {
     fn obstacle(&self, producer: &Kernel, position: usize, readers: &[usize]) -> Option<&'static str> {
         let (plan, value, buffer) = (self.plan, producer.value, producer.target.buffer);
         let is_view = plan.cost(value) <= 1.0 && (plan.as_load(value).is_some() || !plan.has_loads(value));
-        if self.eagerness == Eagerness::Copies && (!is_view || producer.axes.is_empty()) {
+        if self.eagerness == Eagerness::Copies
+            && (!is_view || producer.axes.is_empty() || transposes(plan, producer))
+        {
             return Some("optimisation is off");
         }
         let last = *readers.last()?;
@@ -212,6 +214,13 @@ impl<'a> Fuser<'a> {
             self.effects[reader].reads.insert(input);
         }
     }
+}
+
+fn transposes(plan: &Plan, view: &Kernel) -> bool {
+    let Some(access) = plan.as_load(view.value) else { return false };
+    let place =
+        |&axis: &Index| access.subscripts.iter().position(|&subscript| plan.depends_on(subscript, axis));
+    !view.axes.iter().filter_map(place).is_sorted()
 }
 
 /// Whether computing an element again is no slower than loading it.
