@@ -16,7 +16,7 @@ pub const RANK: usize = 32;
 pub const ELEMENTS: usize = 1 << 48;
 
 /// Elements of a constant that the compiler works out itself.
-pub const CONSTANT_ELEMENTS: usize = 1 << 24;
+pub const CONSTANT_ELEMENTS: usize = 1 << 22;
 
 /// Fields of one struct, counted through the structs inside it.
 pub const STRUCT_LEAVES: usize = 1 << 16;

@@ -262,8 +262,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn mentions_new_name(&self, size: &'a ast::Expr) -> bool {
+        let callees = usize::from(matches!(size.kind, ast::ExprKind::Call(..)));
         self.new_size_name(size).is_some()
-            || size.kind.children().into_iter().any(|part| self.mentions_new_name(part))
+            || size.kind.children().into_iter().skip(callees).any(|part| self.mentions_new_name(part))
     }
 }
 

@@ -16,25 +16,26 @@ impl<'a> Analyzer<'a> {
         if !matches!(expr.kind, ast::ExprKind::Whole(_) | ast::ExprKind::Real(_)) {
             self.spend(span)?;
         }
-        match &expr.kind {
+        let result = match &expr.kind {
             &ast::ExprKind::Whole(Ok(exact)) => whole(Number::Exact(exact.into())),
             &ast::ExprKind::Whole(Err(nearest)) => whole(Number::Float(nearest)),
             &ast::ExprKind::Real(value) => Ok(Operand::array(Array::real(value), span)),
             ast::ExprKind::String(text) => {
                 Ok(Operand::Constant(Constant::String(text.as_str().into()), span))
             }
-            ast::ExprKind::Name(name) => self.look_up(name, span),
+            ast::ExprKind::Name(name) => return self.look_up(name, span),
             ast::ExprKind::List(items) => shaping::stack(self.expressions(items)?, span),
             ast::ExprKind::Struct(fields) => self.record(fields, span),
             ast::ExprKind::Unary(op, operand) => arithmetic::unary(*op, self.expression(operand)?, span),
-            ast::ExprKind::Binary(binary) => self.operator_chain(binary),
+            ast::ExprKind::Binary(binary) => return self.operator_chain(binary),
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span)?.into_value(span),
             ast::ExprKind::Subscript(operand, subscripts) => self.subscripted(operand, subscripts, span),
             ast::ExprKind::Field(operand, name) => field(self.expression(operand)?, name),
             ast::ExprKind::If(condition, then, otherwise) => self.choice(condition, [then, otherwise], span),
             ast::ExprKind::Closure(closure) => self.closure(closure, span),
             ast::ExprKind::Fold { name, indices, body } => self.fold(name, indices, body),
-        }
+        };
+        result.inspect(|result| self.charge(result))
     }
 
     pub fn expressions(&mut self, exprs: &'a [ast::Expr]) -> Checked<Vec<Operand>> {
@@ -61,6 +62,7 @@ impl<'a> Analyzer<'a> {
                 BinaryOp::LogicalAnd | BinaryOp::LogicalOr => self.short_circuit(left, binary)?,
                 op => arithmetic::binary(op, left, self.expression(&binary.right)?, binary.op_span)?,
             };
+            self.charge(&left);
         }
         Ok(left)
     }

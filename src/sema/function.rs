@@ -17,14 +17,14 @@ use std::sync::Arc;
 pub struct Pending<'a> {
     id: FunctionId,
     key: Key,
-    /// The size names and `const` parameters that the call has bound.
-    constants: Vec<Binding<'a>>,
+    /// The parameters and size names, as the call has bound them.
+    signature: Vec<Binding<'a>>,
 }
 
-/// The stated results of the function being analysed, with the constants that they can see.
+/// The stated results of the function being analysed, with the names that they can see.
 pub struct Stated<'a> {
     annotations: &'a [ast::Annotation],
-    constants: Vec<Binding<'a>>,
+    signature: Vec<Binding<'a>>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -43,18 +43,18 @@ impl<'a> Analyzer<'a> {
                 meaning: Meaning::Constant(capture.constant.clone()?),
             })
         });
-        let (signature, mut arguments, constants) =
+        let (key, mut arguments, signature) =
             self.in_signature(&captured_constants.collect::<Vec<_>>(), |analyzer| {
-                let (signature, arguments) = analyzer.bind_arguments(callable.parameters(), values)?;
-                Checked::Ok((signature, arguments, analyzer.frame.scopes.innermost_block().to_vec()))
+                let (key, arguments) = analyzer.bind_arguments(callable.parameters(), values)?;
+                Checked::Ok((key, arguments, analyzer.frame.scopes.innermost_block().to_vec()))
             })?;
         let captures_type = captures.as_ref().map(|captures| Argument::Typed(captures.ty.clone()));
-        let key = Arc::new((number, captures_type.into_iter().chain(signature).collect()));
+        let key = Arc::new((number, captures_type.into_iter().chain(key).collect()));
         arguments.splice(..0, captures);
 
         let id = match self.functions.find(&key) {
             Some(id) => id,
-            None => self.specialise(&callable, key, constants, span)?,
+            None => self.specialise(&callable, key, signature, span)?,
         };
         self.functions.note_call(self.frame.function, id, self.frame.in_index_notation, span);
         let specialisation = &mut self.functions[id];
@@ -92,6 +92,10 @@ impl<'a> Analyzer<'a> {
                     return Err(Diagnostic::at(value.span(), message).with_note(NOT_CONSTANT_HINT, None));
                 }
                 _ => {
+                    // Other annotations may ask for its shape. A size is a constant, so none reads it.
+                    let stand_in =
+                        build::variable(VariableId(0), convert::agreed_type(&[&value])?, value.span());
+                    self.declare(&parameter.name, Meaning::ReadOnly(stand_in))?;
                     slots.push(Slot::of(parameter, value));
                     constants.push(None);
                 }
@@ -99,30 +103,30 @@ impl<'a> Analyzer<'a> {
         }
         let arguments = self.conform_all(slots)?;
         let mut typed = arguments.iter().map(|argument| Argument::Typed(argument.ty.clone()));
-        let signature = constants
+        let key = constants
             .into_iter()
             .filter_map(|constant| constant.map(Argument::Constant).or_else(|| typed.next()));
-        Ok((signature.collect(), arguments))
+        Ok((key.collect(), arguments))
     }
 
     fn specialise(
         &mut self,
         callable: &Callable<'a>,
         key: Key,
-        constants: Vec<Binding<'a>>,
+        signature: Vec<Binding<'a>>,
         call: Span,
     ) -> Checked<FunctionId> {
         let origin = Origin { key: key.clone(), name: callable.name(), caller: self.frame.function, call };
         let id = self.functions.begin(origin, callable.span())?;
         let (results, are_certain) = match (callable.results(), callable) {
             (Some(annotations), _) => {
-                self.in_signature(&constants, |analyzer| analyzer.stated_results(annotations, &key.1))?
+                self.in_signature(&signature, |analyzer| analyzer.stated_results(annotations, &key.1))?
             }
             (None, Callable::Function(function)) if !function.returns_values => (Some(Vec::new()), false),
             (None, _) => (None, false),
         };
         self.functions[id].results = results;
-        let pending = Pending { id, key, constants };
+        let pending = Pending { id, key, signature };
         // The caller need not wait for such a body, so only a true cycle of unstated results fails.
         if are_certain {
             self.pending.push(pending);
@@ -176,12 +180,12 @@ impl<'a> Analyzer<'a> {
         Ok(())
     }
 
-    fn function(&mut self, Pending { id, key, constants }: Pending<'a>) -> Checked<Function> {
+    fn function(&mut self, Pending { id, key, signature }: Pending<'a>) -> Checked<Function> {
         let callable = self.callables.get(key.0).clone();
         let (name, span) = (callable.name(), callable.span());
         self.frame.stated =
-            callable.results().map(|annotations| Stated { annotations, constants: constants.clone() });
-        let parameters = self.declare_parameters(&callable, &key.1, constants)?;
+            callable.results().map(|annotations| Stated { annotations, signature: signature.clone() });
+        let parameters = self.declare_parameters(&callable, &key.1, signature)?;
         let mut body = Block::new();
         let (flow, end) = match callable {
             Callable::Function(function) => {
@@ -230,7 +234,7 @@ impl<'a> Analyzer<'a> {
         &mut self,
         callable: &Callable<'a>,
         arguments: &[Argument],
-        constants: Vec<Binding<'a>>,
+        signature: Vec<Binding<'a>>,
     ) -> Checked<Vec<VariableId>> {
         let (captures, arguments) = arguments.split_at(arguments.len() - callable.parameters().len());
         let (mut parameters, mut captured) = (Vec::new(), Vec::new());
@@ -248,7 +252,9 @@ impl<'a> Analyzer<'a> {
             let meaning = capture.constant.clone().map(Meaning::Constant).or_else(|| captured.next())?;
             Some(Binding { name: capture.name, span: capture.span, meaning })
         }));
-        constants.into_iter().try_for_each(|constant| self.frame.scopes.declare(constant))?;
+        let mut constants =
+            signature.into_iter().filter(|binding| matches!(binding.meaning, Meaning::Constant(_)));
+        constants.try_for_each(|constant| self.frame.scopes.declare(constant))?;
         for (parameter, argument) in callable.parameters().iter().zip(arguments) {
             if let Argument::Typed(ty) = argument {
                 parameters.push(self.declare_variable(&parameter.name, ty.clone())?);
@@ -266,7 +272,7 @@ impl<'a> Analyzer<'a> {
     ) -> Checked<Flow> {
         let values = self.values(exprs, block)?.into_iter().map(|value| value.fixed("returned"));
         let mut values: Vec<_> = values.collect::<Checked<_>>()?;
-        if let Some(Stated { annotations, constants }) = &self.frame.stated {
+        if let Some(Stated { annotations, signature }) = &self.frame.stated {
             if values.len() != annotations.len() {
                 let message =
                     format!("this returns {}, not {}", counted(values.len(), "value"), annotations.len());
@@ -277,7 +283,7 @@ impl<'a> Analyzer<'a> {
             let slots = slots
                 .map(|(value, annotation)| Slot { value, annotation: Some(annotation), name: None })
                 .collect();
-            let typed = self.in_signature(&constants.clone(), |analyzer| analyzer.conform_all(slots))?;
+            let typed = self.in_signature(&signature.clone(), |analyzer| analyzer.conform_all(slots))?;
             if let Some(own) = self.frame.function.filter(|&own| self.functions[own].early_call.is_none()) {
                 self.functions[own].results = Some(typed.iter().map(|value| value.ty.clone()).collect());
             }

@@ -107,6 +107,12 @@ impl<'a> Analyzer<'a> {
         result
     }
 
+    /// Charges for a constant that has just been worked out, in proportion to its size.
+    fn charge(&mut self, result: &operand::Operand) {
+        const ELEMENTS_PER_OPERATION: usize = 8;
+        self.operations += result.as_array().map_or(0, |array| array.values.len() / ELEMENTS_PER_OPERATION);
+    }
+
     /// Counts one operation against the limits that bound the analysis's time, memory and stack.
     fn spend(&mut self, span: Span) -> Checked<()> {
         self.operations += 1;
