@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""Races Toy kernels against NumPy, JAX and Numba, checks their results, and prints a Markdown table.
+
+Needs numpy, scipy, jax and numba, and matplotlib for a chart. Times are in milliseconds.
+"""
+
+import argparse
+import importlib
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import harness
+from chart import save_chart
+from harness import Call, Engine, Inputs, milliseconds
+from workloads import WORKLOADS, Data, Workload
+
+KERNELS = Path(__file__).parent / "kernels"
+PEERS = ["numpy", "jax", "numba"]
+# Plain loops are no match for BLAS and LAPACK, which NumPy calls for these.
+WITHOUT_NUMBA = {"gram", "batched_product", "loop_product", "lu", "cholesky"}
+
+
+class WrongResult(Exception):
+    """An engine disagreed with NumPy."""
+
+
+def bind_peer(peer: str, kernel: str, inputs: Inputs) -> Call:
+    """Imports a peer's library in its own process only."""
+    call: Call = importlib.import_module(f"with_{peer}").bind(kernel, inputs)
+    return call
+
+
+def race(toyc: Path, kernel: str, workload: Workload, engines: Mapping[str, Engine], scratch: Path) -> float:
+    """Prints a kernel's row, and gives toyc's speed relative to the fastest peer."""
+    inputs, library = workload.inputs, scratch / f"{kernel}.so"
+    start = time.perf_counter()
+    harness.run_tool(toyc, KERNELS / f"{kernel}.toy", *harness.toy_flags(inputs), "-opt", "-emit=shared", "-o", library)
+    compile_seconds = time.perf_counter() - start
+
+    peers = [peer for peer in PEERS if peer != "numba" or kernel not in WITHOUT_NUMBA]
+    first = {peer: engines[peer].load(bind_peer, peer, kernel, inputs) for peer in peers}
+    expected = first["numpy"].results
+    first["toyc"] = engines["toyc"].load(harness.bind_toy, library, inputs, expected)
+    if wrong := [name for name, call in first.items() if not harness.agree(call.results, expected)]:
+        raise WrongResult(f"{' and '.join(wrong)} disagreed with NumPy")
+
+    times = harness.time_in_turns({name: engines[name] for name in first})
+    ratio = min(times[peer] for peer in peers) / times["toyc"]
+    if workload.flops:
+        rate = f"{workload.flops / times['toyc'] / 1e9:.1f} GFLOP/s"
+    else:
+        moved = sum(value.nbytes for value in [*inputs.values(), *expected] if not isinstance(value, int))
+        rate = f"{moved / times['toyc'] / 1e9:.1f} GB/s"
+    harness.print_row(
+        kernel,
+        *[milliseconds(times.get(name)) for name in ["toyc", *PEERS]],
+        f"{ratio:.2f}x",
+        rate,
+        milliseconds(compile_seconds),
+        milliseconds(first["jax"].seconds),
+    )
+    return ratio
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument("--toyc", type=Path, required=True, help="the compiler")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the work, e.g. 10 or 0.01")
+    parser.add_argument("--prime", action="store_true", help="round the sizes up to primes")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the ratios")
+    parser.add_argument("--explain", action="store_true", help="print toyc's decisions in place of racing")
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.kernels if name not in WORKLOADS]:
+        parser.error(f"no such kernel: {', '.join(unknown)}")
+    if not arguments.scale > 0:
+        parser.error("--scale must be positive")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    kernels = arguments.kernels or list(WORKLOADS)
+    workloads = ((name, WORKLOADS[name](Data(arguments.scale, arguments.prime))) for name in kernels)
+    if arguments.explain:
+        for kernel, workload in workloads:
+            flags = harness.toy_flags(workload.inputs)
+            print(harness.run_tool(arguments.toyc, KERNELS / f"{kernel}.toy", *flags, "-opt", "--explain"))
+        return 0
+
+    # OpenBLAS is at its best when it picks its own kernels.
+    for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
+        os.environ.pop(setting, None)
+    ratios = {}
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        engines = {name: stack.enter_context(harness.start_engine()) for name in ["toyc", *PEERS]}
+        harness.print_header(
+            "kernel", "toyc", "NumPy", "JAX", "Numba", "best peer / toyc", "toyc's rate", "compile", "JAX's first call"
+        )
+        for kernel, workload in workloads:
+            try:
+                ratios[kernel] = race(arguments.toyc, kernel, workload, engines, scratch)
+            except (harness.BuildError, WrongResult) as error:
+                print(f"{kernel}: {error}", file=sys.stderr)
+    harness.print_summary(ratios)
+    if arguments.chart and ratios:
+        save_chart(ratios, "the fastest of NumPy, JAX and Numba", arguments.chart)
+    return 0 if ratios.keys() == set(kernels) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
