@@ -122,6 +122,11 @@ impl Sources {
         FileId(self.files.len() - 1)
     }
 
+    /// Each file's name and text, in the order that they were added.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.files.iter().map(|file| (file.name.as_str(), file.text.as_str()))
+    }
+
     pub fn name(&self, file: FileId) -> &str {
         &self.files[file.0].name
     }

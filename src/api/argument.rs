@@ -39,6 +39,16 @@ impl<'a> Argument<'a> {
         Self(Kind::Weak(Tensor::scalar(value)))
     }
 
+    /// Whole numbers that take the type their parameter states, as a tensor literal in Toy does.
+    pub fn integers<D: Dimension>(values: Array<i64, D>) -> Self {
+        Self(Kind::Weak(values.into()))
+    }
+
+    /// Numbers that take the float type their parameter states, as a tensor literal in Toy does.
+    pub fn floats<D: Dimension>(values: Array<f64, D>) -> Self {
+        Self(Kind::Weak(values.into()))
+    }
+
     /// A struct, from its fields in any order.
     pub fn fields<N: Into<Cow<'a, str>>>(fields: impl IntoIterator<Item = (N, Argument<'a>)>) -> Self {
         Self(Kind::Struct(fields.into_iter().map(|(name, value)| (name.into(), value)).collect()))

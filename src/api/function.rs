@@ -5,6 +5,7 @@ use super::program::Parsed;
 use super::specialization::check_count;
 use super::stack::on_large_stack;
 use super::{Error, Specialization, bind};
+use crate::data;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
 use crate::sema::{self, Constant, Layout, ParameterInfo};
 use rustc_hash::FxHashMap;
@@ -73,6 +74,16 @@ impl Function {
         }
         let new = Arc::new(on_large_stack(|| self.analyze(arguments))?);
         Ok(specializations.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(new).clone())
+    }
+
+    /// Reads a value for `parameter` from `FILE` or `FILE:KEY`, as the command line's `--arg` does.
+    ///
+    /// A `.npz` or `.safetensors` file fills a struct by its fields' keys.
+    pub fn read_argument(&self, parameter: &str, file: &str) -> Result<Value, Error> {
+        let unknown = || Error::argument(format!("{self:?} has no parameter '{parameter}'"));
+        let info = self.0.parameters.iter().find(|info| info.name == parameter).ok_or_else(unknown)?;
+        let location = data::Location::parse(file).unwrap_or_else(|| data::Location::whole(file));
+        on_large_stack(|| Ok(location.read(info.layout.as_ref())?))
     }
 
     pub(crate) fn parameters(&self) -> &[ParameterInfo] {

@@ -42,10 +42,25 @@ impl Program {
 
     /// Parses source text. Errors call it `name`, and its imports are relative to that path.
     pub fn compile_with(name: &str, source: &str, options: Options) -> Result<Self, Error> {
+        Self::parse(name, source, &Disk, options)
+    }
+
+    /// Makes a program again from what [`Self::files`] gave, without reading the disk.
+    pub fn from_files(files: &[(String, String)], options: Options) -> Result<Self, Error> {
+        let (name, source) = files.first().ok_or_else(|| Error::usage("a program needs a file"))?;
+        Self::parse(name, source, &Recorded(files), options)
+    }
+
+    fn parse(
+        name: &str,
+        source: &str,
+        imports: &(impl syntax::Files + Sync),
+        options: Options,
+    ) -> Result<Self, Error> {
         let mut sources = Sources::default();
         let file = sources.add(name, source);
         let module = on_large_stack(|| {
-            syntax::load(&mut sources, file, &Disk).map_err(|errors| Error::compile(&sources, &errors))
+            syntax::load(&mut sources, file, imports).map_err(|errors| Error::compile(&sources, &errors))
         })?;
         let parsed = Arc::new(Parsed { sources, module: Deep::new(module), options });
         Ok(Self { parsed, functions: Mutex::default() })
@@ -78,6 +93,11 @@ impl Program {
             ast::Item::Function(function) => Some(function.prototype.name.text.as_str()),
             _ => None,
         })
+    }
+
+    /// The name and text of the program's file, and then of each that it imports.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parsed.sources.files()
     }
 
     /// The syntax tree, as text.
@@ -128,5 +148,25 @@ impl syntax::Files for Disk {
 
     fn read(&self, path: &Path) -> io::Result<String> {
         String::from_utf8(read_within_limit(File::open(path)?)?).map_err(io::Error::other)
+    }
+}
+
+/// Imports come from the files of a program that was loaded before.
+struct Recorded<'a>(&'a [(String, String)]);
+
+impl Recorded<'_> {
+    /// A path that was not recorded led to a file already read, so the first file stands for it.
+    fn find(&self, path: &Path) -> &(String, String) {
+        self.0.iter().find(|(name, _)| Path::new(name) == path).unwrap_or(&self.0[0])
+    }
+}
+
+impl syntax::Files for Recorded<'_> {
+    fn identify(&self, path: &Path) -> io::Result<PathBuf> {
+        Ok(self.find(path).0.clone().into())
+    }
+
+    fn read(&self, path: &Path) -> io::Result<String> {
+        Ok(self.find(path).1.clone())
     }
 }

@@ -80,8 +80,12 @@ impl Specialization {
         self.run_compiled(arguments, None)?.map_err(|stop| self.stopped(stop))
     }
 
-    /// Like [`Self::call`], but appends what the program prints to `printed`.
-    pub fn call_capturing(&self, arguments: &[Argument], printed: &mut Vec<u8>) -> Result<Vec<Value>, Error> {
+    /// Like [`Self::call`], but writes what the program prints to `printed`, a line at a time.
+    pub fn call_capturing(
+        &self,
+        arguments: &[Argument],
+        printed: &mut dyn Write,
+    ) -> Result<Vec<Value>, Error> {
         self.run_compiled(arguments, Some(printed))?.map_err(|stop| self.stopped(stop))
     }
 
@@ -143,7 +147,7 @@ impl Specialization {
     pub(crate) fn run_compiled(
         &self,
         arguments: &[Argument],
-        capture: Option<&mut Vec<u8>>,
+        capture: Option<&mut dyn Write>,
     ) -> Result<Result<Vec<Value>, Stop>, Error> {
         let function = self.compiled()?;
         let bound = self.bind(function.signature(), arguments)?;

@@ -2,7 +2,7 @@
 
 use super::foreign::Libraries;
 use super::results::Results;
-use super::{Signature, host};
+use super::{Signature, capture};
 use crate::backend::{Engine, Site};
 use crate::diagnostics::Diagnostic;
 use crate::model::tensor::Scalar;
@@ -60,7 +60,7 @@ pub struct CallOptions<'a> {
     /// By default `TOY_NUM_THREADS`, or else the cores available.
     pub threads: Option<usize>,
     /// Takes what the program prints, in place of standard output.
-    pub capture: Option<&'a mut Vec<u8>>,
+    pub capture: Option<&'a mut dyn std::io::Write>,
 }
 
 /// Compiled code, which any number of threads may call at once.
@@ -117,7 +117,7 @@ impl Function {
         // SAFETY: there is an address of the right type and size for each leaf.
         let mut run = || unsafe { (self.run)(call.as_mut_ptr(), addresses.as_ptr(), threads) };
         match options.capture {
-            Some(output) => host::capture_output(output, run).map_err(unwritten)?,
+            Some(output) => capture::capture_output(output, run).map_err(unwritten)?,
             None => run(),
         }
         // SAFETY: `rt.run` sets the plain fields, and each ending sets the others that it has. An

@@ -5,7 +5,7 @@ use crate::backend::{Engine, bridge};
 use crate::diagnostics::Diagnostic;
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::cell::Cell;
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 /// GCC's runtime comes with the C compiler. LLVM's has the same entry points.
@@ -66,27 +66,4 @@ extern "C" fn dismiss_threads() {
         // SAFETY: OpenMP gives the function this type.
         unsafe { std::mem::transmute::<*const c_void, extern "C" fn(c_int) -> c_int>(pause)(OMP_PAUSE_SOFT) };
     }
-}
-
-/// Runs `action`, and appends to `output` what compiled code prints on this thread meanwhile.
-pub fn capture_output(output: &mut Vec<u8>, action: impl FnOnce()) -> std::io::Result<()> {
-    let (mut text, mut length) = (std::ptr::null_mut::<c_char>(), 0);
-    // SAFETY: the stream is closed before `text` and `length` are read or go out of scope, and
-    // closing it leaves `length` bytes at `text` for the caller to free.
-    unsafe {
-        let stream = libc::open_memstream(&raw mut text, &raw mut length);
-        if stream.is_null() {
-            return Err(std::io::Error::last_os_error());
-        }
-        let outer = bridge::toycCaptureOutput(stream);
-        action();
-        bridge::toycCaptureOutput(outer);
-        libc::fclose(stream);
-        if text.is_null() {
-            return Err(std::io::ErrorKind::OutOfMemory.into());
-        }
-        output.extend_from_slice(std::slice::from_raw_parts(text.cast(), length));
-        libc::free(text.cast());
-    }
-    Ok(())
 }

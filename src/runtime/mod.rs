@@ -1,6 +1,7 @@
 //! What programs need while they run.
 
 mod call;
+mod capture;
 pub mod foreign;
 pub mod host;
 pub mod pipe;

@@ -1,0 +1,163 @@
+//! Python objects as Toy arguments. The common ones are read here; `toyc._convert` reduces the rest to those.
+
+use crate::error;
+use numpy::prelude::*;
+use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
+use std::fmt;
+use toyc::{Argument, Scalar};
+
+/// The most axes that an array can be viewed with.
+const RANK: usize = 32;
+/// How deep structs may nest. A dict that holds itself ends here.
+const NESTING: usize = 100;
+
+/// An argument that keeps the arrays it borrows alive.
+pub enum Given<'py> {
+    Array(Box<dyn Borrowed + 'py>),
+    /// A list of whole numbers.
+    Integers(PyReadonlyArrayDyn<'py, i64>),
+    /// A list of other numbers.
+    Floats(PyReadonlyArrayDyn<'py, f64>),
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    String(String),
+    Struct(Vec<(String, Given<'py>)>),
+}
+
+pub trait Borrowed {
+    fn argument(&self) -> Argument<'_>;
+}
+
+impl<T: Scalar + numpy::Element> Borrowed for PyReadonlyArrayDyn<'_, T> {
+    fn argument(&self) -> Argument<'_> {
+        self.as_array().into()
+    }
+}
+
+/// Where a value lies: a parameter, or a field inside one.
+struct Path<'a> {
+    outer: Option<&'a Path<'a>>,
+    name: &'a str,
+    depth: usize,
+}
+
+impl Path<'_> {
+    fn error(&self, py: Python, fault: impl fmt::Display) -> PyErr {
+        error::argument(py, &format!("the argument '{self}' {fault}"))
+    }
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.outer {
+            Some(outer) => write!(f, "{outer}.{}", self.name),
+            None => f.write_str(self.name),
+        }
+    }
+}
+
+impl<'py> Given<'py> {
+    pub fn new(value: &Bound<'py, PyAny>, parameter: &str) -> PyResult<Self> {
+        Self::any(value, &Path { outer: None, name: parameter, depth: 0 })
+    }
+
+    pub fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Array(array) => array.argument(),
+            Self::Integers(values) => Argument::integers(values.to_owned_array()),
+            Self::Floats(values) => Argument::floats(values.to_owned_array()),
+            Self::Bool(value) => (*value).into(),
+            Self::Integer(value) => Argument::integer(*value),
+            Self::Float(value) => Argument::float(*value),
+            Self::String(text) => text.as_str().into(),
+            Self::Struct(fields) => {
+                Argument::fields(fields.iter().map(|(name, field)| (name.as_str(), field.argument())))
+            }
+        }
+    }
+
+    fn any(value: &Bound<'py, PyAny>, path: &Path) -> PyResult<Self> {
+        if let Some(given) = Self::common(value, path)? {
+            return Ok(given);
+        }
+        let converted =
+            value.py().import("toyc._convert")?.call_method1("convert", (value, path.to_string()))?;
+        let (value, is_literal): (Bound<PyAny>, bool) = converted.extract()?;
+        let given =
+            Self::common(&value, path)?.ok_or_else(|| path.error(value.py(), "has no type in Toy"))?;
+        Ok(match (is_literal, borrow(&value), borrow(&value)) {
+            (true, Some(integers), _) => Self::Integers(integers),
+            (true, _, Some(floats)) => Self::Floats(floats),
+            _ => given,
+        })
+    }
+
+    fn common(value: &Bound<'py, PyAny>, path: &Path) -> PyResult<Option<Self>> {
+        Ok(if let Ok(array) = value.cast_exact::<PyUntypedArray>() {
+            if array.ndim() > RANK {
+                return Err(path.error(value.py(), format!("has more than {RANK} axes")));
+            }
+            Self::array(array)
+        } else if let Ok(number) = value.cast_exact::<PyFloat>() {
+            Some(Self::Float(number.value()))
+        } else if let Ok(truth) = value.cast_exact::<PyBool>() {
+            Some(Self::Bool(truth.is_true()))
+        } else if value.is_exact_instance_of::<PyInt>() {
+            // As with a literal, a number past 64 bits is a float.
+            let number = value.extract().map(Self::Integer).or_else(|_| value.extract().map(Self::Float));
+            Some(number.map_err(|_| path.error(value.py(), "is too large even for f64"))?)
+        } else if let Ok(text) = value.cast::<PyString>() {
+            let text = text.to_str().map_err(|_| path.error(value.py(), "is not valid Unicode"))?;
+            Some(Self::String(text.into()))
+        } else if let Ok(fields) = value.cast::<PyDict>() {
+            Some(Self::fields(fields, path)?)
+        } else {
+            None
+        })
+    }
+
+    /// Gives `None` unless compiled code can read the array where it lies.
+    fn array(array: &Bound<'py, PyUntypedArray>) -> Option<Self> {
+        fn of<'py, T: Scalar + numpy::Element>(array: &Bound<'py, PyAny>) -> Option<Given<'py>> {
+            Some(Given::Array(Box::new(borrow::<T>(array)?)))
+        }
+        if !array.is_c_contiguous() || !array.is_aligned() {
+            return None;
+        }
+        let dtype = array.dtype();
+        match (dtype.kind(), dtype.itemsize()) {
+            (b'b', 1) => of::<bool>(array),
+            (b'u', 1) => of::<u8>(array),
+            (b'i', 1) => of::<i8>(array),
+            (b'i', 2) => of::<i16>(array),
+            (b'i', 4) => of::<i32>(array),
+            (b'i', 8) => of::<i64>(array),
+            (b'f', 4) => of::<f32>(array),
+            (b'f', 8) => of::<f64>(array),
+            _ => None,
+        }
+    }
+
+    fn fields(fields: &Bound<'py, PyDict>, path: &Path) -> PyResult<Self> {
+        let py = fields.py();
+        if path.depth == NESTING {
+            return Err(path.error(py, format!("nests more than {NESTING} deep")));
+        }
+        // Converting may run Python code, and another thread may change the dict meanwhile.
+        let entries: Vec<_> = fields.iter().collect();
+        let fields = entries.iter().map(|(key, value)| {
+            let name: String =
+                key.extract().map_err(|_| path.error(py, format!("has the key {key:?}, not a name")))?;
+            let field = Self::any(value, &Path { outer: Some(path), name: &name, depth: path.depth + 1 })?;
+            Ok((name, field))
+        });
+        fields.collect::<PyResult<_>>().map(Self::Struct)
+    }
+}
+
+fn borrow<'py, T: numpy::Element>(array: &Bound<'py, PyAny>) -> Option<PyReadonlyArrayDyn<'py, T>> {
+    array.cast::<PyArrayDyn<T>>().ok()?.try_readonly().ok()
+}

@@ -1,0 +1,181 @@
+//! `toyc.Function`. It is native all the way, to keep the cost of a call low.
+
+use crate::arguments::Given;
+use crate::error::{self, detached};
+use crate::stdout::Stdout;
+use crate::{fork, results};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString, PyTuple};
+use std::path::PathBuf;
+use toyc::{Argument, Output, Specialization, Value};
+
+/// Named as the command line's `-emit` names them.
+const STAGES: [(&str, Output); 6] = [
+    ("mlir", Output::Mlir),
+    ("mlir-affine", Output::MlirAffine),
+    ("mlir-llvm", Output::MlirLlvm),
+    ("llvm", Output::Llvm),
+    ("asm", Output::Assembly),
+    ("header", Output::Header),
+];
+
+/// A Toy function. Calling it compiles it once for each set of argument types.
+#[pyclass(frozen, weakref, module = "toyc")]
+pub struct Function {
+    function: toyc::Function,
+    #[pyo3(get, name = "__name__")]
+    name: String,
+    /// What another process needs to make the program again.
+    recipe: Py<PyAny>,
+}
+
+#[pymethods]
+impl Function {
+    #[pyo3(signature = (*args, **kwargs))]
+    fn __call__<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.run(args, kwargs, |arguments, stdout| {
+            let compiled = fork::postponed(|| {
+                let specialization = self.function.specialize(arguments)?;
+                specialization.compile().map(|()| specialization)
+            });
+            compiled?.call_capturing(arguments, stdout)
+        })
+    }
+
+    /// Runs on the reference interpreter, which is slow and shares no code generator with a call.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn interpret<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.run(args, kwargs, |arguments, stdout| {
+            fork::postponed(|| self.function.specialize(arguments))?.interpret(arguments, stdout)
+        })
+    }
+
+    /// Compiles for arguments like these, without running.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn compile(&self, args: &Bound<PyTuple>, kwargs: Option<&Bound<PyDict>>) -> PyResult<()> {
+        self.inspect(args, kwargs, Specialization::compile)
+    }
+
+    /// Reports each source line's fusion, vectors, tiles, threads and allocations.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn explain(&self, args: &Bound<PyTuple>, kwargs: Option<&Bound<PyDict>>) -> PyResult<String> {
+        self.inspect(args, kwargs, Specialization::explain)
+    }
+
+    /// The code for arguments like these, at one stage of compiling.
+    #[pyo3(signature = (stage, /, *args, **kwargs))]
+    fn ir(&self, stage: &str, args: &Bound<PyTuple>, kwargs: Option<&Bound<PyDict>>) -> PyResult<String> {
+        let Some(&(_, output)) = STAGES.iter().find(|(name, _)| *name == stage) else {
+            let known = STAGES.map(|(name, _)| name).join(", ");
+            return Err(error::usage(args.py(), &format!("there is no stage '{stage}'; there are {known}")));
+        };
+        let text = self.inspect(args, kwargs, |specialization| specialization.emit(output))?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// Reads a parameter's value from a .npy, .npz or .safetensors file, as `--arg` does.
+    fn read<'py>(&self, py: Python<'py>, parameter: &str, path: PathBuf) -> PyResult<Bound<'py, PyAny>> {
+        results::convert(
+            py,
+            detached(py, || self.function.read_argument(parameter, &path.to_string_lossy()))?,
+        )
+    }
+
+    /// The names of the parameters, in order.
+    #[getter]
+    fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, self.function.parameter_names())
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<toyc.Function {:?}>", self.function)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let restore = py.import("toyc._program")?.getattr("restore_function")?;
+        (restore, (&self.recipe, &self.name)).into_pyobject(py)
+    }
+}
+
+impl Function {
+    pub fn new(function: toyc::Function, name: &str, recipe: Py<PyAny>) -> Self {
+        Self { function, name: name.into(), recipe }
+    }
+
+    fn run<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        work: impl FnOnce(&[Argument], &mut Stdout) -> Result<Vec<Value>, toyc::Error> + Send,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut stdout = Stdout::default();
+        let values = self.with_arguments(args, kwargs, |arguments| work(arguments, &mut stdout));
+        match stdout.failure {
+            Some(failure) => Err(failure),
+            None => results::convert_all(args.py(), values?),
+        }
+    }
+
+    fn inspect<T: Send>(
+        &self,
+        args: &Bound<PyTuple>,
+        kwargs: Option<&Bound<PyDict>>,
+        work: impl FnOnce(&Specialization) -> Result<T, toyc::Error> + Send,
+    ) -> PyResult<T> {
+        self.with_arguments(args, kwargs, |arguments| {
+            fork::postponed(|| work(&*self.function.specialize(arguments)?))
+        })
+    }
+
+    /// Does `work` without the GIL, on one argument for each parameter.
+    fn with_arguments<T: Send>(
+        &self,
+        args: &Bound<PyTuple>,
+        kwargs: Option<&Bound<PyDict>>,
+        work: impl FnOnce(&[Argument]) -> Result<T, toyc::Error> + Send,
+    ) -> PyResult<T> {
+        let given = self.in_order(args, kwargs)?;
+        let arguments: Vec<_> = given.iter().map(Given::argument).collect();
+        detached(args.py(), || work(&arguments))
+    }
+
+    fn in_order<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<PyDict>>,
+    ) -> PyResult<Vec<Given<'py>>> {
+        let py = args.py();
+        let wrong = |fault: String| error::argument(py, &format!("{:?} {fault}", self.function));
+        let names = || self.function.parameter_names();
+        if args.len() > names().len() {
+            return Err(wrong(format!("is given too many arguments: {}", args.len())));
+        }
+        for (keyword, _) in kwargs.into_iter().flatten() {
+            let keyword = keyword.cast::<PyString>()?.to_str()?;
+            match names().position(|name| name == keyword) {
+                None => return Err(wrong(format!("has no parameter '{keyword}'"))),
+                Some(position) if position < args.len() => {
+                    return Err(wrong(format!("is given '{keyword}' twice")));
+                }
+                Some(_) => {}
+            }
+        }
+        let mut positional = args.iter();
+        let given = names().map(|name| {
+            let value = match (positional.next(), kwargs) {
+                (None, Some(kwargs)) => kwargs.as_unbound().bind(py).get_item(name)?,
+                (value, _) => value,
+            };
+            Given::new(&value.ok_or_else(|| wrong(format!("needs the argument '{name}'")))?, name)
+        });
+        given.collect()
+    }
+}

@@ -1,0 +1,19 @@
+//! `toyc._native`: the part of the Python package that calls the compiler.
+
+mod arguments;
+mod error;
+mod fork;
+mod function;
+mod program;
+mod results;
+mod stdout;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::fork::{after_fork, before_fork};
+    #[pymodule_export]
+    use crate::function::Function;
+    #[pymodule_export]
+    use crate::program::{Options, Program};
+}

@@ -1,0 +1,22 @@
+"""Compile Toy programs, and call them on NumPy arrays.
+
+>>> import numpy as np, toyc
+>>> program = toyc.compile("def norms(rows) { return sqrt(sum(rows ** 2, axis=1)); }")
+>>> program.norms(np.array([[3.0, 4.0], [5.0, 12.0]]))
+array([ 5., 13.])
+"""
+
+import os
+
+from . import _native
+from ._errors import Error, Exit
+from ._native import Function
+from ._program import Program, compile, load
+
+__all__ = ["Error", "Exit", "Function", "Program", "compile", "load"]
+
+os.register_at_fork(
+    before=_native.before_fork,
+    after_in_parent=_native.after_fork,
+    after_in_child=_native.after_fork,
+)
