@@ -61,8 +61,8 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
             Bound::String(CString::new(text.as_bytes()).map_err(|_| "' holds a NUL character")?)
         }
         (Kind::Struct(given), Type::Struct(record)) if given.len() == record.fields.len() => {
-            return record.fields.iter().try_for_each(|field| {
-                let value = find_field(given, &field.name)
+            return record.fields.iter().enumerate().try_for_each(|(position, field)| {
+                let value = find_field(given, position, &field.name)
                     .ok_or_else(|| format!("' has no field '{}'", field.name))?;
                 bind_value(value, &field.ty, leaves).map_err(|fault| format!(".{}{fault}", field.name))
             });
@@ -74,11 +74,13 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
     Ok(())
 }
 
+/// Looks first where the field is expected: that is quick, and a closure's captures may share a name.
 pub fn find_field<'a, 'data>(
     fields: &'a [(Cow<str>, Argument<'data>)],
+    expected_at: usize,
     name: &str,
 ) -> Option<&'a Argument<'data>> {
-    fields.iter().find(|(field, _)| field == name).map(|(_, value)| value)
+    fields.get(expected_at).into_iter().chain(fields).find(|(field, _)| field == name).map(|(_, value)| value)
 }
 
 fn has_shape(shape: &[usize], wanted: &TensorType) -> bool {

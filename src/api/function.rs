@@ -176,23 +176,29 @@ fn type_of(
         Kind::String(_) => return Ok(Type::String),
         Kind::Struct(given) => given,
     };
-    let field = |name: &str, element, layout| {
+    let field = |position, name: &str, element, layout| {
         let missing = || Error::argument(format!("the argument '{path}' has no field '{name}'"));
-        let value = bind::find_field(given, name).ok_or_else(missing)?;
+        let value = bind::find_field(given, position, name).ok_or_else(missing)?;
         Ok(Field { name: name.into(), ty: type_of(&format!("{path}.{name}"), value, element, layout)? })
     };
-    let (name, fields): (&str, Result<Vec<Field>, Error>) = match layout {
-        None => (UNNAMED_STRUCT, given.iter().map(|(name, _)| field(name, None, None)).collect()),
-        Some(Layout { name, fields }) => {
-            if let Some((extra, _)) =
-                given.iter().find(|(given, _)| fields.iter().all(|field| field.name != *given))
-            {
-                return Err(Error::argument(format!(
-                    "the argument '{path}' has a field '{extra}', but {name} has not"
-                )));
-            }
-            (name, fields.iter().map(|info| field(&info.name, info.element, info.layout.as_ref())).collect())
+    let fields: Vec<Field> = match layout {
+        None => (0..)
+            .zip(given)
+            .map(|(at, (name, _))| field(at, name, None, None))
+            .collect::<Result<_, Error>>()?,
+        Some(layout) => {
+            let declared = (0..).zip(&layout.fields);
+            declared
+                .map(|(at, info)| field(at, &info.name, info.element, info.layout.as_ref()))
+                .collect::<Result<_, _>>()?
         }
     };
-    Ok(Type::Struct(Arc::new(StructType { name: name.into(), fields: fields?, callable: None })))
+    let name = layout.map_or(UNNAMED_STRUCT, |layout| &layout.name);
+    if given.len() > fields.len() {
+        let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
+        return Err(Error::argument(format!(
+            "the argument '{path}' has too many fields; {name} has only {known}"
+        )));
+    }
+    Ok(Type::Struct(Arc::new(StructType { name: name.into(), fields, callable: None })))
 }

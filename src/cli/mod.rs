@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod options;
 mod output;
+mod repl;
 mod run;
 
 use crate::api::program::read_source;
@@ -16,7 +17,7 @@ use arguments::Arguments;
 use clap::CommandFactory;
 use options::{CommandLine, Emit, Language};
 use std::fs::File;
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -44,6 +45,9 @@ fn perform(line: &CommandLine) -> Result<(), Error> {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut CommandLine::command(), "toyc", &mut script);
         return output::print_bytes(&script);
+    }
+    if line.repl || (std::env::args_os().len() == 1 && io::stdin().is_terminal()) {
+        return repl::run(line);
     }
     line.check_combination().map_err(Error::usage)?;
     let (name, text) = match line.input_file() {

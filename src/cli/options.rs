@@ -142,6 +142,10 @@ pub enum Emit {
 }
 
 impl Emit {
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::Obj | Self::Shared | Self::Exe)
+    }
+
     /// What a specialisation is asked for, unless this runs it or stops before it.
     pub fn output(self) -> Option<Output> {
         Some(match self {
@@ -181,7 +185,6 @@ impl CommandLine {
 
     /// Refuses options that would otherwise be ignored.
     pub fn check_combination(&self) -> Result<(), &'static str> {
-        let is_binary = matches!(self.emit, Some(Emit::Obj | Emit::Shared | Emit::Exe));
         let needs_toy = self.check || matches!(self.emit, Some(Emit::Ast | Emit::Tree | Emit::Reference));
         if self.needs_results() && !self.runs() {
             Err(
@@ -189,7 +192,7 @@ impl CommandLine {
             )
         } else if self.runs() && self.output.is_some() {
             Err("-o names what -emit writes; to save a run's results, use --out")
-        } else if is_binary && self.output.is_none() {
+        } else if self.emit.is_some_and(Emit::is_binary) && self.output.is_none() {
             Err("this -emit makes a binary file; name it with -o PATH")
         } else if needs_toy && self.input_language() == Language::Mlir {
             Err("-emit=ast, -emit=tree, -emit=reference and --check need Toy source, not MLIR")

@@ -181,11 +181,16 @@ impl<'a> Analyzer<'a> {
         module.items.iter().try_for_each(|item| self.check_item(item))?;
         let function = self.entry(module, name)?;
         let entry = self.call_entry(function, arguments)?;
+        self.finish()?;
+        Ok(entry)
+    }
+
+    /// Analyses the bodies that calls have left waiting, then checks what needs them all.
+    pub fn finish(&mut self) -> Checked<()> {
         while let Some(pending) = self.pending.pop() {
             self.define(pending)?;
         }
-        self.functions.check_quiet_calls()?;
-        Ok(entry)
+        self.functions.check_quiet_calls()
     }
 
     /// Analyses a call of the entry. If it has to convert an argument, that call becomes the entry.

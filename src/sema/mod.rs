@@ -23,6 +23,7 @@ mod names;
 mod notation;
 mod operand;
 mod reduction;
+mod session;
 mod shaping;
 mod specialisation;
 mod statement;
@@ -34,6 +35,8 @@ pub mod tree;
 pub use constant::Constant;
 pub use dump::dump;
 pub use entry::{FieldInfo, Layout, ParameterInfo, analyze, entry_parameters, literal};
+pub use operand::describe;
+pub use session::{Session, Step};
 
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;

@@ -109,7 +109,7 @@ enum Global<'a> {
 }
 
 /// The items of a program. Structs have names of their own, apart from values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Globals<'a> {
     values: FxHashMap<&'a str, Global<'a>>,
     pub structs: FxHashMap<&'a str, &'a ast::Struct>,
@@ -120,29 +120,45 @@ impl<'a> Globals<'a> {
         let mut globals = Self::default();
         let (mut values, mut structs, mut errors) = (Vec::new(), Vec::new(), Vec::new());
         for item in &module.items {
-            let (name, global) = match item {
+            match item {
                 Item::Function(function) => {
                     errors.extend(repeats(
                         function.prototype.parameters.iter().map(|parameter| &parameter.name),
                     ));
-                    (&function.prototype.name, Global::Function(Callable::Function(function)))
                 }
-                Item::Extern(prototype) => (&prototype.name, Global::Function(Callable::Extern(prototype))),
-                Item::Const(constant) => (&constant.name, Global::Unevaluated(constant)),
                 Item::Struct(definition) => {
                     errors.extend(repeats(definition.fields.iter().map(|field| &field.name)));
-                    globals.structs.insert(&definition.name.text, definition);
                     structs.push(&definition.name);
-                    continue;
                 }
-                Item::Import(..) => continue,
-            };
-            globals.values.insert(&name.text, global);
-            values.push(name);
+                _ => {}
+            }
+            values.extend(globals.add(item));
         }
         errors.extend(repeats(values).into_iter().chain(repeats(structs)));
         errors.truncate(limits::ERRORS);
         if errors.is_empty() { Ok(globals) } else { Err(errors) }
+    }
+
+    /// Replaces any item of the same name. Gives that name, if it is a value's.
+    pub fn add(&mut self, item: &'a Item) -> Option<&'a Name> {
+        let (name, global) = match item {
+            Item::Function(function) => {
+                (&function.prototype.name, Global::Function(Callable::Function(function)))
+            }
+            Item::Extern(prototype) => (&prototype.name, Global::Function(Callable::Extern(prototype))),
+            Item::Const(constant) => (&constant.name, Global::Unevaluated(constant)),
+            Item::Struct(definition) => {
+                self.structs.insert(&definition.name.text, definition);
+                return None;
+            }
+            Item::Import(..) => return None,
+        };
+        self.values.insert(&name.text, global);
+        Some(name)
+    }
+
+    pub fn add_constant(&mut self, name: &'a str, constant: Constant) {
+        self.values.insert(name, Global::Constant(constant));
     }
 
     pub fn function(&self, name: &str) -> Option<Callable<'a>> {

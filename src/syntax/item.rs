@@ -27,7 +27,7 @@ impl Parser<'_> {
         items
     }
 
-    fn item(&mut self) -> Parsed<Item> {
+    pub fn item(&mut self) -> Parsed<Item> {
         let start = self.span();
         match self.peek() {
             Kind::Def => self.function().map(Item::Function),

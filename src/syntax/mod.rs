@@ -3,6 +3,7 @@
 pub mod ast;
 mod dump;
 mod expression;
+mod interactive;
 mod item;
 mod lexer;
 mod parser;
@@ -11,6 +12,7 @@ mod statement;
 mod tests;
 
 pub use dump::dump;
+pub use interactive::{Entry, is_unfinished, parse_entries};
 
 use crate::diagnostics::{Diagnostic, FileId, Sources, Span};
 use crate::limits;
@@ -23,15 +25,24 @@ use std::path::{Path, PathBuf};
 
 /// Parses one file. Its imports stay in the module as items; [`load`] follows them.
 pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>> {
-    let (text, start) = (sources.text(file), sources.start(file));
-    let span = Span { start, end: start };
-    if start as usize + text.len() > limits::SOURCE_BYTES {
-        let message = format!("the program's source is over the limit of {} MiB", limits::SOURCE_BYTES >> 20);
-        return Err(vec![Diagnostic::at(span, message)]);
-    }
-    let mut parser = Parser::new(text, start);
+    check_size(sources, file)?;
+    let start = sources.start(file);
+    let mut parser = Parser::new(sources.text(file), start);
     let items = parser.items();
-    if parser.errors.is_empty() { Ok(Module { items, span }) } else { Err(parser.errors) }
+    if parser.errors.is_empty() {
+        Ok(Module { items, span: Span { start, end: start } })
+    } else {
+        Err(parser.errors)
+    }
+}
+
+fn check_size(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
+    let start = sources.start(file);
+    if start as usize + sources.text(file).len() <= limits::SOURCE_BYTES {
+        return Ok(());
+    }
+    let message = format!("the program's source is over the limit of {} MiB", limits::SOURCE_BYTES >> 20);
+    Err(vec![Diagnostic::at(Span { start, end: start }, message)])
 }
 
 /// Where [`load`] gets imported files from.

@@ -22,6 +22,8 @@ pub struct Parser<'a> {
     pub struct_names: FxHashSet<&'a str>,
     /// Whether the function being parsed has a `return` with a value so far.
     pub returns_values: bool,
+    /// Whether the text's last `;` may be left off.
+    pub is_interactive: bool,
     pub errors: Vec<Diagnostic>,
 }
 
@@ -36,6 +38,7 @@ impl<'a> Parser<'a> {
             nesting: 0,
             struct_names: FxHashSet::default(),
             returns_values: false,
+            is_interactive: false,
             errors: Vec::new(),
         };
         let definitions = parser.tokens.windows(2).filter(|pair| pair[0].kind == Kind::Struct);
@@ -136,6 +139,9 @@ impl<'a> Parser<'a> {
 
     /// Takes a `;`. One that is missing at the end of a line is reported, and parsing goes on.
     pub fn semicolon(&mut self) -> Parsed<()> {
+        if self.is_interactive && self.peek() == Kind::End {
+            return Ok(());
+        }
         if self.peek() == Kind::Semicolon || !self.starts_a_line() {
             return self.expect(Kind::Semicolon, "`;`").map(drop);
         }

@@ -11,7 +11,7 @@ impl Parser<'_> {
         Ok(Block { statements, end: self.previous })
     }
 
-    fn statement(&mut self) -> Parsed<Statement> {
+    pub fn statement(&mut self) -> Parsed<Statement> {
         let start = self.span();
         let two_names = self.peek() == Kind::Name && self.ahead(1) == Kind::Name;
         let declares_struct =

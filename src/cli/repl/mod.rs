@@ -1,0 +1,54 @@
+//! `--repl`: reads inputs, and runs each on the JIT.
+
+mod command;
+mod lines;
+mod workspace;
+
+use super::options::CommandLine;
+use super::output;
+use crate::api::{Error, ErrorKind};
+use crate::syntax;
+use command::Flow;
+use lines::{Line, Lines};
+use workspace::Workspace;
+
+pub fn run(line: &CommandLine) -> Result<(), Error> {
+    let trees = elsa::FrozenVec::new();
+    let mut workspace = Workspace::new(&trees, line.options());
+    if let Some(path) = line.input_file() {
+        workspace.load(path)?;
+    }
+    let mut lines = Lines::open()?;
+    while let Some(input) = read_input(&mut lines)? {
+        let outcome = match input.trim_start().strip_prefix(':') {
+            Some(command) => command::perform(&mut workspace, command),
+            None => workspace.run(&input).map(|_| Flow::Continue),
+        };
+        lines.start_fresh_line()?;
+        match outcome {
+            Ok(Flow::Continue) => {}
+            Ok(Flow::Quit) => break,
+            Err(error) if matches!(error.kind(), ErrorKind::Exit(_)) => return Err(error),
+            Err(error) => output::report(&error.to_string()),
+        }
+    }
+    Ok(())
+}
+
+/// Reads lines until they make a whole input. Gives `None` at the end.
+fn read_input(lines: &mut Lines) -> Result<Option<String>, Error> {
+    let mut input = String::new();
+    loop {
+        match lines.read(if input.is_empty() { "toy> " } else { "...> " })? {
+            Line::Text(text) => input += &(text + "\n"),
+            Line::Cancelled => input.clear(),
+            Line::End => return Ok(Some(input).filter(|unfinished| !unfinished.is_empty())),
+        }
+        if input.trim().is_empty() {
+            input.clear();
+        } else if !syntax::is_unfinished(&input) {
+            lines.remember(input.trim_end());
+            return Ok(Some(input));
+        }
+    }
+}
