@@ -36,6 +36,10 @@ class BuildError(Exception):
     """A compiler refused a kernel."""
 
 
+class WrongResult(Exception):
+    """Two engines disagreed."""
+
+
 def run_tool(*words: object) -> str:
     """Runs a compiler, and gives what it printed."""
     done = subprocess.run([str(word) for word in words], capture_output=True, text=True, check=False)

@@ -25,10 +25,6 @@ PEERS = ["numpy", "jax", "numba"]
 WITHOUT_NUMBA = {"gram", "batched_product", "loop_product", "lu", "cholesky"}
 
 
-class WrongResult(Exception):
-    """An engine disagreed with NumPy."""
-
-
 def bind_peer(peer: str, kernel: str, inputs: Inputs) -> Call:
     """Imports a peer's library in its own process only."""
     call: Call = importlib.import_module(f"with_{peer}").bind(kernel, inputs)
@@ -47,7 +43,7 @@ def race(toyc: Path, kernel: str, workload: Workload, engines: Mapping[str, Engi
     expected = first["numpy"].results
     first["toyc"] = engines["toyc"].load(harness.bind_toy, library, inputs, expected)
     if wrong := [name for name, call in first.items() if not harness.agree(call.results, expected)]:
-        raise WrongResult(f"{' and '.join(wrong)} disagreed with NumPy")
+        raise harness.WrongResult(f"{' and '.join(wrong)} disagreed with NumPy")
 
     times = harness.time_in_turns({name: engines[name] for name in first})
     ratio = min(times[peer] for peer in peers) / times["toyc"]
@@ -106,7 +102,7 @@ def main() -> int:
         for kernel, workload in workloads:
             try:
                 ratios[kernel] = race(arguments.toyc, kernel, workload, engines, scratch)
-            except (harness.BuildError, WrongResult) as error:
+            except (harness.BuildError, harness.WrongResult) as error:
                 print(f"{kernel}: {error}", file=sys.stderr)
     harness.print_summary(ratios)
     if arguments.chart and ratios:
