@@ -188,6 +188,8 @@ impl<'a> Run<'a> {
         self.pass("place-buffers", to_llvm::place_buffers)?;
         if level > 0 {
             self.pass("split-long-functions", to_llvm::split_long_functions)?;
+        } else if debug {
+            self.pass("prepare-stepping", to_llvm::prepare_stepping)?;
         }
         if debug {
             let file = self.main_file();

@@ -30,7 +30,7 @@ pub fn describe_for_debugger(module: &Module, main_file: &str, optimised: bool) 
         };
         let scope = unit.function(source_name(function), place, result);
         function.set_location(unit.location(scope, place));
-        let prologue = prologue(function);
+        let prologue = if optimised { FxHashSet::default() } else { prologue(function) };
         let mut describing = Describing { module, unit: &unit, function, scope, prologue, parameters: 0 };
         function.blocks(0).into_iter().try_for_each(|block| describing.block(block, scope, place))?;
     }
@@ -49,10 +49,15 @@ fn prologue(function: Op<'_>) -> FxHashSet<Op<'_>> {
     let places: Vec<_> = declarations.chain([function]).map(|op| op.location().place()).collect();
     let is_setup = |op: &Op| {
         let place = op.location().place();
-        op.name() != "func.call"
-            && (op.name() == "arith.constant" || place.is_none() || places.contains(&place))
+        match op.name() {
+            "arith.constant" => true,
+            "func.return" => false,
+            // LLVM demands a line for a call, unless it is to a loop that copies a parameter.
+            "func.call" => place != function.location().place() && places.contains(&place),
+            _ => place.is_none() || places.contains(&place),
+        }
     };
-    ops.into_iter().take_while(is_setup).filter(|op| op.name() != "func.return").flat_map(Op::walk).collect()
+    ops.into_iter().take_while(is_setup).flat_map(Op::walk).collect()
 }
 
 struct Describing<'m, 'u> {

@@ -27,7 +27,7 @@ pub fn split_long_functions(module: &Module) -> Result<(), Error> {
         while let Some(op) = pending.pop() {
             let gives_memref = op.result_types().into_iter().any(|ty| ty.is_memref());
             if is_loop(op) && !gives_memref && count_loops(op) <= NEST_LOOPS {
-                outline(module, &mut runtime, function, op);
+                outline_nest(module, &mut runtime, function, op);
             } else {
                 pending.extend(children(op));
             }
@@ -48,7 +48,13 @@ fn count_loops(op: Op) -> usize {
     op.walk().into_iter().filter(|&op| is_loop(op)).count()
 }
 
-fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, nest: Op<'m>) {
+/// Replaces `nest`, which lies in `function`, with a call to the function that this gives.
+pub fn outline_nest<'m>(
+    module: &'m Module,
+    runtime: &mut Runtime<'m>,
+    function: Op<'m>,
+    nest: Op<'m>,
+) -> Op<'m> {
     let name = runtime.fresh_symbol(&format!("{}.nest", function.symbol_name().unwrap_or_default()));
     let top_level = runtime.top_level().located(nest.location());
     let body = top_level.new_block(&[]);
@@ -75,6 +81,7 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
     {
         outlined.set_attribute(MAY_ALIAS, Attribute::unit(module));
     }
+    outlined
 }
 
 /// Whether a buffer has no other name. One that control flow has chosen may.
