@@ -1,0 +1,74 @@
+"""all-MiniLM-L6-v2 on toyc and on ONNX Runtime, each downloaded by name."""
+
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from numpy.typing import NDArray
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+ONNX_MODEL = "Xenova/all-MiniLM-L6-v2"
+SOURCE = Path(__file__).with_name("minilm.toy")
+
+# The length that the model's publishers cut sentences to.
+MOST_TOKENS = 256
+# toyc compiles once for each shape, so lengths are rounded up to keep the shapes few.
+LENGTH_STEP = 16
+
+Tokens = NDArray[np.int64]
+Vectors = NDArray[np.float32]
+
+
+def weights_path() -> Path:
+    return Path(hf_hub_download(MODEL, "model.safetensors"))
+
+
+def onnx_path() -> Path:
+    return Path(hf_hub_download(ONNX_MODEL, "onnx/model.onnx"))
+
+
+def tokenize(sentences: list[str]) -> tuple[Tokens, Tokens]:
+    """Gives the token ids, and a mask that is 0 where they are padding."""
+    from tokenizers import Padding, Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer.truncation = Truncation(MOST_TOKENS)
+    tokenizer.padding = Padding(pad_to_multiple_of=LENGTH_STEP)
+    encodings = tokenizer.compile().encode_batch(sentences)
+    ids = np.array([each.ids for each in encodings], np.int64)
+    return ids, np.array([each.attention_mask for each in encodings], np.int64)
+
+
+# Each encoder imports its own engine, so that neither counts in the other's memory.
+class ToyEncoder:
+    def __init__(self, weights: Path, threads: int | None = None) -> None:
+        import toyc
+
+        self.program = toyc.load(SOURCE, threads=threads)
+        self.model = self.program.embed.read("model", weights)
+
+    def encode(self, ids: Tokens, mask: Tokens) -> Vectors:
+        return np.asarray(self.program.encode(self.model, ids, mask))
+
+    def embed(self, ids: Tokens, mask: Tokens) -> Vectors:
+        return np.asarray(self.program.embed(self.model, ids, mask))
+
+
+class OnnxEncoder:
+    def __init__(self, model: Path, threads: int | None = None) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or 0
+        self.session = onnxruntime.InferenceSession(
+            model, options, providers=["CPUExecutionProvider"]
+        )
+
+    def encode(self, ids: Tokens, mask: Tokens) -> Vectors:
+        segments = np.zeros_like(ids)
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": segments}
+        return np.asarray(self.session.run(["last_hidden_state"], inputs)[0])
+
+    def embed(self, ids: Tokens, mask: Tokens) -> Vectors:
+        total = self.encode(ids, mask).sum(axis=1, where=mask[:, :, np.newaxis] != 0)
+        return np.asarray(total / np.linalg.norm(total, axis=-1, keepdims=True))
