@@ -28,7 +28,7 @@ pub const SPECIALISATIONS: usize = 100_000;
 pub const SPECIALISATION_DEPTH: usize = 2000;
 
 /// Operations and statements in a program, counted again for each specialisation.
-pub const OPERATIONS: usize = 4_000_000;
+pub const OPERATIONS: usize = 2_000_000;
 
 /// Compile errors that one run reports.
 pub const ERRORS: usize = 20;

@@ -126,7 +126,7 @@ impl<'a> Analyzer<'a> {
                 format!("once specialised, the program is over the limit of {limit} operations"),
             );
         }
-        if self.stack_origin.abs_diff(stack_address()) > limits::STACK_BYTES / 4 {
+        if self.stack_origin.abs_diff(stack_address()) > limits::STACK_BYTES / 2 {
             return fail(span, "calls and expressions nest too deeply here");
         }
         Ok(())

@@ -232,6 +232,9 @@ impl<'a> Parser<'a> {
 
     /// Moves past the statement or field that began at `first` and failed at the cursor.
     fn skip_member(&mut self, first: usize) {
+        if self.at_item() {
+            return;
+        }
         let failed = std::mem::replace(&mut self.next, first);
         while self.next < failed || !(self.at_item() || self.peek() == Kind::CloseBrace) {
             let kind = self.peek();

@@ -44,6 +44,12 @@ fn errors_stop_at_the_limit() {
 }
 
 #[test]
+fn a_long_token_takes_no_stack() {
+    let long = "é".repeat(200_000);
+    assert_eq!(errors(&format!("const A = \"{long}\"; # {long}")), [""; 0]);
+}
+
+#[test]
 fn deep_nesting_is_an_error() {
     let deep = || {
         for opening in ["(", "[", "-", "f(", "|x| ", "{", "2 ** ", "if a {"] {
