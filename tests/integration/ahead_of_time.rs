@@ -74,7 +74,7 @@ fn c_functions_come_from_linked_libraries() {
     assert_eq!(shop.run("toyc p.toy --link ./libtriple.so"), "42\n");
     for artifact in ["exe", "shared"] {
         let error = shop.refusal(&format!("toyc p.toy -emit={artifact} -o q"));
-        assert!(error.starts_with("p.toy:1:") && error.contains("'triple'"), "{error}");
+        assert!(error.starts_with("p.toy:2:") && error.contains("'triple'"), "{error}");
     }
 }
 

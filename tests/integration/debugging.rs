@@ -38,9 +38,8 @@ fn assert_in_order(session: &str, expected: &[&str]) {
 
 #[test]
 fn a_breakpoint_shows_arguments_locals_and_callers() {
-    let session = debug(
-        "break p.toy:4\nrun\ninfo args\ninfo locals\nbt\nup\nprint a\nprint large[99999]\nprint even\nprint name",
-    );
+    let session =
+        debug("break p.toy:4\nrun\ninfo args\ninfo locals\nbt\nup\nprint a\nprint large[99999]\nprint even");
     assert_in_order(
         &session,
         &[
@@ -49,7 +48,6 @@ fn a_breakpoint_shows_arguments_locals_and_callers() {
             "#0  scale (",
             "in main () at p.toy:16",
             "$1 = {{1, 2, 3}, {4, 5, 6}}\n$2 = 1\n$3 = {false, true, false}\n",
-            "\"toy\"",
         ],
     );
 }

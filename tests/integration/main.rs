@@ -1,0 +1,6 @@
+//! Tests of the whole product. They share one binary, because each binary links all of MLIR.
+
+mod ahead_of_time;
+mod c_interface;
+mod debugging;
+mod workshop;
