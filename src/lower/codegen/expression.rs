@@ -66,6 +66,7 @@ impl<'m> Generator<'_, 'm> {
                 self.constant(Attribute::dense(self.ty(Element::I64, lanes), &numbers))
             }
             Node::Load(access) => self.load(access, lanes),
+            Node::Apply(Op::Mend, operands) => self.mend(operands[0], operands[1], operands[2], lanes),
             Node::Apply(op, operands) => self.apply(*op, operands, lanes),
             Node::If(condition, yes, no) => self.choose(*condition, [*yes, *no], lanes),
             Node::Guard(check, value) => {
@@ -124,6 +125,17 @@ impl<'m> Generator<'_, 'm> {
             }
             _ => self.instruction(op, plan.element(operands[usize::from(op == Op::Map(Where))]), &values),
         }
+    }
+
+    fn mend(&mut self, usual: Expr, condition: Expr, rare: Expr, lanes: usize) -> Value<'m> {
+        let (usual, condition) = (self.wide(usual, lanes), self.wide(condition, lanes));
+        self.when(self.any(condition), &[usual.ty()], |this, is_needed| {
+            if !is_needed {
+                return vec![usual];
+            }
+            let rare = this.wide(rare, lanes);
+            vec![this.simple("arith.select", &[condition, rare, usual])]
+        })[0]
     }
 
     fn reduce(&mut self, reduce: &Reduce, lanes: usize) -> Value<'m> {

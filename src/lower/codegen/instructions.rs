@@ -192,6 +192,7 @@ impl<'m> Generator<'_, 'm> {
             Op::UnsignedQuotient => "arith.divui",
             Op::ShiftLeft => "arith.shli",
             Op::ShiftRightUnsigned => "arith.shrui",
+            Op::Mend => unreachable!("it is a branch"),
             Op::Map(op) => unreachable!("{op:?} is expanded into other operations"),
         };
         self.simple(name, operands)

@@ -53,6 +53,8 @@ pub enum Op {
     ShiftRight,
     ShiftRightUnsigned,
     CopySign,
+    /// `usual, condition, rare`: a select whose last operand is evaluated only if a lane needs it.
+    Mend,
     /// The C library's function, called for each lane.
     Library(Elementwise),
 }
