@@ -1,9 +1,12 @@
-"""all-MiniLM-L6-v2 on toyc and on ONNX Runtime, each downloaded by name."""
+"""all-MiniLM-L6-v2 on toyc and on ONNX Runtime, each downloaded by name.
+
+Libraries are imported where they are used, so that the benchmark does not count their
+memory against an engine that has no need of them.
+"""
 
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -19,19 +22,25 @@ Tokens = NDArray[np.int64]
 Vectors = NDArray[np.float32]
 
 
+def download(model: str, file: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(model, file))
+
+
 def weights_path() -> Path:
-    return Path(hf_hub_download(MODEL, "model.safetensors"))
+    return download(MODEL, "model.safetensors")
 
 
 def onnx_path() -> Path:
-    return Path(hf_hub_download(ONNX_MODEL, "onnx/model.onnx"))
+    return download(ONNX_MODEL, "onnx/model.onnx")
 
 
 def tokenize(sentences: list[str]) -> tuple[Tokens, Tokens]:
     """Gives the token ids, and a mask that is 0 where they are padding."""
     from tokenizers import Padding, Tokenizer, Truncation
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(download(MODEL, "tokenizer.json"))
     tokenizer.truncation = Truncation(MOST_TOKENS)
     tokenizer.padding = Padding(pad_to_multiple_of=LENGTH_STEP)
     encodings = tokenizer.compile().encode_batch(sentences)
@@ -39,7 +48,6 @@ def tokenize(sentences: list[str]) -> tuple[Tokens, Tokens]:
     return ids, np.array([each.attention_mask for each in encodings], np.int64)
 
 
-# Each encoder imports its own engine, so that neither counts in the other's memory.
 class ToyEncoder:
     def __init__(self, weights: Path, threads: int | None = None) -> None:
         import toyc
