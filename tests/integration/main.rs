@@ -4,4 +4,5 @@ mod accuracy;
 mod ahead_of_time;
 mod c_interface;
 mod debugging;
+mod minilm;
 mod workshop;
