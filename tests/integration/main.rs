@@ -5,4 +5,5 @@ mod ahead_of_time;
 mod c_interface;
 mod debugging;
 mod minilm;
+mod polybench;
 mod workshop;
