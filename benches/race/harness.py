@@ -26,7 +26,7 @@ Inputs = Mapping[str, Array | int]
 Call = Callable[[], Any]
 T = TypeVar("T")
 
-ROUNDS = 3
+ROUNDS = 5
 ROUND_SECONDS = 0.06
 TOY_TYPES = {"float64": "f64", "float32": "f32", "int64": "i64", "int32": "i32", "uint8": "u8"}
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4}
