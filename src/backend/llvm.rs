@@ -228,7 +228,7 @@ impl<'c> Module<'c> {
         }
     }
 
-    /// Runs a pipeline in `opt`'s notation. LLVM's vectorisers stay off: the lowering has decided.
+    /// Runs a pipeline in `opt`'s notation. It neither vectorises nor unrolls: the lowering has decided.
     pub fn run_passes(&mut self, passes: &str, machine: &TargetMachine) {
         // SAFETY: see the type. The options live until after the run.
         let error = unsafe {
@@ -236,6 +236,7 @@ impl<'c> Module<'c> {
             LLVMPassBuilderOptionsSetLoopVectorization(options, 0);
             LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
             LLVMPassBuilderOptionsSetSLPVectorization(options, 0);
+            LLVMPassBuilderOptionsSetLoopUnrolling(options, 0);
             let error = LLVMRunPasses(self.raw, c_text(passes).as_ptr(), machine.raw(), options);
             LLVMDisposePassBuilderOptions(options);
             error

@@ -1,5 +1,8 @@
 //! What the optimiser knows about the processor that the code is for.
 
+/// The size of a cache line.
+pub const LINE_BYTES: usize = 64;
+
 /// The figures from which vector widths and tile sizes are derived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Machine {

@@ -196,10 +196,14 @@ impl<'m> Generator<'_, 'm> {
             [plan.int(0), plan.extent(whole.index), plan.int(1)].map(|it| self.index_value(it));
         let body = self.at.new_block(&[Type::index(module)]);
         self.indices.insert(whole.index, body.argument(0));
+        // A task that swaps buffers swaps them back.
+        let carried = self.carried(&[&whole.body]);
+        let state = self.state(&carried);
         self.inside(body, |this| {
             this.block(&whole.body);
             this.at.op("scf.reduce").build();
         });
+        self.restore(&carried, &state);
         (self.at.op("scf.parallel"))
             .operand_segments(&[&[start], &[stop], &[step], &[]])
             .attribute("toy.uneven", uneven.then(|| Attribute::unit(module)))

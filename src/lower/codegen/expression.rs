@@ -112,6 +112,10 @@ impl<'m> Generator<'_, 'm> {
                 self.expr(operand);
             }
         }
+        if let (Op::Prefetch(distance), Some(access)) = (op, plan.as_load(operands[0])) {
+            self.prefetch(access, distance);
+            return self.expr(operands[0]);
+        }
         plan.site.set(self.sites.site(self.at.location));
         if let Some(simpler) = expand(plan, op, operands, self.optimize) {
             return self.wide(simpler, lanes);

@@ -168,6 +168,7 @@ impl<'m> Generator<'_, 'm> {
             Op::Reinterpret(to) => return self.convert("arith.bitcast", operands[0], to),
             Op::Truncate(to) if to.is_unsigned() => return self.convert("arith.fptoui", operands[0], to),
             Op::Truncate(to) => return self.convert("arith.fptosi", operands[0], to),
+            Op::Prefetch(_) => return operands[0],
             Op::Library(op) => return self.call_library(op, operands),
             Op::Map(Add) => by_kind("arith.addf", "arith.addi", "arith.addi"),
             Op::Map(Sub) => by_kind("arith.subf", "arith.subi", "arith.subi"),

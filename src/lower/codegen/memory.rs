@@ -4,7 +4,7 @@ use super::instructions::{lanes_of, widened};
 use super::{Generator, passed_type};
 use crate::ir::{Attribute, Type, Value};
 use crate::lower::loops::{Access, Buffer, Expr, Storage};
-use crate::model::{Element, Size};
+use crate::model::{Element, Size, machine::LINE_BYTES};
 
 /// Up to this distance between lanes, one long load and a shuffle beat a load for each lane.
 const MOST_SHUFFLED_STRIDE: u64 = 4;
@@ -102,6 +102,21 @@ impl<'m> Generator<'_, 'm> {
         };
         let value = self.of_stored(stored, info.element);
         self.broadcast(value, lanes)
+    }
+
+    /// Asks for each cache line that a vector would load `distance` elements further on.
+    pub(super) fn prefetch(&mut self, access: &Access, distance: i64) {
+        let (plan, module) = (self.plan, self.at.module);
+        let (address, info) = (plan.address(access), plan.buffer(access.buffer));
+        let Some((first, 1)) = plan.as_ramp(address).filter(|_| plan.lanes(address) > 1) else { return };
+        for lane in (0..plan.lanes(address)).step_by(LINE_BYTES / info.element.bytes()) {
+            let place = self.place(access.buffer, plan.offset(first, distance + lane as i64));
+            (self.at.op("memref.prefetch").operands(place))
+                .attribute("isWrite", Attribute::bool(module, false))
+                .attribute("localityHint", Attribute::integer(Type::integer(module, 32), 2))
+                .attribute("isDataCache", Attribute::bool(module, true))
+                .build();
+        }
     }
 
     fn load_at(&mut self, buffer: Buffer, address: Expr, mask: Option<Value<'m>>) -> Value<'m> {

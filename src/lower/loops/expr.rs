@@ -55,6 +55,8 @@ pub enum Op {
     CopySign,
     /// `usual, condition, rare`: a select whose last operand is evaluated only if a lane needs it.
     Mend,
+    /// The operand, a load, while asking for the memory this many elements further on.
+    Prefetch(i64),
     /// The C library's function, called for each lane.
     Library(Elementwise),
 }

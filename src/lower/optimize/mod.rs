@@ -11,6 +11,7 @@ mod unroll;
 use super::loops::{Block, Function, Plan};
 use fuse::Eagerness;
 pub use isolate::extract;
+pub use unroll::unrolled;
 
 /// No kernel grows past this many nodes, which keeps compile time linear in the program.
 const MOST_NODES: usize = 400;

@@ -41,7 +41,7 @@ fn inner_parts_of_long_reductions(plan: &Plan, value: Expr) -> Set<Expr> {
     kept
 }
 
-fn unrolled(plan: &Plan, expr: Expr) -> Option<Expr> {
+pub fn unrolled(plan: &Plan, expr: Expr) -> Option<Expr> {
     let Node::Reduce(reduce) = plan.node(expr) else { return None };
     let terms = plan.known_extent(reduce.index).filter(|&terms| terms <= MOST_TERMS)?;
     if plan.has_reduction(reduce.body) && terms > 1 || terms * plan.nodes(reduce.body).len() > MOST_NODES / 2

@@ -16,7 +16,7 @@
 use super::nest::loops;
 use super::reduction::{continuation, over};
 use super::{piece, repeat};
-use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Map, Node, Order, Plan, Reduce};
+use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Map, Node, Order, Plan, Reduce, Set};
 
 const LEAST_ROWS: usize = 4;
 const LEAST_TERMS: f64 = 8.0;
@@ -32,6 +32,12 @@ pub struct Contraction {
     term: Expr,
     pub rows: Index,
     pub columns: Index,
+}
+
+/// The loop that a contraction is in. What does not change with it is packed once, before it.
+pub struct Around {
+    pub index: Index,
+    pub written: Set<Buffer>,
 }
 
 /// The shape of the tile that is kept in registers.
@@ -80,9 +86,13 @@ fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
 impl Contraction {
     /// The cheapest way to read a kernel as a contraction.
     pub fn find(plan: &Plan, kernel: &Kernel) -> Option<Self> {
+        Self::find_in(plan, kernel, None)
+    }
+
+    fn find_in(plan: &Plan, kernel: &Kernel, around: Option<&Around>) -> Option<Self> {
         let reductions = plan.outer_reductions(kernel.value).into_iter();
         let options = reductions.flat_map(|found| orientations(plan, &kernel.axes, found.0));
-        let costs = options.map(|option| (option.cycles(plan, kernel), option));
+        let costs = options.map(|option| (option.cycles(plan, kernel, around), option));
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
     }
 
@@ -141,7 +151,7 @@ impl Contraction {
         })
     }
 
-    fn cycles(&self, plan: &Plan, kernel: &Kernel) -> f64 {
+    fn cycles(&self, plan: &Plan, kernel: &Kernel, around: Option<&Around>) -> f64 {
         let rows = plan.volume(&self.row_axes(plan, kernel));
         let (columns, depth) = (plan.trips(self.columns), plan.volume(&self.depth));
         let tile = self.registers(plan, rows as usize);
@@ -154,6 +164,13 @@ impl Contraction {
         let packed = self.packed_operands(plan);
         let packing: f64 =
             packed.iter().flat_map(|&it| plan.loads(it)).map(|load| per_element(Some(load.1))).sum();
+        let is_packed_once = |around: &&Around| {
+            let changes = |&operand: &Expr| {
+                plan.depends_on(operand, around.index) || around.written.iter().any(|&it| plan.reads(operand, it))
+            };
+            !packed.iter().any(changes) && 2.0 * self.packed_bytes(plan) <= plan.machine.l2_bytes as f64
+        };
+        let packing = packing / around.filter(is_packed_once).map_or(1, |it| plan.trips(it.index).max(1)) as f64;
         let storing = rows * per_element(Some(&kernel.target));
         let batches = plan.volume(&kernel.axes) / (rows * columns as f64);
         batches * (multiplying + (packing * depth + storing) * columns as f64)
@@ -161,8 +178,8 @@ impl Contraction {
 }
 
 /// Appends the kernel, tiled if it is a contraction.
-pub fn tile(plan: &Plan, kernel: Kernel, block: &mut Block) {
-    let Some(contraction) = Contraction::find(plan, &kernel) else { return block.push(kernel) };
+pub fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
+    let Some(contraction) = Contraction::find_in(plan, &kernel, around) else { return block.push(kernel) };
     let row_axes = contraction.row_axes(plan, &kernel);
     let registers = contraction.registers(plan, plan.volume(&row_axes) as usize);
     let panel_bytes = contraction.column_bytes(plan) * (registers.vectors * registers.lanes) as f64;
@@ -211,7 +228,7 @@ fn split_depth(plan: &Plan, kernel: Kernel, contraction: &Contraction, share: f6
             ),
             false => over(plan, reduce, total, part),
         };
-        tile(plan, Kernel { target: partial, value, ..kernel.clone() }, &mut body);
+        tile(plan, Kernel { target: partial, value, ..kernel.clone() }, None, &mut body);
         body
     }));
     block.push(Kernel { value: plan.replace_one(kernel.value, contraction.expr, total), ..kernel });

@@ -9,6 +9,8 @@ mod layout;
 mod nest;
 mod reduction;
 mod rows;
+mod steps;
+mod straighten;
 mod threads;
 
 use super::loops::{Block, Expr, Index, Kernel, Loop, Order, Plan, Statement};
@@ -20,7 +22,8 @@ pub fn schedule(plan: &Plan, body: &mut Block, level: u8) {
     }
     if level > 1 {
         body.change_blocks(&mut |block| layout::improve_layouts(plan, block));
-        tile_block(plan, body);
+        body.change_blocks(&mut |block| steps::tile_time_loops(plan, block));
+        tile_block(plan, body, None);
         body.change_blocks(&mut |block| lanes::vectorize_loops(plan, block));
     }
     body.change_blocks(&mut |block| {
@@ -29,6 +32,9 @@ pub fn schedule(plan: &Plan, body: &mut Block, level: u8) {
     reduction::sum_pairwise(plan, body);
     if level > 2 {
         threads::assign_threads(plan, body);
+    }
+    if level > 1 {
+        straighten::straighten(plan, body, 1.0);
     }
     if level > 0 {
         body.change_blocks(&mut |block| hoist::hoist_buffers(plan, block));
@@ -55,12 +61,14 @@ fn analyse(plan: &Plan, block: &mut Block) {
 }
 
 /// Outer loops first: rows are grouped before the contractions in them are tiled.
-fn tile_block(plan: &Plan, block: &mut Block) {
+fn tile_block(plan: &Plan, block: &mut Block, around: Option<Index>) {
     rows::group_rows(plan, block);
-    for inner in block.statements.iter_mut().flat_map(Statement::blocks_mut) {
-        tile_block(plan, inner);
+    for statement in &mut block.statements {
+        let index = statement.binders().first().copied();
+        statement.blocks_mut().into_iter().for_each(|inner| tile_block(plan, inner, index));
     }
-    block.expand_kernels(plan, |kernel, block| contraction::tile(plan, kernel, block));
+    let around = around.map(|index| contraction::Around { index, written: plan.block_effects(block).writes });
+    block.expand_kernels(plan, |kernel, block| contraction::tile(plan, kernel, around.as_ref(), block));
     hoist::hoist_invariant_kernels(plan, block);
 }
 

@@ -10,14 +10,14 @@
 use super::reduction::vectorize_reductions;
 use super::{piece, repeat, replace_axis};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Order, Plan, Site};
+use crate::model::machine::LINE_BYTES;
 
-/// LLVM unrolls a smaller nest completely.
+/// A smaller nest stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
 /// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
 const MOST_INTERLEAVED_COST: f64 = 160.0;
 /// A tile of a transposed access is this many cache lines each way.
 const TILE_LINES: usize = 4;
-pub const LINE_BYTES: usize = 64;
 
 pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
     let is_vector = kernel.axes.is_empty() && plan.lanes(kernel.value) > 1;
@@ -206,7 +206,7 @@ fn interleaving(plan: &Plan, row: &Kernel, vectors: usize) -> usize {
     match step_cost {
         Some(cost) if cost <= 8.0 && vectors >= 4 => 4,
         Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= 2 => 2,
-        None if vectors >= 16 && (8.0..=MOST_INTERLEAVED_COST).contains(&plan.cost(row.value)) => 2,
+        None if vectors >= 16 && plan.cost(row.value) <= MOST_INTERLEAVED_COST => 2,
         _ => 1,
     }
 }

@@ -14,7 +14,7 @@ use super::contraction::Contraction;
 use super::reduction::{PAIRWISE_TERMS, collapse, over};
 use super::{piece, repeat, replace_axis};
 use crate::lower::loops::{
-    Access, Block, Buffer, Effects, Expr, Index, Kernel, Map, Order, Plan, Reduce, Statement,
+    Access, Block, Buffer, Effects, Expr, Index, Kernel, Map, Op, Order, Plan, Reduce, Statement,
 };
 
 /// How many statements before a group's last one are looked at.
@@ -23,6 +23,8 @@ const WINDOW: usize = 32;
 const SUMMED_ROWS: usize = 8;
 /// A sum with fewer results than this is split for threads, if it is long.
 const FEW_RESULTS: f64 = 16.0;
+/// An input this many times the second-level cache is worth fetching ahead.
+const STREAMED_CACHES: usize = 4;
 const LONG_WORK: f64 = 200_000.0;
 
 struct Member {
@@ -487,8 +489,28 @@ impl Group<'_> {
                 subscripts.truncate(plan.buffer(buffer).shape.len());
                 Some(Access { buffer, subscripts })
             });
+            if let Statement::Kernel(kernel) = &mut statement {
+                kernel.value = self.with_prefetches(member, kernel.value, size);
+            }
             block.push(statement);
         }
         block
+    }
+
+    /// While the last pass over a large input finds it in the cache, the next tile is fetched.
+    fn with_prefetches(&self, member: &Member, value: Expr, size: usize) -> Expr {
+        let plan = self.plan;
+        let reads = |other: &&Member, buffer| other.accesses(plan).skip(usize::from(other.sum.is_none())).any(|it| it.buffer == buffer);
+        let ahead = |(load, access): (Expr, &Access)| {
+            let readers: Vec<_> = self.members.iter().filter(|other| reads(other, access.buffer)).collect();
+            let stride = member.accesses(plan).filter(|it| it.buffer == access.buffer).find_map(|it| plan.stride(it, member.rows))?;
+            let is_wanted = readers.len() > 1
+                && readers[0].position == member.position
+                && stride > 1
+                && plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
+                && member.contraction(plan).is_none();
+            is_wanted.then(|| (load, plan.apply(Op::Prefetch(stride * size as i64), &[load])))
+        };
+        plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
     }
 }
