@@ -75,7 +75,10 @@ impl<'m> Generator<'_, 'm> {
             }
             Node::Reduce(reduce) => self.reduce(reduce, lanes),
             Node::Across(op, vector) => {
+                // Its lanes are its own. They are all on, as this runs only if some outer lane is.
+                let mask = self.mask.take();
                 let value = self.expr(*vector);
+                self.mask = mask;
                 self.across(*op, plan.element(expr), value)
             }
         }

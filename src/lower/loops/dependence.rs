@@ -2,6 +2,9 @@
 
 use super::{Access, Argument, Block, Buffer, Callee, Expr, Index, Node, Plan, Set, Statement};
 
+/// Keeps the analysis of a loop from growing with the square of its length.
+const MOST_PAIRS: usize = 2000;
+
 /// A summary of a statement and all that is inside it.
 #[derive(Default)]
 pub struct Effects {
@@ -180,6 +183,9 @@ impl Plan {
         loads.retain(|load| is_shared(&load.buffer));
         if stores.iter().any(|store| store.subscripts.is_empty()) {
             return Some("a variable is carried from one iteration to the next");
+        }
+        if stores.len() * (stores.len() + loads.len()) > MOST_PAIRS {
+            return Some("it has too many stores to analyse");
         }
         let collides = |a, b| self.may_collide(a, b, index, &|other| inner.contains(&other));
         let is_carried =

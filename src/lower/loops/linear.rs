@@ -95,7 +95,8 @@ impl Plan {
 
     /// How many pieces of this size cover `length`.
     pub fn pieces(&self, length: Expr, size: usize) -> Expr {
-        self.divide(self.offset(length, size as i64 - 1), size as i64)
+        let spare = size as i64 - 1;
+        self.divide(self.offset(self.least(length, self.int(i64::MAX - spare)), spare), size as i64)
     }
 
     /// Undoes a reshape where it can: `(64 * i + j) // 64` is `i` if `j` is below 64.
@@ -154,7 +155,7 @@ impl Plan {
     /// The position of a point in row-major order.
     pub fn flatten(&self, point: &[Expr], shape: &[usize]) -> Expr {
         let nested = point.iter().zip(shape);
-        let flat = nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size as i64));
+        let flat = nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size.max(1) as i64));
         // With remainders written as `x - n * (x // n)`, the quotients of a reshape cancel.
         let Linear { terms, constant } = self.linear(flat);
         let joined = terms.iter().map(|&(atom, times)| match self.as_division(atom, Elementwise::Mod) {

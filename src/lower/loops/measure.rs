@@ -9,9 +9,15 @@ const CALL_COST: f64 = 100.0;
 const ADDITION_LATENCY: f64 = 8.0;
 
 impl Plan {
+    /// The most values that an index takes, unless all that limits it is the width of an integer.
+    pub fn capacity(&self, index: Index) -> Option<usize> {
+        let limit = if self.known_extent(index).is_some() { 1 << 48 } else { 1 << 28 };
+        self.index(index).capacity.filter(|&most| most <= limit)
+    }
+
     /// About how many values an index takes.
     pub fn trips(&self, index: Index) -> usize {
-        self.index(index).capacity.filter(|&most| most <= 1 << 40).unwrap_or(UNKNOWN_TRIPS)
+        self.capacity(index).unwrap_or(UNKNOWN_TRIPS)
     }
 
     pub fn volume(&self, indices: &[Index]) -> f64 {

@@ -77,7 +77,7 @@ pub(super) struct Facts {
     fails: bool,
     reduces: bool,
     site: Site,
-    pub interval: OnceCell<Interval>,
+    pub bounds: OnceCell<Option<(i128, i128)>>,
 }
 
 /// The tables only grow, so they are shared freely and expressions can be built in one breath.
@@ -257,7 +257,7 @@ impl Plan {
             fails: matches!(node, Node::Guard(..)) || children.iter().any(|child| child.fails),
             reduces: matches!(node, Node::Reduce(_)) || children.iter().any(|child| child.reduces),
             site: self.site.get(),
-            interval: OnceCell::new(),
+            bounds: OnceCell::new(),
             node,
         }
     }

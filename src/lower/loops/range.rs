@@ -42,16 +42,12 @@ impl Exact {
 impl Plan {
     /// The values that an integer or bool expression can have.
     pub fn interval(&self, expr: Expr) -> Interval {
-        *self.facts(expr).interval.get_or_init(|| {
-            let (least, greatest) = self.element(expr).limits().unwrap_or((i64::MIN, i64::MAX));
-            let fits = |value| (least.into()..=greatest.into()).contains(&value);
-            match self.exact_bounds(expr) {
-                Some((low, high)) if fits(low) && fits(high) => {
-                    Interval { low: low as i64, high: high as i64 }
-                }
-                _ => Interval { low: least, high: greatest },
-            }
-        })
+        let (least, greatest) = self.element(expr).limits().unwrap_or((i64::MIN, i64::MAX));
+        let fits = |value| (least.into()..=greatest.into()).contains(&value);
+        match self.exact_bounds(expr) {
+            Some((low, high)) if fits(low) && fits(high) => Interval { low: low as i64, high: high as i64 },
+            _ => Interval { low: least, high: greatest },
+        }
     }
 
     /// Whether a sum has the value that it would have with unlimited digits.
@@ -140,7 +136,12 @@ impl Plan {
         Some(sum.1)
     }
 
+    /// The bounds that the last operation's result would have if it did not wrap.
     fn exact_bounds(&self, expr: Expr) -> Option<(i128, i128)> {
+        *self.facts(expr).bounds.get_or_init(|| self.find_bounds(expr))
+    }
+
+    fn find_bounds(&self, expr: Expr) -> Option<(i128, i128)> {
         match self.node(expr) {
             Node::Linear(_) | Node::Index(_) => {
                 let greatest = |sign| self.greatest(Exact::of(self, expr, sign), MOST_CHOICES);

@@ -304,6 +304,12 @@ impl Kernel {
         plan.substitute_kernel(self, units.map(|&axis| (axis, plan.int(0))))
     }
 
+    /// Whether a temporary with its axes is sure to be no larger than its target.
+    pub fn fits_target(&self, plan: &Plan) -> bool {
+        self.axes.iter().all(|&axis| plan.capacity(axis).is_some())
+            && plan.volume(&self.axes) <= plan.buffer(self.target.buffer).count() as f64
+    }
+
     /// Whether it stores to every element of its buffer.
     pub fn fills_target(&self, plan: &Plan) -> bool {
         let points =

@@ -56,6 +56,8 @@ struct Reads {
     places: usize,
     in_reduction: bool,
     in_branch: bool,
+    /// A subscript may yet be simplified away, and a check in it must not be.
+    in_subscript: bool,
     /// Whether a subscript is anything but a sum of indices.
     is_irregular: bool,
 }
@@ -88,7 +90,7 @@ impl<'a> Fuser<'a> {
         }
         let readers: Vec<_> = self.readers.get(&buffer).into_iter().flatten().copied().collect();
         if readers.last().is_none_or(|&last| last <= position) {
-            if self.eagerness != Eagerness::Copies {
+            if self.eagerness != Eagerness::Copies && !self.effects[position].may_fail {
                 self.remove(position, buffer);
             }
             return;
@@ -128,15 +130,15 @@ impl<'a> Fuser<'a> {
     /// Why the producer cannot, or should not, be fused into all of its readers.
     fn obstacle(&self, producer: &Kernel, position: usize, readers: &[usize]) -> Option<&'static str> {
         let (plan, value, buffer) = (self.plan, producer.value, producer.target.buffer);
-        let is_view = plan.cost(value) <= 1.0 && (plan.as_load(value).is_some() || !plan.has_loads(value));
+        let is_view = plan.cost(value) <= 1.0 && !plan.may_fail(value) && (plan.as_load(value).is_some() || !plan.has_loads(value));
         if self.eagerness == Eagerness::Copies
             && (!is_view || producer.axes.is_empty() || transposes(plan, producer))
         {
             return Some("optimisation is off");
         }
         let last = *readers.last()?;
-        // A single statement evaluates its expressions before it stores, but a loop does not.
-        let end = if self.statement(last).blocks().is_empty() { last } else { last + 1 };
+        // A kernel loads before it stores, but a loop or a call need not.
+        let end = if self.statement(last).as_kernel().is_some() { last } else { last + 1 };
         let is_between = |positions: &BTreeSet<usize>| positions.range(position + 1..end).next().is_some();
         if self.effects[position].reads.iter().filter_map(|input| self.writers.get(input)).any(is_between) {
             return Some("its input is assigned before it is used");
@@ -176,7 +178,7 @@ impl<'a> Fuser<'a> {
             () if in_loop => Some("it is used inside a loop or a branch"),
             () if reads.elements > volume && reads.places > 1 => Some("it is used in several places"),
             () if reads.elements > volume => Some("each of its elements is used many times"),
-            () if plan.may_fail(value) && (reads.elements < volume || reads.in_branch) => {
+            () if plan.may_fail(value) && (reads.elements < volume || reads.in_branch || reads.in_subscript) => {
                 Some("all of its elements must be checked")
             }
             () if plan.has_reduction(value) && !is_scalar && (is_nested || reads.places > 1) => {
@@ -252,6 +254,10 @@ fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &
                 reads.elements += times;
                 let mut atoms = access.subscripts.iter().flat_map(|&subscript| plan.linear(subscript).terms);
                 reads.is_irregular |= atoms.any(|(atom, _)| !matches!(plan.node(atom), Node::Index(_)));
+                node.children()
+            }
+            Node::Load(access) => {
+                reads.in_subscript |= access.subscripts.iter().any(|&subscript| plan.reads(subscript, buffer));
                 node.children()
             }
             Node::Reduce(reduce) => {

@@ -57,21 +57,13 @@ fn resolve(plan: &Plan, mut kernel: Kernel, may_swap: bool, block: &mut Block) {
         copy_around(plan, &region, whole, spare, block);
         return block.push(Statement::Swap(whole, spare));
     }
-    // Only the axes in a target can be trusted to be no longer than it.
-    let longest = plan.buffer(whole).count();
-    let shape = kernel.axes.iter().map(|&axis| axis_capacity(plan, &kernel, axis).min(longest)).collect();
-    let buffer = block.declare(plan.temporary(plan.element(kernel.value), shape));
-    let staged = Access { buffer, subscripts: plan.points(&kernel.axes) };
+    let (shape, subscripts) = match kernel.fits_target(plan) {
+        true => (kernel.axes.iter().map(|&axis| plan.trips(axis)).collect(), plan.points(&kernel.axes)),
+        false => (plan.buffer(whole).shape.clone(), kernel.target.subscripts.clone()),
+    };
+    let staged = Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };
     block.push(Kernel { target: staged.clone(), ..kernel.clone() });
     block.push(Kernel { value: plan.load(staged), sites: vec![kernel.site()], ..kernel });
-}
-
-fn axis_capacity(plan: &Plan, kernel: &Kernel, axis: Index) -> usize {
-    let sizes = kernel.target.subscripts.iter().zip(&plan.buffer(kernel.target.buffer).shape);
-    let holding =
-        sizes.filter(|&(&subscript, _)| plan.slope(subscript, axis).is_some_and(|slope| slope != 0));
-    // One more, for the point at which a check fails.
-    holding.map(|(_, &size)| size + 1).chain(plan.index(axis).capacity).min().unwrap_or(usize::MAX)
 }
 
 /// Whether one point of the kernel may read what another one stores.

@@ -59,13 +59,13 @@ fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
     let (depth, term): (Vec<_>, _) =
         (chain.iter().map(|part| part.index).collect(), chain[chain.len() - 1].body);
     let is_rectangular = |&index: &Index| {
-        plan.index(index).capacity.is_some_and(|most| most < 1 << 32)
+        plan.capacity(index).is_some()
             && !axes.iter().chain(&depth).any(|&other| plan.depends_on(plan.extent(index), other))
     };
     let is_plain = !plan.has_reduction(term)
         && !plan.may_fail(term)
         && !plan.nodes(term).into_iter().any(|part| matches!(plan.node(part), Node::If(..)));
-    if !is_plain || !depth.iter().all(is_rectangular) || plan.volume(&depth) < LEAST_TERMS {
+    if !is_plain || !depth.iter().all(is_rectangular) || plan.volume(&depth) < LEAST_TERMS || plan.volume(axes) == 0.0 {
         return Vec::new();
     }
     let (loads, lanes) = (plan.loads(term), plan.natural_lanes(&[term]));
@@ -129,7 +129,7 @@ impl Contraction {
         let packed = self.packed_operands(plan);
         let is_row = |&axis: &Index| !packed.iter().any(|&operand| plan.depends_on(operand, axis));
         let rows: Vec<_> = kernel.axes.iter().copied().filter(is_row).collect();
-        if rows[1..].iter().all(|&axis| plan.known_extent(axis).is_some()) { rows } else { vec![self.rows] }
+        if rows.iter().all(|&axis| plan.capacity(axis).is_some()) && rows[1..].iter().all(|&axis| plan.known_extent(axis).is_some()) { rows } else { vec![self.rows] }
     }
 
     /// As many totals as fit beside one vector of each column and the two that a step needs.
@@ -184,9 +184,7 @@ pub fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Bl
     let registers = contraction.registers(plan, plan.volume(&row_axes) as usize);
     let panel_bytes = contraction.column_bytes(plan) * (registers.vectors * registers.lanes) as f64;
     let fitting = plan.machine.l2_bytes as f64 / 2.0 / panel_bytes;
-    let has_capacity =
-        kernel.axes.iter().all(|&axis| plan.index(axis).capacity.is_some_and(|most| most < 1 << 32));
-    if fitting < 2.5 && plan.trips(contraction.reduce.index) > 1 && has_capacity {
+    if fitting < 2.5 && plan.trips(contraction.reduce.index) > 1 && kernel.fits_target(plan) {
         return split_depth(plan, kernel, &contraction, fitting / 4.0, block);
     }
     let panels = plan.trips(contraction.columns).div_ceil(registers.vectors * registers.lanes);

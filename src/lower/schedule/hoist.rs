@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 
 /// Smaller buffers live on the stack. A larger one is not allocated for a loop that may never run.
 const HOISTED_BYTES: RangeInclusive<usize> = 4 << 10..=64 << 20;
+/// A longer body is not searched for invariant kernels.
+const MOST_STATEMENTS: usize = 100;
 
 pub fn hoist_invariant_kernels(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
@@ -23,8 +25,10 @@ pub fn hoist_invariant_kernels(plan: &Plan, block: &mut Block) {
 
 /// A local tensor that gets the same contents in every iteration before anything reads it.
 fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
-    let mut tensors =
-        whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
+    if whole.body.statements.len() > MOST_STATEMENTS {
+        return None;
+    }
+    let mut tensors = whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
     tensors.peek()?;
     let statements = &whole.body.statements;
     let effects: Vec<Effects> = statements.iter().map(|statement| plan.effects(statement)).collect();

@@ -137,9 +137,9 @@ fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block 
     accesses.push(&kernel.target);
     let crossing = accesses.into_iter().find_map(|access| {
         let bytes = plan.buffer(access.buffer).element.bytes();
-        let is_far = plan.stride(access, axis)?.unsigned_abs() as usize * bytes >= LINE_BYTES;
+        let is_far = plan.stride(access, axis)?.unsigned_abs() as usize >= LINE_BYTES / bytes;
         let along =
-            kernel.axes.iter().copied().find(|&other| plan.stride(access, other).map(i64::abs) == Some(1))?;
+            kernel.axes.iter().copied().find(|&other| matches!(plan.stride(access, other), Some(1 | -1)))?;
         is_far.then_some((along, TILE_LINES * LINE_BYTES / bytes))
     });
     let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 2 * size) else {
@@ -186,6 +186,7 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
     let left = plan.as_int(plan.sub(length, done)).map(|left| left as usize);
     // Unless it updates in place, a last vector may go back over elements that are done.
     if let Some(left @ 1..) = left
+        && plan.is_at_most(plan.size(left.next_power_of_two()), 0, length)
         && !plan.reads(row.value, row.target.buffer)
     {
         let width = left.next_power_of_two();

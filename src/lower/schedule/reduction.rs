@@ -73,31 +73,30 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
         1 => plan.binary(reduce.op, total, vector),
         _ => plan.binary(reduce.op, total, plan.intern(Node::Across(reduce.op, vector))),
     };
-    let steps = |start, count, width: usize| {
-        let step = plan.bounded_axis(count, trips / width);
+    let steps = |start, count, width: usize, most: Option<usize>| {
+        let step = most.map_or_else(|| plan.range(plan.int(0), count), |most| plan.bounded_axis(count, most / width));
         (step, plan.add(plan.advance(start, plan.at(step), width as i64), plan.lane(width)))
     };
     // Taking a term twice does not change these, so the last vector may overlap the others.
     if matches!(reduce.op, Maximum | Minimum | And | Or) && plan.known_extent(reduce.index).is_some() {
         let last = plan.add(plan.size(trips - wide), plan.lane(wide));
         let init = plan.substitute(reduce.body, [(reduce.index, last)]);
-        let rest = steps(plan.int(0), plan.size((trips - 1) / wide), wide);
+        let rest = steps(plan.int(0), plan.size((trips - 1) / wide), wide, None);
         return Some(across(reduce.init, over(plan, reduce, init, rest)));
     }
-    let (mut total, mut done, mut left) = (reduce.init, plan.int(0), trips);
+    let (mut total, mut done, mut left) = (reduce.init, plan.int(0), plan.index(reduce.index).capacity);
     let mut widths = vec![wide, lanes, 1];
     widths.dedup();
     for width in widths {
         let count = plan.divide(plan.sub(length, done), width as i64);
-        let step = plan.bounded_axis(count, left / width);
-        let part = (step, plan.add(plan.advance(done, plan.at(step), width as i64), plan.lane(width)));
-        if plan.known_extent(step) != Some(0) {
+        let part = steps(done, count, width, left);
+        if plan.known_extent(part.0) != Some(0) {
             total = match width {
                 1 => over(plan, reduce, total, part),
                 _ => across(total, over(plan, reduce, identity, part)),
             };
         }
-        (done, left) = (plan.advance(done, plan.most(count, plan.int(0)), width as i64), width - 1);
+        (done, left) = (plan.advance(done, plan.most(count, plan.int(0)), width as i64), Some(width - 1));
     }
     Some(total)
 }
@@ -119,17 +118,17 @@ pub fn sum_pairwise(plan: &Plan, body: &mut Block) {
 }
 
 fn pairwise(plan: &Plan, reduce: Reduce) -> Expr {
-    let element = plan.element(reduce.body);
+    let (element, most) = (plan.element(reduce.body), plan.index(reduce.index).capacity.unwrap_or(0));
     if reduce.op != Add
         || !reduce.regroups
         || !element.is_float()
-        || plan.trips(reduce.index) <= 2 * PAIRWISE_TERMS
+        || most <= 2 * PAIRWISE_TERMS
     {
         return plan.reduce(reduce);
     }
     let length = plan.extent(reduce.index);
     let index = plan
-        .bounded_axis(plan.pieces(length, PAIRWISE_TERMS), plan.trips(reduce.index).div_ceil(PAIRWISE_TERMS));
+        .bounded_axis(plan.pieces(length, PAIRWISE_TERMS), most.div_ceil(PAIRWISE_TERMS));
     let part = piece(plan, length, PAIRWISE_TERMS, plan.at(index));
     pairwise(plan, Reduce { index, body: over(plan, reduce, plan.identity(Add, element), part), ..reduce })
 }

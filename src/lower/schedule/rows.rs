@@ -106,11 +106,10 @@ impl Member {
         }
         let is_rectangular = kernel.axes.iter().all(|&axis| {
             !plan.depends_on(plan.extent(reduce.index), axis)
-                && plan.index(axis).capacity.is_some_and(|most| most < 1 << 32)
         });
         let is_long =
-            plan.index(reduce.index).capacity.is_some_and(|most| (2 * SUMMED_ROWS..1 << 40).contains(&most));
-        (is_rectangular && is_long && Contraction::find(plan, kernel).is_none())
+            plan.capacity(reduce.index).is_some_and(|most| most >= 2 * SUMMED_ROWS);
+        (is_rectangular && is_long && kernel.fits_target(plan) && Contraction::find(plan, kernel).is_none())
             .then(|| Self { sum: Some((expr, reduce)), ..Self::new(position, kernel, reduce.index) })
     }
 
@@ -220,7 +219,7 @@ impl Group<'_> {
                 let (low, high) = other.reach(plan, access, member.dimension(plan)?)?;
                 let (low, high) = (other.halo.0 + low, other.halo.1 + high);
                 halo = Some(halo.map_or((low, high), |halo| (halo.0.min(low), halo.1.max(high))));
-                if (low, high) != (0, 0) && !plan.is_in_bounds(access) {
+                if ((low, high) != (0, 0) || plan.extent(member.rows) != self.length()) && !plan.is_in_bounds(access) {
                     return None;
                 }
             }
@@ -301,7 +300,7 @@ impl Group<'_> {
     /// How many rows make a tile, if the group is worth forming.
     fn tile_rows(&self) -> Option<usize> {
         let (plan, machine, last) = (self.plan, self.plan.machine, &self.members[0]);
-        let rows = plan.index(last.rows).capacity.filter(|&rows| rows < 1 << 40)?;
+        let rows = plan.capacity(last.rows)?;
         let mut uses = Map::<Buffer, (f64, usize)>::default();
         let mut is_across = false;
         for member in &self.members {
