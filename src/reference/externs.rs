@@ -1,6 +1,6 @@
 //! Finds every C function that a program calls, so that a missing one is reported before it runs.
 
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Span};
 use crate::runtime::foreign::{self, Libraries};
 use crate::sema::tree::{Block, Call, Callee, Expr, ExprKind, Extern, Program, StatementKind};
 use rustc_hash::FxHashMap;
@@ -14,12 +14,10 @@ pub fn resolve<'a>(program: &Program, libraries: &'a Libraries) -> Result<Extern
     let mut search = Search::default();
     program.functions.iter().for_each(|function| search.block(&function.body));
     let mut externs = Externs::default();
-    for declared in search.found {
+    for (declared, call) in search.found {
         if let Entry::Vacant(entry) = externs.entry(Arc::as_ptr(&declared)) {
             let function = libraries.function(&declared.name, &declared.parameters, declared.result);
-            entry.insert(
-                function.ok_or_else(|| Diagnostic::at(declared.span, foreign::missing(&declared.name)))?,
-            );
+            entry.insert(function.ok_or_else(|| Diagnostic::at(call, foreign::missing(&declared.name)))?);
         }
     }
     Ok(externs)
@@ -27,7 +25,8 @@ pub fn resolve<'a>(program: &Program, libraries: &'a Libraries) -> Result<Extern
 
 #[derive(Default)]
 struct Search {
-    found: Vec<Arc<Extern>>,
+    /// Each with the place of a call.
+    found: Vec<(Arc<Extern>, Span)>,
 }
 
 impl Search {
@@ -36,7 +35,7 @@ impl Search {
         for statement in block {
             match &statement.kind {
                 Let(_, value) | Print(value) | Exit(value) => self.expr(value),
-                LetCall(_, call) => self.call(call),
+                LetCall(_, call) => self.call(call, statement.span),
                 Assign { target: a, value: b, .. } | Assert(a, b) => self.exprs([a, b]),
                 If(condition, then, otherwise) => {
                     self.expr(condition);
@@ -57,9 +56,9 @@ impl Search {
         }
     }
 
-    fn call(&mut self, call: &Call) {
+    fn call(&mut self, call: &Call, span: Span) {
         if let Callee::Extern(declared) = &call.callee {
-            self.found.push(declared.clone());
+            self.found.push((declared.clone(), span));
         }
         self.exprs(&call.arguments);
     }
@@ -85,7 +84,7 @@ impl Search {
             }
             MatMul(a, b) => self.exprs([&**a, b]),
             Fold { start: a, stop: b, body: c, .. } | If(a, b, c) => self.exprs([&**a, b, c]),
-            Call(call) => self.call(call),
+            Call(call) => self.call(call, expr.span),
         }
     }
 }

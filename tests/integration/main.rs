@@ -3,7 +3,11 @@
 mod accuracy;
 mod ahead_of_time;
 mod c_interface;
+mod command_line;
+mod data_files;
 mod debugging;
 mod minilm;
 mod polybench;
+mod repl;
+mod rust_api;
 mod workshop;

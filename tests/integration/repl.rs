@@ -1,0 +1,122 @@
+//! The REPL, on piped input and on a terminal.
+
+use crate::workshop::{Workshop, outcome};
+use nix::pty::{Winsize, openpty};
+use std::fs::{self, File};
+use std::io::{BufReader, Read, Write};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+/// Standard output, standard error and the exit status of a session.
+fn session(input: &str) -> (String, String, Option<i32>) {
+    let workshop =
+        Workshop::with(&[("input", input), ("lib.toy", "const N = 2; def unit() { return eye(N); }")]);
+    let output = outcome(workshop.command("toyc --repl").stdin(File::open(workshop.path("input")).unwrap()));
+    let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (printed, said, output.status.code())
+}
+
+#[track_caller]
+fn printed(input: &str) -> String {
+    let (printed, said, status) = session(input);
+    assert_eq!((said.as_str(), status), ("", Some(0)));
+    printed
+}
+
+#[test]
+fn definitions_persist_and_may_be_replaced() {
+    let input = "const K = 1;\r\n\
+                 def inner(x)\n{\n  # a stray ) in a comment\n\n  return x * 2;\n}\n\
+                 def outer(x) { return inner(x) + K; }\n\
+                 var a = arange(3)\n\
+                 outer(a)\n\
+                 def inner(x) { return x * 10; }\n\
+                 const K = K + 1; a[0] = 5; outer(a);\n\
+                 var a = \"text\"\n\
+                 a\n\
+                 import \"lib.toy\";\n\
+                 i64(sum(unit()))";
+    assert_eq!(printed(input), "1 3 5 \n52 12 22 \ntext\n2\n");
+}
+
+#[test]
+fn closures_and_structs_persist() {
+    let input = "var k = i32(5)\nvar add = |x| x + k\nk = 0\nadd(k + 1)\n\
+                 struct P { var x; var f; }\nP p = {k, add}\np.x += 2\np.f(p.x)\np\n";
+    assert_eq!(printed(input), "6\n7\n.x = 2\n.f = the function `closure`\n");
+}
+
+#[test]
+fn an_error_loses_nothing() {
+    let input = "var a = arange(2)\nfor i in 0:3 { a[i] = 9; }\nvar a = nope\nvar = (]\nreturn 1\n:what\na\nexit(4)\na";
+    let (printed, said, status) = session(input);
+    assert_eq!((printed.as_str(), status), ("0 1 \n", Some(4)));
+    assert_eq!(said.matches("error: ").count(), 5, "{said}");
+    assert!(said.starts_with("<input 2>:1:"), "{said}");
+}
+
+#[test]
+fn commands_show_types_stages_and_times() {
+    assert_eq!(
+        printed("var a = ones([2, 3], f32)\n:type a @ transpose(a)\n:vars\n:quit\n1"),
+        "f32<2, 2>\na: f32<2, 3>\n"
+    );
+    let shown = printed("var a = arange(3)\n:mlir a + 1\n:llvm a[0] = 7\n:time a");
+    for part in ["toy.add", "define ", "0 1 2 \ncompile "] {
+        assert!(shown.contains(part), "{shown}");
+    }
+}
+
+/// The user's side of a pseudo-terminal.
+struct Terminal {
+    keyboard: File,
+    screen: Receiver<u8>,
+}
+
+impl Terminal {
+    fn new(keyboard: File) -> Self {
+        let (sender, screen) = mpsc::channel();
+        let shown = BufReader::new(keyboard.try_clone().unwrap());
+        std::thread::spawn(move || {
+            shown.bytes().map_while(Result::ok).try_for_each(|byte| sender.send(byte))
+        });
+        Self { keyboard, screen }
+    }
+
+    fn wait_for(&self, text: &str) {
+        let mut shown = Vec::new();
+        while !shown.ends_with(text.as_bytes()) {
+            let next = self.screen.recv_timeout(Duration::from_secs(120));
+            shown.push(
+                next.unwrap_or_else(|_| panic!("no {text:?} in {:?}", String::from_utf8_lossy(&shown))),
+            );
+        }
+    }
+
+    fn enter(&mut self, prompt: &str, keys: &str, answer: &str) {
+        self.wait_for(prompt);
+        self.keyboard.write_all(format!("{keys}\r").as_bytes()).unwrap();
+        self.wait_for(answer);
+    }
+}
+
+#[test]
+fn a_terminal_has_editing_and_history() {
+    const CTRL_A: &str = "\x01";
+    const UP: &str = "\x1b[A";
+    let workshop = Workshop::with(&[]);
+    let pty = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+    let stream = || pty.slave.try_clone().unwrap();
+    let mut command = workshop.command("toyc");
+    command.env("HOME", workshop.path("")).env("TERM", "xterm");
+    let mut toyc = command.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
+
+    let mut terminal = Terminal::new(pty.master.into());
+    terminal.enter("toy> ", "def f(x) {", "\n");
+    terminal.enter("...> ", "return x * 6; }", "\n");
+    terminal.enter("toy> ", &format!("(7){CTRL_A}f"), "42.000000");
+    terminal.enter("toy> ", &format!("{UP} + 1"), "43.000000");
+    terminal.enter("toy> ", ":quit", "\n");
+    assert!(toyc.wait().unwrap().success());
+    assert!(fs::read_to_string(workshop.path(".toyc_history")).unwrap().contains("f(7) + 1"));
+}
