@@ -1,0 +1,118 @@
+//! Runs one program in every way, and saves it where the command line can run it again.
+
+use super::compare::{Outcome, Strictness, difference};
+use super::generator::Program;
+use npyz::WriterBuilder;
+use std::path::Path;
+use std::{fs, io, panic};
+use toyc::{Argument, ErrorKind, Options, Tensor, Value};
+
+/// One way to run a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Reference,
+    Compiled { level: u8, threads: usize, debug: bool },
+}
+
+const UNOPTIMISED: Mode = Mode::Compiled { level: 0, threads: 1, debug: false };
+const OPTIMISED: Mode = Mode::Compiled { level: 3, threads: 1, debug: false };
+
+/// A mode, the one that it must agree with, and how closely.
+pub type Comparison = (Mode, Mode, Strictness);
+
+/// Small programs start no threads, so they need only the first three.
+pub const COMPARISONS: [Comparison; 4] = [
+    (UNOPTIMISED, Mode::Reference, Strictness::Language),
+    (OPTIMISED, Mode::Reference, Strictness::Language),
+    (Mode::Compiled { level: 3, threads: 2, debug: true }, OPTIMISED, Strictness::Bits),
+    (Mode::Compiled { level: 3, threads: 7, debug: false }, OPTIMISED, Strictness::Bits),
+];
+
+pub struct Failure {
+    pub comparison: Comparison,
+    /// The mode that could not run the program at all, if that is the failure.
+    pub broken: Option<Mode>,
+    pub description: String,
+}
+
+/// Stops at the first failure.
+pub fn trial(program: &Program, comparisons: &[Comparison], cpu: Option<&str>) -> Result<(), Failure> {
+    let mut outcomes: Vec<(Mode, Outcome)> = Vec::new();
+    for &comparison @ (mode, baseline, strictness) in comparisons {
+        let mut outcome = |mode| {
+            if let Some((_, known)) = outcomes.iter().find(|(other, _)| *other == mode) {
+                return Ok(known.clone());
+            }
+            let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| run(program, mode, cpu)))
+                .unwrap_or_else(|_| Err("the compiler panicked".into()))
+                .map_err(|description| Failure { comparison, broken: Some(mode), description })?;
+            outcomes.push((mode, outcome.clone()));
+            Ok(outcome)
+        };
+        if let Some(description) = difference(program, &outcome(baseline)?, &outcome(mode)?, strictness) {
+            return Err(Failure { comparison, broken: None, description });
+        }
+    }
+    Ok(())
+}
+
+fn run(program: &Program, mode: Mode, cpu: Option<&str>) -> Result<Outcome, String> {
+    let mut options = Options { cpu: cpu.map(str::to_owned), ..Options::default() };
+    if let Mode::Compiled { level, threads, debug } = mode {
+        options = Options { level, threads: Some(threads), debug, ..options };
+    }
+    let arguments: Vec<_> = program.arguments.iter().map(|(_, tensor)| Argument::from(tensor)).collect();
+    let results = toyc::Program::compile_with("main.toy", &program.source, options)
+        .and_then(|parsed| parsed.function("main")?.specialize(&arguments))
+        .and_then(|main| match mode {
+            Mode::Reference => main.interpret(&arguments, &mut io::sink()),
+            Mode::Compiled { .. } => main.call(&arguments),
+        });
+    let tensor = |value| match value {
+        Value::Tensor(tensor) => Ok(tensor),
+        other => Err(format!("a result is {other:?}")),
+    };
+    match results {
+        Ok(values) => values.into_iter().map(tensor).collect::<Result<_, _>>().map(Ok),
+        Err(error) => match error.location() {
+            Some(location) if error.kind() == ErrorKind::Run => Ok(Err(location.line)),
+            _ => Err(error.to_string()),
+        },
+    }
+}
+
+/// Writes `main.toy` and a `.npy` file for each argument, and gives the source with its command.
+pub fn save(program: &Program, directory: &Path) -> io::Result<String> {
+    fs::create_dir_all(directory)?;
+    let mut command = "# toyc main.toy --check -opt".to_owned();
+    for (name, tensor) in &program.arguments {
+        command += &format!(" --arg {name}={name}.npy");
+        write_npy(tensor, &directory.join(format!("{name}.npy")))?;
+    }
+    let text = format!("{}\n{command}\n", program.source);
+    fs::write(directory.join("main.toy"), &text)?;
+    Ok(text)
+}
+
+fn write_npy(tensor: &Tensor, path: &Path) -> io::Result<()> {
+    fn write<T: npyz::AutoSerialize + Copy>(
+        array: &ndarray::ArcArray<T, ndarray::IxDyn>,
+        path: &Path,
+    ) -> io::Result<()> {
+        let shape: Vec<_> = array.shape().iter().map(|&size| size as u64).collect();
+        let file = io::BufWriter::new(fs::File::create(path)?);
+        let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(file).begin_nd()?;
+        writer.extend(array.iter().copied())?;
+        writer.finish()
+    }
+    match tensor {
+        Tensor::Bool(array) => write(array, path),
+        Tensor::U8(array) => write(array, path),
+        Tensor::I8(array) => write(array, path),
+        Tensor::I16(array) => write(array, path),
+        Tensor::I32(array) => write(array, path),
+        Tensor::I64(array) => write(array, path),
+        Tensor::F32(array) => write(array, path),
+        Tensor::F64(array) => write(array, path),
+    }
+}
