@@ -17,11 +17,6 @@ impl<'m> AffineExpr<'m> {
         Self::wrap(unsafe { mlirAffineDimExprGet(module.raw_context(), position as isize) })
     }
 
-    pub fn symbol(module: &'m Module, position: usize) -> Self {
-        // SAFETY: the context is live.
-        Self::wrap(unsafe { mlirAffineSymbolExprGet(module.raw_context(), position as isize) })
-    }
-
     /// The sum of each term times its coefficient, and a constant.
     pub fn linear(module: &'m Module, terms: impl IntoIterator<Item = (Self, i64)>, constant: i64) -> Self {
         let add = |sum: Self, (term, coefficient): (Self, i64)| sum.plus(term.times(coefficient));
@@ -34,25 +29,9 @@ impl<'m> AffineExpr<'m> {
     }
 
     pub fn times(self, factor: i64) -> Self {
-        self.with_constant(mlirAffineMulExprGet, factor)
-    }
-
-    pub fn floor_div(self, divisor: i64) -> Self {
-        self.with_constant(mlirAffineFloorDivExprGet, divisor)
-    }
-
-    pub fn modulo(self, divisor: i64) -> Self {
-        self.with_constant(mlirAffineModExprGet, divisor)
-    }
-
-    fn with_constant(
-        self,
-        combine: unsafe extern "C" fn(MlirAffineExpr, MlirAffineExpr) -> MlirAffineExpr,
-        constant: i64,
-    ) -> Self {
-        // SAFETY: the expression is live, and `combine` is one of MLIR's binary constructors.
+        // SAFETY: the expression is live, and so is its context.
         Self::wrap(unsafe {
-            combine(self.0, mlirAffineConstantExprGet(mlirAffineExprGetContext(self.0), constant))
+            mlirAffineMulExprGet(self.0, mlirAffineConstantExprGet(mlirAffineExprGetContext(self.0), factor))
         })
     }
 }

@@ -142,11 +142,6 @@ impl<'m> Attribute<'m> {
         unsafe { (fits && mlirAttributeIsAInteger(self.0)).then(|| mlirIntegerAttrGetValueInt(self.0)) }
     }
 
-    pub fn as_float(self) -> Option<f64> {
-        // SAFETY: only a float is asked for its value.
-        unsafe { mlirAttributeIsAFloat(self.0).then(|| mlirFloatAttrGetValueDouble(self.0)) }
-    }
-
     /// The bytes of a string.
     pub fn as_bytes(self) -> Option<&'m [u8]> {
         // SAFETY: only a string is asked for its bytes, which the context keeps.

@@ -51,10 +51,6 @@ impl Module {
         Ok(module)
     }
 
-    pub fn raw(&self) -> MlirModule {
-        self.raw
-    }
-
     pub fn raw_context(&self) -> MlirContext {
         self.context.to_raw()
     }

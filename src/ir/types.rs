@@ -51,13 +51,6 @@ impl<'m> Type<'m> {
         Self::of_element(module, if element == Element::U8 { Element::I8 } else { element })
     }
 
-    /// Parses a type that has no constructor here, such as `!llvm.ptr`.
-    pub fn parse(module: &'m Module, source: &std::ffi::CStr) -> Self {
-        let source = MlirStringRef { data: source.as_ptr(), length: source.count_bytes() };
-        // SAFETY: the context is live, and the text ends in the NUL that MLIR's lexer looks for.
-        Self::wrap(unsafe { mlirTypeParseGet(module.raw_context(), source) })
-    }
-
     pub fn tensor(element: Self, shape: &[Size]) -> Self {
         let sizes = raw_sizes(shape);
         // SAFETY: the count is the array's.

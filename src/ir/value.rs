@@ -1,6 +1,6 @@
 //! SSA values: the results of ops and the arguments of blocks.
 
-use super::{Block, Location, Op, Type};
+use super::{Block, Op, Type};
 use mlir_sys::*;
 
 handle!(Value, MlirValue);
@@ -17,11 +17,6 @@ impl<'m> Value<'m> {
         unsafe { mlirValueSetType(self.0, ty.raw()) }
     }
 
-    pub fn location(self) -> Location<'m> {
-        // SAFETY: the value is live.
-        Location::wrap(unsafe { mlirValueGetLocation(self.0) })
-    }
-
     /// `None` for a block's argument.
     pub fn defining_op(self) -> Option<Op<'m>> {
         // SAFETY: only a result is asked for its op.
@@ -34,17 +29,6 @@ impl<'m> Value<'m> {
             Some(op) => op.block(),
             // SAFETY: a value that is no result is an argument.
             None => Block::wrap(unsafe { mlirBlockArgumentGetOwner(self.0) }),
-        }
-    }
-
-    /// Which of its op's results, or of its block's arguments, this is.
-    pub fn index(self) -> usize {
-        // SAFETY: each kind of value gets its own call.
-        unsafe {
-            match self.defining_op() {
-                Some(_) => mlirOpResultGetResultNumber(self.0) as usize,
-                None => mlirBlockArgumentGetArgNumber(self.0) as usize,
-            }
         }
     }
 

@@ -8,8 +8,8 @@ use std::collections::{HashSet, VecDeque};
 pub fn shrink(seed: u64, scale: Scale, attempts: usize, still_fails: impl Fn(&Program) -> bool) -> Program {
     let (mut best, mut tree) = generate(Choices::random(seed), scale);
     let mut tried = HashSet::new();
-    loop {
-        let size_before = best.size();
+    // Changing choices is a last resort, since most changes give quite another program.
+    for simpler in [pruned, pruned, pruned, lowered, pruned, lowered, pruned] {
         // Outer nodes come first, since pruning them gains most.
         let mut paths = VecDeque::from([Vec::new()]);
         while let Some(path) = paths.pop_front() {
@@ -29,30 +29,33 @@ pub fn shrink(seed: u64, scale: Scale, attempts: usize, still_fails: impl Fn(&Pr
             let children = node_at(&mut tree, &path).map_or(0, |node| node.children.len());
             paths.extend((0..children).map(|child| [&path[..], &[child]].concat()));
         }
-        if best.size() == size_before {
-            return best;
-        }
     }
+    best
 }
 
 fn node_at<'a>(root: &'a mut Node, path: &[usize]) -> Option<&'a mut Node> {
     path.iter().try_fold(root, |node, &child| node.children.get_mut(child))
 }
 
-/// What could stand in a node's place, the boldest first.
-fn simpler(node: &Node) -> Vec<Node> {
-    let edited = |edit: &dyn Fn(&mut Node)| {
+/// The node without one of its children, or a part of it in its place.
+fn pruned(node: &Node) -> Vec<Node> {
+    let without = |child| {
         let mut copy = node.clone();
-        edit(&mut copy);
+        copy.children.remove(child);
         copy
     };
-    let mut candidates = vec![Node::default()];
-    candidates.extend(
-        (0..node.children.len()).rev().map(|child| edited(&|copy| drop(copy.children.remove(child)))),
-    );
-    candidates.extend(node.children.iter().flat_map(|child| child.children.iter().chain([child])).cloned());
-    for (position, &choice) in node.choices.iter().enumerate().filter(|(_, choice)| **choice > 0) {
-        candidates.extend([0, choice / 2].map(|lower| edited(&|copy| copy.choices[position] = lower)));
-    }
-    candidates
+    let parts = node.children.iter().flat_map(|child| child.children.iter().take(1).chain([child]));
+    let parts = parts.take(4).cloned();
+    [Node::default()].into_iter().chain((0..node.children.len()).rev().map(without)).chain(parts).collect()
+}
+
+/// The node with one of its choices made simpler.
+fn lowered(node: &Node) -> Vec<Node> {
+    let with = |position: usize, choice| {
+        let mut copy = node.clone();
+        copy.choices[position] = choice;
+        copy
+    };
+    let choices = node.choices.iter().enumerate().filter(|(_, choice)| **choice > 0);
+    choices.flat_map(|(position, choice)| [with(position, 0), with(position, choice / 2)]).collect()
 }
