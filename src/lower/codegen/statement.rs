@@ -79,11 +79,11 @@ impl<'m> Generator<'_, 'm> {
                 let operand = self.expr(*value);
                 self.at.toy(&kind).operand(operand).build();
             }
-            Statement::Name { buffer, name, parameter, .. } => {
+            Statement::Name { buffer, name, parameter, is_string, .. } => {
                 let (memref, element) = self.argument(&Argument::Tensor(*buffer));
                 let element = Some(element).filter(|it| it.is_unsigned());
-                self.at
-                    .toy(&ToyOp::DebugVariable { name: name.clone(), parameter: *parameter, element })
+                (self.at.toy(&ToyOp::DebugVariable { name: name.clone(), parameter: *parameter, element }))
+                    .attribute("element", is_string.then(|| Attribute::string(self.at.module, "string")))
                     .operand(memref)
                     .build();
             }

@@ -104,7 +104,7 @@ impl Plan {
         let simpler = match op {
             Op::Map(op) => self.simplify(op, operands),
             Op::Cast(to) if to == self.element(operands[0]) => Some(operands[0]),
-            Op::Cast(to) => self.as_int(operands[0]).map(|value| self.integer(to, value)),
+            Op::Cast(to) => self.cast_constants(operands[0], to),
             _ => None,
         };
         simpler.unwrap_or_else(|| self.intern(Node::Apply(op, operands.to_vec())))
@@ -191,6 +191,23 @@ impl Plan {
             return None;
         }
         self.operands_of(term, Mul)?.try_into().ok()
+    }
+
+    /// A constant, or a choice between two, in another type. `u8(where(c, 255, 0))` needs no floats.
+    fn cast_constants(&self, expr: Expr, to: Element) -> Option<Expr> {
+        if let Some(&[condition, yes, no]) = self.operands_of(expr, Where) {
+            let sides = [yes, no]
+                .map(|side| self.node(side).children().is_empty().then(|| self.cast_constants(side, to))?);
+            return Some(self.select(condition, sides[0]?, sides[1]?));
+        }
+        match (self.as_float(expr), to.limits()) {
+            (Some(value), None) => Some(self.float(to, value)),
+            (Some(value), _) if to == Element::Bool => Some(self.bool(value != 0.0)),
+            (Some(value), Some((least, greatest))) => {
+                Some(self.integer(to, (value as i64).clamp(least, greatest)))
+            }
+            (None, _) => self.as_int(expr).map(|value| self.integer(to, value)),
+        }
     }
 
     fn simplify(&self, op: Elementwise, operands: &[Expr]) -> Option<Expr> {

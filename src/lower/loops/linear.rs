@@ -155,7 +155,8 @@ impl Plan {
     /// The position of a point in row-major order.
     pub fn flatten(&self, point: &[Expr], shape: &[usize]) -> Expr {
         let nested = point.iter().zip(shape);
-        let flat = nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size.max(1) as i64));
+        let flat =
+            nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size.max(1) as i64));
         // With remainders written as `x - n * (x // n)`, the quotients of a reshape cancel.
         let Linear { terms, constant } = self.linear(flat);
         let joined = terms.iter().map(|&(atom, times)| match self.as_division(atom, Elementwise::Mod) {

@@ -52,6 +52,7 @@ pub enum Statement {
         buffer: Buffer,
         name: String,
         parameter: Option<u32>,
+        is_string: bool,
         site: Site,
     },
 }

@@ -130,7 +130,9 @@ impl<'a> Fuser<'a> {
     /// Why the producer cannot, or should not, be fused into all of its readers.
     fn obstacle(&self, producer: &Kernel, position: usize, readers: &[usize]) -> Option<&'static str> {
         let (plan, value, buffer) = (self.plan, producer.value, producer.target.buffer);
-        let is_view = plan.cost(value) <= 1.0 && !plan.may_fail(value) && (plan.as_load(value).is_some() || !plan.has_loads(value));
+        let is_view = plan.cost(value) <= 1.0
+            && !plan.may_fail(value)
+            && (plan.as_load(value).is_some() || !plan.has_loads(value));
         if self.eagerness == Eagerness::Copies
             && (!is_view || producer.axes.is_empty() || transposes(plan, producer))
         {
@@ -163,14 +165,14 @@ impl<'a> Fuser<'a> {
         for &reader in readers {
             let (statement, places) = (self.statement(reader), reads.places);
             in_loop |= !statement.blocks().is_empty();
-            let times = statement.as_kernel().map_or(1.0, |kernel| plan.volume(&kernel.axes));
-            let nodes = count_reads(plan, &statement.exprs(), producer.target.buffer, times, &mut reads);
+            let nodes = count_reads_in(plan, statement, producer.target.buffer, 1.0, &mut reads);
             if nodes + own_nodes * (reads.places - places) > MOST_NODES {
                 return Some("the fused loop would be too long");
             }
         }
         let (is_scalar, volume) = (producer.axes.is_empty(), plan.volume(&producer.axes));
-        if self.eagerness == Eagerness::Cheap && is_cheap(plan, producer) && (is_scalar || !in_loop) {
+        let suits_loops = is_scalar || !in_loop || reads.elements <= volume;
+        if self.eagerness == Eagerness::Cheap && is_cheap(plan, producer) && suits_loops {
             return None;
         }
         let is_nested = reads.in_reduction || reads.in_branch || reads.is_irregular;
@@ -178,7 +180,9 @@ impl<'a> Fuser<'a> {
             () if in_loop => Some("it is used inside a loop or a branch"),
             () if reads.elements > volume && reads.places > 1 => Some("it is used in several places"),
             () if reads.elements > volume => Some("each of its elements is used many times"),
-            () if plan.may_fail(value) && (reads.elements < volume || reads.in_branch || reads.in_subscript) => {
+            () if plan.may_fail(value)
+                && (reads.elements < volume || reads.in_branch || reads.in_subscript) =>
+            {
                 Some("all of its elements must be checked")
             }
             () if plan.has_reduction(value) && !is_scalar && (is_nested || reads.places > 1) => {
@@ -242,6 +246,25 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= 1.25 * stored)
 }
 
+/// Adds the reads of `buffer` in a statement. Gives the number of nodes in its largest expression.
+fn count_reads_in(
+    plan: &Plan,
+    statement: &Statement,
+    buffer: Buffer,
+    times: f64,
+    reads: &mut Reads,
+) -> usize {
+    let times = match statement {
+        Statement::Kernel(kernel) => times * plan.volume(&kernel.axes),
+        Statement::For(inner) => times * plan.capacity(inner.index).map_or(f64::MAX, |most| most as f64),
+        Statement::While { .. } => f64::MAX,
+        _ => times,
+    };
+    let own = count_reads(plan, &statement.exprs(), buffer, times, reads);
+    let inner = statement.blocks().into_iter().flat_map(|block| &block.statements);
+    inner.map(|inner| count_reads_in(plan, inner, buffer, times, reads)).fold(own, usize::max)
+}
+
 /// Adds the reads of `buffer` in expressions that run `times` times. Gives the number of nodes.
 fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &mut Reads) -> usize {
     let mut nodes = 0;
@@ -257,7 +280,8 @@ fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &
                 node.children()
             }
             Node::Load(access) => {
-                reads.in_subscript |= access.subscripts.iter().any(|&subscript| plan.reads(subscript, buffer));
+                reads.in_subscript |=
+                    access.subscripts.iter().any(|&subscript| plan.reads(subscript, buffer));
                 node.children()
             }
             Node::Reduce(reduce) => {

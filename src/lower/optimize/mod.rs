@@ -28,7 +28,7 @@ pub fn optimize(plan: &Plan, function: &mut Function, level: u8) {
         simplify(plan, body, Eagerness::Cheap);
         body.change_blocks(&mut |block| isolate::isolate(plan, block));
     }
-    overlap::resolve_overlaps(plan, body, results, false);
+    overlap::resolve_overlaps(plan, body, results);
     coalesce::coalesce_results(plan, body, results);
 }
 

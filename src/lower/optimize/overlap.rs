@@ -12,24 +12,70 @@
 
 use super::coalesce::{can_swap, swap_copies};
 use super::extract;
-use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Plan, Statement};
+use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Plan, Set, Statement};
 use std::ops::Range;
 
-pub fn resolve_overlaps(plan: &Plan, block: &mut Block, results: &[Buffer], in_loop: bool) {
-    for statement in &mut block.statements {
-        let in_loop = in_loop || !matches!(statement, Statement::If { .. });
-        statement.blocks_mut().into_iter().for_each(|inner| resolve_overlaps(plan, inner, results, in_loop));
+/// The second buffer of each that a loop only ever stores one region of, once it is needed.
+type Spares = Map<Buffer, (Vec<Range<usize>>, Option<Buffer>)>;
+
+pub fn resolve_overlaps(plan: &Plan, body: &mut Block, results: &[Buffer]) {
+    resolve_in(plan, body, results, None);
+}
+
+/// `spares` is those of the innermost loop, if the block is in one.
+fn resolve_in(plan: &Plan, block: &mut Block, results: &[Buffer], mut spares: Option<&mut Spares>) {
+    for mut statement in std::mem::take(&mut block.statements) {
+        match statement {
+            Statement::Kernel(kernel) => {
+                plan.site.set(kernel.site());
+                let may_swap = can_swap(plan, kernel.target.buffer, results);
+                resolve(plan, kernel, spares.as_deref_mut().filter(|_| may_swap), block);
+                continue;
+            }
+            Statement::For(_) | Statement::While { .. } => {
+                let mut own = steady_regions(plan, &statement);
+                statement
+                    .blocks_mut()
+                    .into_iter()
+                    .for_each(|it| resolve_in(plan, it, results, Some(&mut own)));
+                for (whole, (region, spare)) in own {
+                    spare
+                        .into_iter()
+                        .for_each(|it| copy_around(plan, &region, whole, block.declare(it), block));
+                }
+            }
+            _ => statement
+                .blocks_mut()
+                .into_iter()
+                .for_each(|it| resolve_in(plan, it, results, spares.as_deref_mut())),
+        }
+        block.push(statement);
     }
-    block.expand_kernels(plan, |kernel, block| {
-        let may_swap = in_loop && can_swap(plan, kernel.target.buffer, results);
-        resolve(plan, kernel, may_swap, block);
-    });
-    if in_loop {
+    if spares.is_some() {
         swap_copies(plan, block, results);
     }
 }
 
-fn resolve(plan: &Plan, mut kernel: Kernel, may_swap: bool, block: &mut Block) {
+/// What lies around such a region never changes in the loop, so it is copied once, before it.
+fn steady_regions(plan: &Plan, whole: &Statement) -> Spares {
+    let (mut regions, mut unsteady) = (Spares::default(), Set::default());
+    whole.walk(&mut |statement| match statement {
+        Statement::Kernel(kernel) => {
+            let (buffer, region) =
+                (kernel.target.buffer, large_box(plan, kernel).filter(|_| !kernel.fills_target(plan)));
+            if region.is_none_or(|region| regions.entry(buffer).or_insert((region.clone(), None)).0 != region)
+            {
+                unsteady.insert(buffer);
+            }
+        }
+        Statement::Call(call) => unsteady.extend(&call.results),
+        _ => unsteady.extend(statement.blocks().into_iter().flat_map(|block| &block.locals)),
+    });
+    regions.retain(|buffer, _| !unsteady.contains(buffer));
+    regions
+}
+
+fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: &mut Block) {
     if kernel.value == plan.load(kernel.target.clone()) {
         return;
     }
@@ -49,19 +95,23 @@ fn resolve(plan: &Plan, mut kernel: Kernel, may_swap: bool, block: &mut Block) {
         return block.push(Kernel { value, ..kernel });
     }
     let whole = kernel.target.buffer;
-    if may_swap && let Some(region) = large_box(plan, &kernel) {
-        let info = plan.buffer(whole);
-        kernel.target.buffer = block.declare(plan.temporary(info.element, info.shape.clone()));
-        let spare = kernel.target.buffer;
+    if let Some((spares, region)) = spares.zip(large_box(plan, &kernel)) {
+        let like_whole = || plan.temporary(plan.buffer(whole).element, plan.buffer(whole).shape.clone());
+        let steady = spares.get_mut(&whole).map(|entry| *entry.1.get_or_insert_with(like_whole));
+        let spare = steady.unwrap_or_else(|| block.declare(like_whole()));
+        kernel.target.buffer = spare;
         block.push(kernel);
-        copy_around(plan, &region, whole, spare, block);
+        if steady.is_none() {
+            copy_around(plan, &region, whole, spare, block);
+        }
         return block.push(Statement::Swap(whole, spare));
     }
     let (shape, subscripts) = match kernel.fits_target(plan) {
         true => (kernel.axes.iter().map(|&axis| plan.trips(axis)).collect(), plan.points(&kernel.axes)),
         false => (plan.buffer(whole).shape.clone(), kernel.target.subscripts.clone()),
     };
-    let staged = Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };
+    let staged =
+        Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };
     block.push(Kernel { target: staged.clone(), ..kernel.clone() });
     block.push(Kernel { value: plan.load(staged), sites: vec![kernel.site()], ..kernel });
 }

@@ -28,7 +28,8 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
     if whole.body.statements.len() > MOST_STATEMENTS {
         return None;
     }
-    let mut tensors = whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
+    let mut tensors =
+        whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
     tensors.peek()?;
     let statements = &whole.body.statements;
     let effects: Vec<Effects> = statements.iter().map(|statement| plan.effects(statement)).collect();

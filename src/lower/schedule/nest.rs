@@ -36,8 +36,10 @@ pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
             if let Some(vector) = plan.nodes(scalar.value).into_iter().find_map(|it| across(plan, it)) {
                 let lanes = plan.natural_lanes(&[vector]).min(plan.lanes(vector));
                 note(format!("vectorised along its reduction: {lanes} x {}", plan.element(vector)));
-            } else if !kernel.axes.is_empty() || plan.has_reduction(kernel.value) {
-                note(format!("not vectorised: {}", scalar_reason(plan, &kernel)));
+            } else if plan.volume(&kernel.axes) >= LEAST_VECTORISED_POINTS || plan.has_reduction(kernel.value)
+            {
+                let (results, reason) = (plan.volume(&kernel.axes), scalar_reason(plan, &kernel));
+                note(format!("the part with {results} results is not vectorised: {reason}"));
             }
             block.append(scalar_nest(scalar));
         }
@@ -172,7 +174,13 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
         Block::of(vec![Kernel { value: vectorize_reductions(plan, store.value), ..store }.into()])
     };
     let (length, mut block) = (plan.extent(axis), Block::default());
-    let mut done = plan.int(0);
+    let is_repeatable = !plan.reads(row.value, row.target.buffer);
+    // After one vector from the very start, the rest can store to whole cache lines.
+    let skew = misalignment(plan, row, axis, lanes).filter(|_| is_repeatable);
+    let mut done = plan.int(skew.unwrap_or(0));
+    if skew.is_some() {
+        block.append(at(plan.int(0), lanes));
+    }
     let mut run = |width: usize, done: &mut Expr| {
         let (start, count) = (*done, plan.divide(plan.sub(length, *done), width as i64));
         block.append(repeat(plan, count, Order::Independent, |step| {
@@ -187,7 +195,7 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
     // Unless it updates in place, a last vector may go back over elements that are done.
     if let Some(left @ 1..) = left
         && plan.is_at_most(plan.size(left.next_power_of_two()), 0, length)
-        && !plan.reads(row.value, row.target.buffer)
+        && is_repeatable
     {
         let width = left.next_power_of_two();
         block.append(at(plan.offset(length, -(width as i64)), width));
@@ -198,6 +206,14 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
     }
     run(1, &mut done);
     block
+}
+
+/// How many elements of a long row come before the first whose address suits a vector.
+fn misalignment(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Option<i64> {
+    let is_long = plan.known_extent(axis)? >= 32 * lanes && plan.stride(&row.target, axis) == Some(1);
+    let first = plan.substitute(plan.address(&row.target), [(axis, plan.int(0))]);
+    let past = plan.as_int(plan.modulo(first, lanes as i64))?;
+    (is_long && past > 0).then_some(lanes as i64 - past)
 }
 
 /// How many vectors an iteration works on. Each has its own total, so additions do not wait.

@@ -44,8 +44,16 @@ pub fn collapse(plan: &Plan, outer: Reduce) -> Reduce {
     joined.map_or(outer, |joined| collapse(plan, joined))
 }
 
+/// A total with some more of a reduction's terms. They are added up first if they may be, for accuracy.
+pub fn add_part(plan: &Plan, reduce: Reduce, total: Expr, part: (Index, Expr)) -> Expr {
+    if !reduce.regroups {
+        return over(plan, reduce, total, part);
+    }
+    plan.binary(reduce.op, total, over(plan, reduce, plan.identity(reduce.op, plan.element(total)), part))
+}
+
 /// The same terms with the old index given a value in terms of a new one.
-pub fn over(plan: &Plan, reduce: Reduce, init: Expr, (index, value): (Index, Expr)) -> Expr {
+fn over(plan: &Plan, reduce: Reduce, init: Expr, (index, value): (Index, Expr)) -> Expr {
     let part = Reduce { index, init, body: plan.substitute(reduce.body, [(reduce.index, value)]), ..reduce };
     if plan.known_extent(index) == Some(1) {
         return plan.accumulate(&part, init, plan.substitute(part.body, [(index, plan.int(0))]));
@@ -74,7 +82,8 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
         _ => plan.binary(reduce.op, total, plan.intern(Node::Across(reduce.op, vector))),
     };
     let steps = |start, count, width: usize, most: Option<usize>| {
-        let step = most.map_or_else(|| plan.range(plan.int(0), count), |most| plan.bounded_axis(count, most / width));
+        let step = most
+            .map_or_else(|| plan.range(plan.int(0), count), |most| plan.bounded_axis(count, most / width));
         (step, plan.add(plan.advance(start, plan.at(step), width as i64), plan.lane(width)))
     };
     // Taking a term twice does not change these, so the last vector may overlap the others.
@@ -119,16 +128,11 @@ pub fn sum_pairwise(plan: &Plan, body: &mut Block) {
 
 fn pairwise(plan: &Plan, reduce: Reduce) -> Expr {
     let (element, most) = (plan.element(reduce.body), plan.index(reduce.index).capacity.unwrap_or(0));
-    if reduce.op != Add
-        || !reduce.regroups
-        || !element.is_float()
-        || most <= 2 * PAIRWISE_TERMS
-    {
+    if reduce.op != Add || !reduce.regroups || !element.is_float() || most <= 2 * PAIRWISE_TERMS {
         return plan.reduce(reduce);
     }
     let length = plan.extent(reduce.index);
-    let index = plan
-        .bounded_axis(plan.pieces(length, PAIRWISE_TERMS), most.div_ceil(PAIRWISE_TERMS));
+    let index = plan.bounded_axis(plan.pieces(length, PAIRWISE_TERMS), most.div_ceil(PAIRWISE_TERMS));
     let part = piece(plan, length, PAIRWISE_TERMS, plan.at(index));
     pairwise(plan, Reduce { index, body: over(plan, reduce, plan.identity(Add, element), part), ..reduce })
 }

@@ -51,14 +51,22 @@ fn stage<'a>(plan: &Plan, kernel: &'a Kernel, written: &Set<Buffer>) -> Option<S
     let count = axis.map_or(plan.as_int(row).map(|_| 1), |axis| plan.known_extent(axis))?;
     let bound = plan.bound_indices(&kernel.clone().into());
     let distance = |access: &Access| {
-        let (low, high) = plan.span(plan.sub(*access.subscripts.first()?, row), &|index| bound.contains(&index))?;
-        Some(plan.as_int(low)?.saturating_abs().max(plan.as_int(high)?.saturating_abs())).filter(|&it| it <= MOST_REACH)
+        let (low, high) =
+            plan.span(plan.sub(*access.subscripts.first()?, row), &|index| bound.contains(&index))?;
+        Some(plan.as_int(low)?.saturating_abs().max(plan.as_int(high)?.saturating_abs()))
+            .filter(|&it| it <= MOST_REACH)
     };
     let reads = plan.loads(kernel.value).into_iter().filter(|load| written.contains(&load.1.buffer));
     let reads = reads.map(|(_, access)| Some((access.buffer, false, distance(access)?)));
     let uses = reads.chain([Some((kernel.target.buffer, true, 0))]).collect::<Option<Vec<_>>>()?;
     let needs_own_neighbours = uses.iter().any(|used| used.0 == kernel.target.buffer && used.2 > 0);
-    (!needs_own_neighbours).then_some(Stage { kernel, axis, rows: first..first + count as i64, uses, layer: 0 })
+    (!needs_own_neighbours).then_some(Stage {
+        kernel,
+        axis,
+        rows: first..first + count as i64,
+        uses,
+        layer: 0,
+    })
 }
 
 /// The loop's kernels in their layers, and the number of layers.
@@ -71,8 +79,11 @@ fn stages<'a>(plan: &Plan, body: &'a Block, written: &Set<Buffer>) -> Option<(Ve
             continue;
         }
         let next = stage(plan, statement.as_kernel()?, written)?;
-        let crosses = |a: &(Buffer, bool, i64)| next.uses.iter().any(|b| a.0 == b.0 && (a.1 || b.1) && a.2 + b.2 > 0);
-        if std::mem::take(&mut is_closed) || stages.iter().any(|it| it.layer == layer && it.uses.iter().any(crosses)) {
+        let crosses =
+            |a: &(Buffer, bool, i64)| next.uses.iter().any(|b| a.0 == b.0 && (a.1 || b.1) && a.2 + b.2 > 0);
+        if std::mem::take(&mut is_closed)
+            || stages.iter().any(|it| it.layer == layer && it.uses.iter().any(crosses))
+        {
             layer += 1;
         }
         stages.push(Stage { layer, ..next });
@@ -98,7 +109,8 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
         return None;
     }
     let effects = plan.block_effects(body);
-    let (stages, layers) = stages(plan, body, &effects.writes).filter(|_| !effects.may_fail && plan.never_wraps(length))?;
+    let (stages, layers) =
+        stages(plan, body, &effects.writes).filter(|_| !effects.may_fail && plan.never_wraps(length))?;
     let reach = stages.iter().flat_map(|stage| &stage.uses).map(|used| used.2 as usize).max()?;
     let rows = stages.iter().map(|stage| stage.rows.end).max()?.max(1) as usize;
     let bytes = effects.touched().map(|buffer| plan.buffer(buffer).bytes()).fold(0, usize::saturating_add);
@@ -110,22 +122,26 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
     let band = |cache: usize| {
         let height = (cache / bytes.div_ceil(rows)).min(rows / 2);
         let most = height.checked_sub(reach)? / (2 * layers * reach).max(1);
-        let counts = STEPS.rev().filter(|steps| steps % period == 0 && *steps <= most.min(plan.trips(whole.index)));
+        let counts =
+            STEPS.rev().filter(|steps| steps % period == 0 && *steps <= most.min(plan.trips(whole.index)));
         let leftover = |steps: &usize| plan.known_extent(whole.index).is_some_and(|trips| trips % steps != 0);
         Some((height, counts.min_by_key(leftover)?))
     };
     let (height, steps) = band(cache).or_else(|| band(16 * cache).filter(|_| bytes > 64 * cache))?;
     plan.site.set(whole.site);
-    plan.notes.add(whole.site, format!("tiled in time: bands of {height} rows go through {steps} steps at once"));
+    plan.notes
+        .add(whole.site, format!("tiled in time: bands of {height} rows go through {steps} steps at once"));
 
-    let (start, rounds) = (plan.index(whole.index).start, plan.most(plan.divide(length, steps as i64), plan.int(0)));
+    let (start, rounds) =
+        (plan.index(whole.index).start, plan.most(plan.divide(length, steps as i64), plan.int(0)));
     let mut block = repeat(plan, rounds, Order::Serial, |round| {
         repeat(plan, plan.int(2), Order::Serial, |phase| {
             repeat(plan, plan.size(rows.div_ceil(height) + 1), Order::Independent, |number| {
                 repeat(plan, plan.size(steps), Order::Serial, |step| {
                     let time = plan.add(plan.advance(start, round, steps as i64), step);
                     let rows = |layer: usize| {
-                        let margin = plan.scale(plan.advance(plan.size(layer), step, layers as i64), reach as i64);
+                        let margin =
+                            plan.scale(plan.advance(plan.size(layer), step, layers as i64), reach as i64);
                         band_rows(plan, phase, plan.scale(number, height as i64), height, margin)
                     };
                     plan.substitute_block(&restricted(plan, body, &stages, rows), [(whole.index, time)])

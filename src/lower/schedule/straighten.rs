@@ -20,7 +20,9 @@ pub fn straighten(plan: &Plan, block: &mut Block, runs: f64) {
         statement.blocks_mut().into_iter().for_each(|inner| straighten(plan, inner, runs * trips));
         if runs >= LEAST_RUNS {
             statement.change_exprs(&mut |expr| match plan.has_reduction(expr) {
-                true => plan.transform(expr, &mut Default::default(), &mut |part| unrolled(plan, part).unwrap_or(part)),
+                true => plan.transform(expr, &mut Default::default(), &mut |part| {
+                    unrolled(plan, part).unwrap_or(part)
+                }),
                 false => expr,
             });
         }
@@ -28,7 +30,8 @@ pub fn straighten(plan: &Plan, block: &mut Block, runs: f64) {
             Statement::For(inner) if runs >= LEAST_RUNS && is_short(plan, &statement) => {
                 let start = plan.index(inner.index).start;
                 for step in 0..plan.trips(inner.index) {
-                    let copy = plan.substitute_block(&inner.body, [(inner.index, plan.offset(start, step as i64))]);
+                    let copy =
+                        plan.substitute_block(&inner.body, [(inner.index, plan.offset(start, step as i64))]);
                     block.statements.extend(copy.statements);
                 }
                 block.locals.extend(&inner.body.locals);
@@ -43,7 +46,9 @@ fn is_short(plan: &Plan, statement: &Statement) -> bool {
     if matches!(inner.order, Order::Threads { .. }) {
         return false;
     }
-    let Some(trips) = plan.known_extent(inner.index).filter(|&trips| trips <= MOST_TRIPS) else { return false };
+    let Some(trips) = plan.known_extent(inner.index).filter(|&trips| trips <= MOST_TRIPS) else {
+        return false;
+    };
     let (mut nodes, mut has_loops) = (0, false);
     for statement in &inner.body.statements {
         has_loops |= !statement.blocks().is_empty();

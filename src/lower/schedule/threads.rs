@@ -21,8 +21,12 @@ pub fn assign_threads(plan: &Plan, block: &mut Block) {
             let (trips, each) = (plan.trips(inner.index), plan.work(&inner.body) + 1.0);
             if trips as f64 * each < LEAST_THREADED_WORK {
                 if trips as f64 * each > LEAST_THREADED_WORK / 100.0 {
-                    plan.notes.add(inner.site, "on one thread: there is too little work to share");
+                    let remark = format!("a loop of {trips} iterations has too little work for threads");
+                    plan.notes.add(inner.site, remark);
                 }
+                continue;
+            }
+            if is_small_fill(plan, inner) {
                 continue;
             }
             join_inner_loops(plan, inner);
@@ -44,6 +48,12 @@ pub fn assign_threads(plan: &Plan, block: &mut Block) {
 
 fn is_independent(inner: &Loop) -> bool {
     matches!(inner.order, Order::Independent | Order::Analysed)
+}
+
+/// One core fills cached memory about as fast, and the data is then in the cache that needs it.
+fn is_small_fill(plan: &Plan, whole: &Loop) -> bool {
+    let [Statement::Kernel(kernel)] = &whole.body.statements[..] else { return false };
+    plan.cost(kernel.value) == 0.0 && plan.buffer(kernel.target.buffer).bytes() <= 8 * plan.machine.l2_bytes
 }
 
 /// Makes one loop of a short one and the loop directly inside it, to have more to share out.

@@ -279,16 +279,18 @@ impl<'a, 'm> Translator<'a, 'm> {
     /// Names a variable for the debugger. A struct's fields are `name_0`, `name_1` and so on.
     fn show(&mut self, variable: &Item, ty: &Type, name: &str, parameter: Option<u32>) {
         match ty {
-            Type::Tensor(_) => {
-                let buffer = variable.view().access(self.plan).buffer;
-                self.push(Statement::Name { buffer, name: name.into(), parameter, site: self.site() });
-            }
             Type::Struct(record) => {
                 for (position, field) in record.fields.iter().enumerate() {
-                    self.show(variable.field(position), &field.ty, &format!("{name}_{position}"), None);
+                    self.show(variable.field(position), &field.ty, &format!("{name}_{position}"), parameter);
                 }
             }
-            Type::String => {}
+            _ => self.push(Statement::Name {
+                buffer: variable.view().access(self.plan).buffer,
+                name: name.into(),
+                parameter,
+                is_string: *ty == Type::String,
+                site: self.site(),
+            }),
         }
     }
 

@@ -149,7 +149,16 @@ impl<'m> Translator<'_, 'm> {
             self.check(check.holds, MESSAGE, &check.values);
         } else {
             let element = plan.guard(self.range_check(index.element, size, 1, MESSAGE), index.element);
-            index = self.define(&View { element, ..index });
+            if plan.may_fail(element) {
+                // Once checked, an index needs no more bits than the axis's size has.
+                let is_narrow = i32::try_from(view::capacity(plan, input.axes[axis])).is_ok();
+                let element = plan.cast(element, if is_narrow { Element::I32 } else { Element::I64 });
+                index = self.define(&View { element, ..index });
+                index.element = plan.cast(index.element, Element::I64);
+            } else if !plan.has_loads(element) {
+                // An assignment tells a gather, which may repeat, by the load in its subscript.
+                index = self.define(&index);
+            }
         }
         let view = input.replace_axis(plan, axis, &index.axes, index.element);
         // One element is read at once, so that it does not keep a whole copy alive.

@@ -1,0 +1,173 @@
+//! Builds a group's loop over tiles of rows.
+
+use super::{Group, Member, Private};
+use crate::lower::loops::{Access, Block, Expr, Kernel, Map, Op, Order, Reduce, Statement};
+use crate::lower::schedule::reduction::{PAIRWISE_TERMS, add_part};
+use crate::lower::schedule::{piece, repeat, replace_axis};
+
+/// Each chunk of rows has totals of its own, which must be small beside what it reads.
+const LEAST_CHUNK_ROWS: usize = 128;
+/// Enough for the threads to share. There are more if accuracy needs it.
+const USUAL_CHUNKS: usize = 64;
+/// An input this many times the second-level cache is worth fetching ahead.
+const STREAMED_CACHES: usize = 4;
+
+/// A member that sums over the rows.
+struct Sum<'a> {
+    member: &'a Member,
+    expr: Expr,
+    reduce: Reduce,
+    /// Its totals so far.
+    total: Access,
+}
+
+impl Sum<'_> {
+    /// A kernel over the member's own axes.
+    fn store(&self, target: Access, value: Expr) -> Kernel {
+        Kernel { target, value, ..self.member.kernel.clone() }
+    }
+}
+
+impl Group<'_> {
+    pub fn build(&self, size: usize, private: &Private) -> Block {
+        let plan = self.plan;
+        plan.site.set(self.members[0].kernel.site());
+        let sites: Vec<_> = self.members.iter().flat_map(|it| it.kernel.sites.iter().copied()).collect();
+        if self.members.len() > 1 {
+            plan.notes.relate(&sites, "shares one loop over rows with");
+            let remark = format!("computed in tiles of rows, {size} at a time");
+            sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
+        }
+        let sums: Vec<_> = self.members.iter().rev().filter_map(|member| self.sum(member)).collect();
+        let tiles = plan.pieces(self.length(), size);
+        let tile = |number| self.tile(size, number, private, &sums);
+        match &sums[..] {
+            [] => repeat(plan, tiles, Order::Independent, tile),
+            [sum] if !sum.reduce.regroups => {
+                let mut block = Block::default();
+                block.declare(sum.total.buffer);
+                block.push(sum.store(sum.total.clone(), sum.reduce.init));
+                block.append(repeat(plan, tiles, Order::Serial, tile));
+                block.push(self.finish(sum, plan.load(sum.total.clone())));
+                block
+            }
+            _ => self.in_chunks(size, &sums, tile),
+        }
+    }
+
+    fn sum<'m>(&self, member: &'m Member) -> Option<Sum<'m>> {
+        let (plan, axes, (expr, reduce)) = (self.plan, &member.kernel.axes, member.sum?);
+        let buffer = plan.temporary(plan.element(expr), axes.iter().map(|&axis| plan.trips(axis)).collect());
+        Some(Sum { member, expr, reduce, total: Access { buffer, subscripts: plan.points(axes) } })
+    }
+
+    /// The member's kernel, given the value of its sum.
+    fn finish(&self, sum: &Sum, value: Expr) -> Kernel {
+        let kernel = &sum.member.kernel;
+        Kernel { value: self.plan.replace_one(kernel.value, sum.expr, value), ..kernel.clone() }
+    }
+
+    /// Sums each chunk of tiles on its own, and then the chunks. The shape alone fixes the chunks.
+    fn in_chunks(&self, size: usize, sums: &[Sum], tile: impl Fn(Expr) -> Block) -> Block {
+        let (plan, mut block) = (self.plan, Block::default());
+        let (tiles, most_tiles) =
+            (plan.pieces(self.length(), size), plan.trips(self.members[0].rows).div_ceil(size));
+        let per_chunk =
+            LEAST_CHUNK_ROWS.div_ceil(size).max(most_tiles.div_ceil(USUAL_CHUNKS)).min(PAIRWISE_TERMS);
+        let (count, most) = (plan.pieces(tiles, per_chunk), most_tiles.div_ceil(per_chunk));
+        let declare = |sum: &Sum| {
+            let info = plan.buffer(sum.total.buffer);
+            block.declare(plan.temporary(info.element, [&[most], &info.shape[..]].concat()))
+        };
+        let partials: Vec<_> = sums.iter().map(declare).collect();
+        let partial = |position: usize, chunk| Access {
+            buffer: partials[position],
+            subscripts: [&[chunk], &sums[position].total.subscripts[..]].concat(),
+        };
+        block.append(repeat(plan, count, Order::Independent, |chunk| {
+            let mut body = Block::default();
+            for sum in sums {
+                body.declare(sum.total.buffer);
+                body.push(sum.store(sum.total.clone(), plan.identity(sum.reduce.op, plan.element(sum.expr))));
+            }
+            let own_tiles = plan.extent(piece(plan, tiles, per_chunk, chunk).0);
+            body.append(repeat(plan, own_tiles, Order::Serial, |at| {
+                tile(plan.advance(at, chunk, per_chunk as i64))
+            }));
+            for (position, sum) in sums.iter().enumerate() {
+                body.push(sum.store(partial(position, chunk), plan.load(sum.total.clone())));
+            }
+            body
+        }));
+        for (position, sum) in sums.iter().enumerate() {
+            let index = plan.bounded_axis(count, most);
+            let body = plan.load(partial(position, plan.at(index)));
+            block.push(self.finish(sum, plan.reduce(Reduce { index, body, ..sum.reduce })));
+        }
+        block
+    }
+
+    /// Every member on one tile of rows.
+    fn tile(&self, size: usize, number: Expr, private: &Private, sums: &[Sum]) -> Block {
+        let (plan, mut block) = (self.plan, Block::default());
+        let first = plan.scale(number, size as i64);
+        let mut shrunk = Map::default();
+        for (&buffer, &(dimension, (low, high))) in private {
+            let mut info = plan.buffer(buffer).clone();
+            info.shape[dimension] = size + (high - low) as usize;
+            let shape = if info.count() == 1 { Vec::new() } else { info.shape };
+            plan.site.set(info.site);
+            shrunk.insert(buffer, (block.declare(plan.temporary(info.element, shape)), dimension, low));
+        }
+        plan.site.set(self.members[0].kernel.site());
+        for member in self.members.iter().rev() {
+            let (low, high) = member.halo;
+            let (axis, _) = piece(plan, self.length(), size, number);
+            let axis =
+                plan.bounded_axis(plan.offset(plan.extent(axis), high - low), size + (high - low) as usize);
+            let rows = (axis, plan.offset(plan.add(first, plan.at(axis)), low));
+            let mut statement =
+                Statement::from(match sums.iter().find(|it| it.member.position == member.position) {
+                    None => replace_axis(plan, &member.kernel, member.rows, rows),
+                    Some(sum) => sum.store(
+                        sum.total.clone(),
+                        add_part(plan, sum.reduce, plan.load(sum.total.clone()), rows),
+                    ),
+                });
+            plan.redirect(&mut statement, &|access| {
+                let &(buffer, dimension, low) = shrunk.get(&access.buffer)?;
+                let mut subscripts = access.subscripts.clone();
+                subscripts[dimension] = plan.offset(plan.sub(subscripts[dimension], first), -low);
+                subscripts.truncate(plan.buffer(buffer).shape.len());
+                Some(Access { buffer, subscripts })
+            });
+            if let Statement::Kernel(kernel) = &mut statement {
+                kernel.value = self.with_prefetches(member, kernel.value, size);
+            }
+            block.push(statement);
+        }
+        block
+    }
+
+    /// While the last pass over a large input finds it in the cache, the next tile is fetched.
+    fn with_prefetches(&self, member: &Member, value: Expr, size: usize) -> Expr {
+        let plan = self.plan;
+        let reads = |other: &&Member, buffer| {
+            other.accesses(plan).skip(usize::from(other.sum.is_none())).any(|it| it.buffer == buffer)
+        };
+        let ahead = |(load, access): (Expr, &Access)| {
+            let readers: Vec<_> = self.members.iter().filter(|other| reads(other, access.buffer)).collect();
+            let stride = member
+                .accesses(plan)
+                .filter(|it| it.buffer == access.buffer)
+                .find_map(|it| plan.stride(it, member.rows))?;
+            let is_wanted = readers.len() > 1
+                && readers[0].position == member.position
+                && stride > 1
+                && plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
+                && member.contraction(plan).is_none();
+            is_wanted.then(|| (load, plan.apply(Op::Prefetch(stride * size as i64), &[load])))
+        };
+        plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
+    }
+}

@@ -1,0 +1,119 @@
+//! Programs on the edge of what each loop transformation may do. Each has one right answer.
+
+use crate::examples::assert_prints;
+use crate::workshop::{Workshop, outcome};
+
+/// A function that calls itself is not inlined, so its arguments are unknown to the optimiser.
+fn opaque(parameters: &str, arguments: &str, result: &str, body: &str) -> String {
+    format!(
+        "def f({parameters}, n: i64) -> {result} {{ if n > 500 {{ return f({arguments}, n - 1); }}\n{body} }}\n"
+    )
+}
+
+fn assert_main_prints(functions: &str, body: &str, expected: &str) {
+    assert_prints("a.toy", &format!("{functions}def main() {{ {body} }}"), expected);
+}
+
+fn assert_fails(source: &str, printed: &str, message: &str) {
+    for mode in ["-emit=reference", "-O0", "-O3"] {
+        let output =
+            outcome(&mut Workshop::with(&[("a.toy", source)]).command(&format!("toyc a.toy {mode}")));
+        assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), printed.as_bytes()), "{mode}");
+        assert!(String::from_utf8(output.stderr).unwrap().contains(message), "{mode}");
+    }
+}
+
+#[test]
+fn a_reduction_in_a_masked_branch_has_all_its_lanes() {
+    let body =
+        "var y[i] = if x[i] > 0 { floor(exp(x[i])) + sum[k](w[n, k]) } else { f32(0) }; return sum(y);";
+    let f = opaque("x: f32<256>, w: f32<4, 16>", "x, w", "f32", body);
+    assert_main_prints(&f, "println(f(f32(arange(256) % 2), ones([4, 16], f32), 0));", "2304.000000");
+}
+
+#[test]
+fn a_call_never_stores_into_its_own_argument() {
+    let f = opaque("x: i64<4>", "x", "i64<4>", "return x[::-1];");
+    let body = "var a = f(arange(4), 0); var t = zeros([4], i64); t = a; a = f(t, 0); print(a);";
+    assert_main_prints(&f, body, "0 1 2 3");
+}
+
+#[test]
+fn the_last_vector_of_a_short_row_stays_inside_it() {
+    let body = "var x = f64(arange(200)); x[0] = 7; var c = zeros([4, 200]);
+        for j in 0:4 { c[3 - j, 0:64 * j + 3] = x[1:64 * j + 4]; }
+        println(c[2, 199], c[3, 2]);";
+    assert_main_prints("", body, "0.000000 3.000000");
+}
+
+#[test]
+fn a_producer_is_not_run_for_rows_that_it_does_not_have() {
+    let body = "var x = ones([64, 512]); x[0, 0] = 4; var t = sqrt(x);
+        var y[i in 0:20000, j in 0:512] = if i < 64 { t[i, j] * t[i, 511 - j] } else { 0. };
+        y[1, 1] = 0; println(sum(y));";
+    assert_main_prints("", body, "32769.000000");
+}
+
+#[test]
+fn empty_tensors_pass_through_products_and_stores() {
+    let product = opaque("a: f64<0, 8, 16>, b: f64<16, 32>", "a, b", "f64<0, 8, 32>", "return a @ b;");
+    assert_main_prints(&product, "println(sum(f(zeros([0, 8, 16]), ones([16, 32]), 0)));", "0.000000");
+    let body = "var z = zeros([64, 0]); if n > 3 { for i in 0:64 { z[i, n] = exp(x[i]); } } return z;";
+    assert_main_prints(
+        &opaque("x: f64<64>", "x", "f64<64, 0>", body),
+        "println(sum(f(ones([64]), 1)));",
+        "0.000000",
+    );
+}
+
+#[test]
+fn a_huge_stride_that_is_never_taken_is_harmless() {
+    let body =
+        "var y = x; if n > 3 { for i in 0:64 { y[i] = sin(x[i * 4611686018427387904]); } } return sum(y);";
+    assert_main_prints(&opaque("x: f64<64>", "x", "f64", body), "println(f(ones([64]), 1));", "64.000000");
+}
+
+#[test]
+fn scratch_is_not_sized_by_the_width_of_a_bound() {
+    let body =
+        "var s = 0; for m in 0:last { var y[j] = sum[i in 0:m](a[i, j]); y[3] = 0; s += y[5]; } return s;";
+    let f = opaque("a: f64<32, 8192>, last: i32", "a, last", "f64", body);
+    assert_main_prints(&f, "println(f(ones([32, 8192]), 20, 0));", "190.000000");
+}
+
+#[test]
+fn steps_tiled_in_time_give_the_bits_of_steps_taken_one_by_one() {
+    let source = "def main() {
+        var a[i in 0:601, j in 0:403] = f64((i * 31 + j * 17) % 101);
+        var b = a;
+        for t in 0:23 {
+            a[1:-1, 1:-1] = (a[:-2, 1:-1] + a[2:, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:]) * 0.25;
+            a[0, 1:] = t;
+        }
+        for t in 0:23 {
+            b[1:-1, 1:-1] = (b[:-2, 1:-1] + b[2:, 1:-1] + b[1:-1, :-2] + b[1:-1, 2:]) * 0.25;
+            b[0, 1:] = t;
+            print(\"\");
+        }
+        println(all(a == b));
+    }";
+    let workshop = Workshop::with(&[("a.toy", source)]);
+    assert_eq!(workshop.run("toyc a.toy --threads 3"), "true\n");
+    let explanation = workshop.run("toyc a.toy --explain --target x86_64-linux-gnu --cpu x86-64-v3");
+    assert_eq!(explanation.matches("tiled in time").count(), 1, "{explanation}");
+}
+
+#[test]
+fn an_overlapping_loop_that_starts_out_of_range_fails_cleanly_on_threads() {
+    let body =
+        "var a = x * 2; var t = a; for i in low:high { a[i] = t[(99999 - i) % 100000]; } return sum(a);";
+    let f = opaque("x: f64<100000>, low: i32, high: i32", "x, low, high", "f64", body);
+    assert_fails(&(f + "def main() { print(f(ones([100000]), -100000, 25500000, 0)); }"), "", "out of range");
+}
+
+#[test]
+fn a_gather_is_checked_where_it_is_written() {
+    assert_fails("def main() { print(ones([4])[arange(3) * 5]); }", "", "index 5 is out of range");
+    let late = "def main() { var t = arange(4)[arange(3) * 5]; println(1); print(t + t[::-1]); }";
+    assert_fails(late, "", "index 5 is out of range");
+}
