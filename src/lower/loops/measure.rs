@@ -43,7 +43,8 @@ impl Plan {
         match self.node(expr) {
             Node::Load(access) => self.access_cost(access),
             Node::Reduce(_) => 1.0,
-            Node::Apply(Op::Map(FloorDiv | Mod | Pow), operands) if self.as_int(operands[1]).is_none() => {
+            Node::Apply(Op::Map(Pow), operands) if self.node(operands[1]).children().is_empty() => 12.0,
+            Node::Apply(Op::Map(FloorDiv | Mod), operands) if self.as_int(operands[1]).is_none() => {
                 16.0 * self.lanes(expr) as f64
             }
             Node::Linear(linear) => linear.terms.len() as f64,
