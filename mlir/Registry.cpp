@@ -18,7 +18,6 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -42,9 +41,6 @@ void toycLoadDialects(MlirContext context) {
 }
 
 void toycRegisterPasses() {
-  registerPass([] { return createCanonicalizerPass(); });
-  registerPass([] { return createCSEPass(); });
-  registerPass([] { return createSymbolDCEPass(); });
   registerPass([] { return createLowerAffinePass(); });
   toycRegisterConversions();
 }

@@ -1,5 +1,7 @@
 //! Row-wise reductions, a stencil and matrix products, beside ndarray and faer.
 
+#![expect(clippy::reversed_empty_ranges, reason = "in ndarray's `s!`, -1 counts from the end")]
+
 use crate::table::{Row, Table};
 use crate::toy;
 use criterion::Criterion;

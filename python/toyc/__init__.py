@@ -15,6 +15,10 @@ from ._program import Program, compile, load
 
 __all__ = ["Error", "Exit", "Function", "Program", "compile", "load"]
 
+# GCC's OpenMP runtime otherwise spins for milliseconds, which stalls every loop on a busy machine.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
+
 os.register_at_fork(
     before=_native.before_fork,
     after_in_parent=_native.after_fork,

@@ -16,6 +16,7 @@ pub type TextCallback = unsafe extern "C" fn(MlirStringRef, *mut c_void);
 unsafe extern "C" {
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
+    pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
     pub fn toycEngineCreate(
         module: MlirOperation,
         machine: LLVMTargetMachineRef,

@@ -3,6 +3,7 @@
 use super::glue::Glue;
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
+use super::target::TargetMachine;
 use super::{Engine, Site, Target, entry, llvm};
 use crate::diagnostics::{Diagnostic, Sources};
 use crate::ir::{Module, Op};
@@ -62,8 +63,9 @@ impl Codegen<'_> {
         self.target.check_runs_here()?;
         let libraries = Libraries::open(self.links)?;
         let machine = self.target.llvm(self.level);
-        let mut engine =
-            Engine::new(self.module, machine, self.debug, &|context| self.optimised(context, Caller::Jit))?;
+        let mut engine = Engine::new(self.module, machine, self.debug, &|context, machine| {
+            self.optimised(context, machine, Caller::Jit)
+        })?;
         host::provide(&mut engine, self.calls("rt.parallel"))?;
         for (name, declaration) in self.externs() {
             let address = libraries.symbol(name).ok_or_else(|| self.missing(name, declaration))?;
@@ -77,34 +79,52 @@ impl Codegen<'_> {
 
     pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Diagnostic> {
         let context = llvm::Context::new();
-        let generate = |caller, kind| {
-            self.optimised(&context, caller)?
-                .generate(&self.target.llvm(self.level), kind)
-                .map_err(Diagnostic::unplaced)
-        };
+        // One machine for both steps, as its tables take milliseconds to set up.
+        let machine = self.target.llvm(self.level);
+        let optimised = |caller| self.optimised(&context, &machine, caller);
+        let generate =
+            |caller, kind| optimised(caller)?.generate(&machine, kind).map_err(Diagnostic::unplaced);
         match artifact {
             Artifact::Header => Ok(super::header::header(self.signature, &self.c_name()?).into_bytes()),
-            Artifact::LlvmIr => Ok(self.optimised(&context, Caller::Library)?.text().into_bytes()),
+            Artifact::LlvmIr => Ok(optimised(Caller::Library)?.text().into_bytes()),
             Artifact::Assembly => generate(Caller::Library, LLVMAssemblyFile),
             Artifact::Object => generate(Caller::Library, LLVMObjectFile),
-            Artifact::SharedLibrary => self.link(&generate(Caller::Library, LLVMObjectFile)?, true),
-            Artifact::Executable => self.link(&generate(Caller::Executable, LLVMObjectFile)?, false),
+            Artifact::SharedLibrary => self.link(&self.objects(optimised(Caller::Library)?, &machine)?, true),
+            Artifact::Executable => {
+                self.link(&self.objects(optimised(Caller::Executable)?, &machine)?, false)
+            }
         }
+    }
+
+    /// Objects for the linker. Two threads make one each, unless debug information ties them together.
+    fn objects(&self, mut module: llvm::Module, machine: &TargetMachine) -> Result<Vec<Vec<u8>>, Diagnostic> {
+        let (target, level) = (self.target, self.level);
+        let half = (!self.debug).then(|| module.split_off_half());
+        let generate_half = |bitcode: Vec<u8>| {
+            llvm::Module::parse(&llvm::Context::new(), &bitcode)?
+                .generate(&target.llvm(level), LLVMObjectFile)
+        };
+        std::thread::scope(|scope| {
+            let helper = half.map(|bitcode| scope.spawn(|| generate_half(bitcode)));
+            let own = module.generate(machine, LLVMObjectFile);
+            let other = helper.map(|helper| helper.join().expect("generating code does not panic"));
+            [own].into_iter().chain(other).collect::<Result<_, _>>().map_err(Diagnostic::unplaced)
+        })
     }
 
     fn optimised<'c>(
         &self,
         context: &'c llvm::Context,
+        machine: &TargetMachine,
         caller: Caller,
     ) -> Result<llvm::Module<'c>, Diagnostic> {
-        let machine = self.target.llvm(self.level);
         let mut module = llvm::Module::translate(context, self.module)
             .map_err(|error| error.to_diagnostic(self.sources))?;
         let runtime = [RUNTIME, if caller == Caller::Jit { HOSTED } else { STANDALONE }].concat();
-        let mut runtime = llvm::Module::parse(context, &runtime).map_err(Diagnostic::unplaced)?;
+        let mut runtime = llvm::Module::parse(context, runtime.as_bytes()).map_err(Diagnostic::unplaced)?;
         module.set_source_name(self.main_file);
-        module.set_target(&machine);
-        runtime.set_target(&machine);
+        module.set_target(machine);
+        runtime.set_target(machine);
         module.link(runtime).map_err(Diagnostic::unplaced)?;
 
         let exports = self.add_glue(&mut module, caller)?;
@@ -113,7 +133,7 @@ impl Codegen<'_> {
         module.verify().map_err(Diagnostic::unplaced)?;
         // Loops that repeat, as in a model's layers, are optimised once. That would mix up their lines.
         let merge = if self.level > 0 && !self.debug { "mergefunc," } else { "" };
-        module.run_passes(&format!("globaldce,{merge}default<O{}>", self.level), &machine);
+        module.run_passes(&format!("globaldce,{merge}default<O{}>", self.level), machine);
         if caller != Caller::Jit {
             // Only now, so that the optimiser assumes nothing from a C function's name.
             for (name, declaration) in self.externs() {
@@ -169,11 +189,11 @@ impl Codegen<'_> {
         Ok(exports)
     }
 
-    fn link(&self, object: &[u8], shared: bool) -> Result<Vec<u8>, Diagnostic> {
+    fn link(&self, objects: &[Vec<u8>], shared: bool) -> Result<Vec<u8>, Diagnostic> {
         let uses_threads = self.calls("rt.parallel");
         let link =
             Link { target: self.target, shared, uses_threads, debug: self.debug, libraries: self.links };
-        link.run(object).map_err(|error| {
+        link.run(objects).map_err(|error| {
             // The linker's own words name no line of the program.
             let is_undefined = |name: &str| {
                 let spellings = [

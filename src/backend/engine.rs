@@ -7,6 +7,7 @@ use crate::diagnostics::Diagnostic;
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use mlir_sys::MlirStringRef;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null_mut};
 
 /// Owns generated code, which is freed when it is dropped.
@@ -17,10 +18,13 @@ unsafe impl Send for Engine {}
 // SAFETY: no method takes `&self`.
 unsafe impl Sync for Engine {}
 
-type Builder<'a> = dyn for<'c> Fn(&'c llvm::Context) -> Result<llvm::Module<'c>, Diagnostic> + 'a;
+type Builder<'a> =
+    dyn for<'c> Fn(&'c llvm::Context, &TargetMachine) -> Result<llvm::Module<'c>, Diagnostic> + 'a;
 
 struct Building<'a> {
     build: &'a Builder<'a>,
+    /// The engine owns it, and generates code with it afterwards.
+    machine: ManuallyDrop<TargetMachine>,
     error: Option<Diagnostic>,
 }
 
@@ -32,13 +36,13 @@ impl Engine {
         notify_debugger: bool,
         build: &Builder,
     ) -> Result<Self, Diagnostic> {
-        let mut building = Building { build, error: None };
+        let mut building = Building { build, machine: ManuallyDrop::new(machine), error: None };
         let mut message = String::new();
         // SAFETY: each callback gets the kind of data that it expects, and only during this call.
         let raw = unsafe {
             bridge::toycEngineCreate(
                 module.op().raw(),
-                machine.into_raw(),
+                building.machine.raw(),
                 notify_debugger,
                 build_module,
                 (&raw mut building).cast(),
@@ -85,7 +89,7 @@ unsafe extern "C" fn build_module(context: LLVMContextRef, building: *mut c_void
     // SAFETY: `Engine::new` passed a `Building`, and the engine keeps the context for the module.
     let (context, building) =
         unsafe { (llvm::Context::borrowed(context), &mut *building.cast::<Building>()) };
-    (building.build)(&context).map(llvm::Module::into_raw).unwrap_or_else(|error| {
+    (building.build)(&context, &building.machine).map(llvm::Module::into_raw).unwrap_or_else(|error| {
         building.error = Some(error);
         null_mut()
     })

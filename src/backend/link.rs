@@ -21,16 +21,22 @@ pub struct Link<'a> {
 
 impl Link<'_> {
     /// Gives the linked file's bytes.
-    pub fn run(&self, object: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+    pub fn run(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>, Diagnostic> {
         let scratch_error = |error| Diagnostic::unplaced(format!("cannot write the linker's files: {error}"));
         let folder = tempfile::tempdir().map_err(scratch_error)?;
-        let (input, output) = (folder.path().join("program.o"), folder.path().join("program"));
-        fs::write(&input, object).map_err(scratch_error)?;
+        let output = folder.path().join("program");
+        let inputs: Vec<_> =
+            (0..objects.len()).map(|part| folder.path().join(format!("part{part}.o"))).collect();
+        inputs
+            .iter()
+            .zip(objects)
+            .try_for_each(|(path, bytes)| fs::write(path, bytes))
+            .map_err(scratch_error)?;
 
         let linker = self.linker();
         let name = linker[0].display();
         let mut command = Command::new(&linker[0]);
-        command.args(&linker[1..]).arg(&input).arg("-o").arg(&output).stdin(Stdio::null());
+        command.args(&linker[1..]).args(&inputs).arg("-o").arg(&output).stdin(Stdio::null());
         let outcome = self.add_options(&mut command).and_then(|()| command.output()).map_err(|error| {
             Diagnostic::unplaced(format!("cannot run the linker '{name}': {error}"))
                 .with_note("install a C compiler, or name one in the variable CC; -emit=obj needs none", None)

@@ -71,7 +71,7 @@ impl<'c> Module<'c> {
         })
     }
 
-    pub fn parse(context: &'c Context, text: &str) -> Result<Self, String> {
+    pub fn parse(context: &'c Context, text: &[u8]) -> Result<Self, String> {
         let (mut raw, mut error) = (null_mut(), null_mut());
         // SAFETY: the buffer is a copy, which the parser takes over.
         unsafe {
@@ -249,6 +249,12 @@ impl<'c> Module<'c> {
         unsafe { take_message(LLVMPrintModuleToString(self.raw)) }
     }
 
+    /// Takes out about half of the functions, and gives them as bitcode.
+    pub fn split_off_half(&mut self) -> Vec<u8> {
+        // SAFETY: see the type. The buffer is new.
+        unsafe { take_bytes(super::bridge::toycSplitOffHalf(self.raw)) }
+    }
+
     pub fn generate(self, machine: &TargetMachine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
         let (mut error, mut buffer) = (null_mut(), null_mut());
         // SAFETY: see the type. The buffer is copied before it is freed.
@@ -258,11 +264,7 @@ impl<'c> Module<'c> {
             {
                 return Err(take_message(error));
             }
-            let bytes =
-                std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer));
-            let bytes = bytes.to_vec();
-            LLVMDisposeMemoryBuffer(buffer);
-            Ok(bytes)
+            Ok(take_bytes(buffer))
         }
     }
 }
@@ -291,5 +293,17 @@ fn symbol_name<'m>(symbol: LLVMValueRef) -> &'m [u8] {
     unsafe {
         let name = LLVMGetValueName2(symbol, &mut length);
         if length == 0 { &[] } else { std::slice::from_raw_parts(name.cast(), length) }
+    }
+}
+
+/// # Safety
+/// Nothing else may own the buffer.
+unsafe fn take_bytes(buffer: LLVMMemoryBufferRef) -> Vec<u8> {
+    // SAFETY: the buffer is live, and is copied before it is freed.
+    unsafe {
+        let bytes =
+            std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)).to_vec();
+        LLVMDisposeMemoryBuffer(buffer);
+        bytes
     }
 }

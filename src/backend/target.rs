@@ -222,10 +222,6 @@ impl TargetMachine {
     pub fn raw(&self) -> LLVMTargetMachineRef {
         self.0
     }
-
-    pub fn into_raw(self) -> LLVMTargetMachineRef {
-        std::mem::ManuallyDrop::new(self).0
-    }
 }
 
 impl Drop for TargetMachine {
@@ -237,9 +233,6 @@ impl Drop for TargetMachine {
 
 fn initialise_llvm() {
     static INITIALISED: Once = Once::new();
-    // The lowering has already unrolled where it pays; doing so again only costs compile time.
-    let options =
-        [c"toyc", c"-unroll-runtime=false", c"-unroll-allow-partial=false"].map(|text| text.as_ptr());
     // SAFETY: these change LLVM's global state once, before anything reads it.
     INITIALISED.call_once(|| unsafe {
         LLVMInitializeX86TargetInfo();
@@ -250,7 +243,6 @@ fn initialise_llvm() {
         LLVMInitializeAArch64Target();
         LLVMInitializeAArch64TargetMC();
         LLVMInitializeAArch64AsmPrinter();
-        llvm_sys::support::LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr());
     });
 }
 

@@ -27,6 +27,7 @@ const WRONG_USAGE: u8 = 2;
 /// Does what the process's arguments ask.
 pub fn main() -> ExitCode {
     let line = CommandLine::from_words(std::env::args_os()).unwrap_or_else(|error| error.exit());
+    crate::runtime::host::prefer_short_spins();
     let outcome = on_large_stack(|| {
         // With files still to write, stopping early would not be a success.
         let _quiet = (line.out.is_empty() && line.output.is_none()).then(QuietExit::on_closed_pipe);

@@ -124,7 +124,7 @@ impl Module {
         })
     }
 
-    /// Runs stock passes, such as `"lower-affine,cse"`, without verifying between them.
+    /// Runs stock passes, such as `"lower-affine"`, without verifying between them.
     /// `mlir/Registry.cpp` lists the ones that are linked in.
     pub fn run_passes(&mut self, pipeline: &str) -> Result<(), Error> {
         static REGISTER: Once = Once::new();

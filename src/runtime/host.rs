@@ -43,6 +43,18 @@ extern "C" fn this_thread() -> *mut [usize; 2] {
 /// [`load_openmp`] has done all that there is to do.
 extern "C" fn prepare_threads() {}
 
+/// Makes idle threads sleep soon, unless the user has chosen otherwise. By default GCC's runtime
+/// spins for milliseconds, which stalls each loop for as long whenever another process wants a core.
+///
+/// This changes the environment, so it does nothing once the process has a second thread.
+pub fn prefer_short_spins() {
+    let is_alone = std::fs::read_dir("/proc/self/task").is_ok_and(|threads| threads.count() == 1);
+    if is_alone && ["GOMP_SPINCOUNT", "OMP_WAIT_POLICY"].iter().all(|name| std::env::var_os(name).is_none()) {
+        // SAFETY: there is no other thread to be reading the environment.
+        unsafe { std::env::set_var("GOMP_SPINCOUNT", "5000") }
+    }
+}
+
 fn load_openmp() -> Option<Library> {
     // SAFETY: these libraries' initialisers only read the environment.
     let library = OPENMP_LIBRARIES

@@ -191,7 +191,10 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
         // A negative length stays negative, so no later loop runs either.
         *done = plan.advance(start, plan.most(count, plan.int(0)), width as i64);
     };
-    let wide = lanes * interleaving(plan, row, plan.trips(axis) / lanes);
+    // Rows of changing length would need a loop for every width, which light work does not repay.
+    let is_interleaved =
+        plan.known_extent(axis).is_some() || plan.has_reduction(row.value) || plan.cost(row.value) > 16.0;
+    let wide = lanes * if is_interleaved { interleaving(plan, row, plan.trips(axis) / lanes) } else { 1 };
     run(wide, &mut done);
     let left = plan.as_int(plan.sub(length, done)).map(|left| left as usize);
     // Unless it updates in place, a last vector may go back over elements that are done.

@@ -8,6 +8,8 @@ use crate::lower::loops::{Block, Expr, Loop, Op, Order, Plan, Statement};
 
 /// About ten microseconds. Waking threads for less costs more than it saves.
 const LEAST_THREADED_WORK: f64 = 50_000.0;
+/// About a third of a millisecond, and more data than the cores' own caches keep from loop to loop.
+const LONG_WORK: f64 = 2_500_000.0;
 const LEAST_TASK_WORK: f64 = 16_000.0;
 const MOST_TASKS: usize = 256;
 /// A loop with fewer iterations leaves the threads to the loops inside it, if those are big enough.
@@ -126,5 +128,5 @@ fn is_uneven(plan: &Plan, whole: &Loop) -> bool {
             || plan.bound_indices(statement).iter().any(grows);
     });
     // Long tasks lose nothing by being handed out, and a thread that is held up then delays no other.
-    is_uneven || plan.work(&whole.body) * plan.trips(whole.index) as f64 > 400.0 * LEAST_THREADED_WORK
+    is_uneven || plan.work(&whole.body) * plan.trips(whole.index) as f64 > LONG_WORK
 }

@@ -45,7 +45,12 @@ impl Campaign {
         let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random").join(name);
         let (program, _) = generate(Choices::random(seed), self.scale);
         save(&program, &directory).unwrap();
-        let comparisons = if self.scale == Scale::Small { &COMPARISONS[..3] } else { &COMPARISONS };
+        // Small programs never use threads, so only some are compiled a third time, with `-g`.
+        let comparisons = match self.scale {
+            Scale::Small if seed.is_multiple_of(8) => &COMPARISONS[..3],
+            Scale::Small => &COMPARISONS[..2],
+            _ => &COMPARISONS[..],
+        };
         let outcome = trial(&program, comparisons, self.cpu.as_deref());
         let Err(failure) = outcome else {
             fs::remove_dir_all(&directory).unwrap();
