@@ -68,10 +68,20 @@ impl<'m> Generator<'_, 'm> {
     }
 
     pub(super) fn shuffle(&self, vector: Value<'m>, lanes: impl Iterator<Item = i64>) -> Value<'m> {
+        self.blend(vector, vector, lanes)
+    }
+
+    /// Picks lanes by number, those of `second` coming after those of `vector`.
+    pub(super) fn blend(
+        &self,
+        vector: Value<'m>,
+        second: Value<'m>,
+        lanes: impl Iterator<Item = i64>,
+    ) -> Value<'m> {
         let lanes: Vec<_> = lanes.collect();
         let mask = Attribute::i64_array(self.at.module, &lanes);
         let ty = Type::vector(vector.ty().element_type(), lanes.len());
-        self.at.op("vector.shuffle").operands([vector, vector]).attribute("mask", mask).value(ty)
+        self.at.op("vector.shuffle").operands([vector, second]).attribute("mask", mask).value(ty)
     }
 
     pub(super) fn extract(&self, vector: Value<'m>, lane: usize) -> Value<'m> {

@@ -6,7 +6,7 @@ use crate::ir::{Attribute, Type, Value};
 use crate::lower::loops::{Access, Buffer, Expr, Storage};
 use crate::model::{Element, Size, machine::LINE_BYTES};
 
-/// Up to this distance between lanes, one long load and a shuffle beat a load for each lane.
+/// Up to this distance between lanes, whole loads and shuffles beat a load for each lane.
 const MOST_SHUFFLED_STRIDE: u64 = 4;
 
 impl<'m> Generator<'_, 'm> {
@@ -129,19 +129,12 @@ impl<'m> Generator<'_, 'm> {
                 let place = self.place(buffer, address);
                 self.at.op("memref.load").operands(place).value(ty)
             }
-            (Some((first, step)), None) if step.unsigned_abs() <= MOST_SHUFFLED_STRIDE => {
-                let reach = step * (lanes as i64 - 1);
-                let place = self.place(buffer, plan.offset(first, reach.min(0)));
-                let span = self
-                    .at
-                    .op("vector.load")
-                    .operands(place)
-                    .value(Type::vector(element, reach.unsigned_abs() as usize + 1));
-                if step == 1 {
-                    span
-                } else {
-                    self.shuffle(span, (0..lanes as i64).map(|lane| lane * step - reach.min(0)))
-                }
+            (Some((first, 1)), None) => {
+                let place = self.place(buffer, first);
+                self.at.op("vector.load").operands(place).value(ty)
+            }
+            (Some((first, step)), None) if (1..=MOST_SHUFFLED_STRIDE).contains(&step.unsigned_abs()) => {
+                self.load_shuffled(buffer, first, step, lanes)
             }
             (Some((first, step)), None) => {
                 let each = (0..lanes as i64)
@@ -158,6 +151,25 @@ impl<'m> Generator<'_, 'm> {
                 self.at.op("vector.gather").operands(places).operand(zero).value(ty)
             }
         }
+    }
+
+    /// Loads whole vectors from the lowest lane's element to the highest's, and picks the lanes out.
+    fn load_shuffled(&mut self, buffer: Buffer, first: Expr, step: i64, lanes: usize) -> Value<'m> {
+        let (plan, width) = (self.plan, lanes as i64);
+        let (low, high) = (0.min(step * (width - 1)), 0.max(step * (width - 1)));
+        let mut gathered = None;
+        for start in (low..=high).step_by(lanes).map(|start| start.min(high + 1 - width)) {
+            let part = self.load_at(buffer, plan.add(plan.offset(first, start), plan.lane(lanes)), None);
+            let source = |lane| {
+                if (start..start + width).contains(&(lane * step)) {
+                    width + lane * step - start
+                } else {
+                    lane
+                }
+            };
+            gathered = Some(self.blend(gathered.unwrap_or(part), part, (0..width).map(source)));
+        }
+        gathered.expect("there is at least one part")
     }
 
     pub(super) fn store(&mut self, target: &Access, value: Expr) {

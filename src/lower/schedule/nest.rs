@@ -11,13 +11,11 @@ use super::reduction::vectorize_reductions;
 use super::{piece, repeat, replace_axis};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Order, Plan, Site};
 use crate::model::machine::LINE_BYTES;
-use std::ops::Range;
 
 /// A smaller nest stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
 /// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
-const MOST_INTERLEAVED_COST: f64 = 160.0;
-const LONG_FORMULA_COST: Range<f64> = 80.0..300.0;
+const MOST_INTERLEAVED_COST: f64 = 300.0;
 /// A tile of a transposed access is this many cache lines each way.
 const TILE_LINES: usize = 4;
 
@@ -228,8 +226,6 @@ fn interleaving(plan: &Plan, row: &Kernel, vectors: usize) -> usize {
     match step_cost {
         Some(cost) if cost <= 8.0 && vectors >= 4 => 4,
         Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= 2 => 2,
-        // A long formula is one chain of waiting instructions.
-        None if vectors >= 64 && LONG_FORMULA_COST.contains(&plan.cost(row.value)) => 4,
         None if vectors >= 16 && plan.cost(row.value) <= MOST_INTERLEAVED_COST => 2,
         _ => 1,
     }

@@ -33,7 +33,9 @@ impl Group<'_> {
         let fitting = |cache: usize| ((cache as f64 / 2.0 / shared) as usize).max(1);
         let halo =
             self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0);
-        let mut size = fitting(machine.l1_bytes).max(12 * halo).max(if is_across { 64 } else { 1 });
+        // Rows in a halo are computed twice, so such a tile is as high as the second-level cache allows.
+        let with_halo = (2 * fitting(machine.l2_bytes)).clamp(4 * halo, 12 * halo);
+        let mut size = fitting(machine.l1_bytes).max(with_halo).max(if is_across { 64 } else { 1 });
         if self.members.iter().any(|member| member.sum.is_some()) {
             size = size.max(SUMMED_ROWS.min(fitting(machine.l2_bytes)));
         }
