@@ -35,8 +35,10 @@ extern "C" LLVMMemoryBufferRef toycSplitOffHalf(LLVMModuleRef whole) {
     }
   ValueToValueMapTy copies;
   auto half = CloneModule(module, copies, [&](const GlobalValue *value) { return moved.contains(value); });
-  if (GlobalVariable *destructors = half->getNamedGlobal("llvm.global_dtors"))
-    destructors->eraseFromParent();
+  // A hidden symbol that is declared but never used would lose its kind, such as thread-local.
+  for (GlobalVariable &variable : make_early_inc_range(half->globals()))
+    if (variable.use_empty())
+      variable.eraseFromParent();
   for (Function &function : module)
     if (moved.contains(&function))
       function.deleteBody();

@@ -1,4 +1,4 @@
-//! The typed view of the `toy` dialect. Only this module knows the names of its ops and attributes.
+//! The typed view of the `toy` dialect. Toy ops are built and decoded here.
 
 mod build;
 mod decode;

@@ -71,7 +71,7 @@ fn malformed_ops_are_refused_where_they_stand() {
 fn stock_passes_run_and_unknown_ones_are_refused() {
     let text = "func.func @f() -> i32 { %0 = arith.constant 1 : i32 \n return %0 : i32 }";
     let mut module = Module::parse(text, "f.mlir").unwrap();
-    module.run_passes("convert-arith-to-llvm,convert-func-to-llvm").unwrap();
+    module.run_passes("convert-to-llvm").unwrap();
     assert!(module.print(PrintOptions::default()).contains("llvm.return"));
     assert!(module.run_passes("no-such-pass").unwrap_err().message.contains("no-such-pass"));
 }

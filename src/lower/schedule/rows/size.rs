@@ -30,7 +30,7 @@ impl Group<'_> {
         if self.members.len() == 1 {
             return self.lone_sum_rows(rows);
         }
-        let fitting = |cache: usize| ((cache as f64 / 2.0 / shared) as usize).max(1);
+        let fitting = |cache: usize| ((cache as f64 / 2.0 / shared.max(1.0)) as usize).max(1);
         let halo =
             self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0);
         // Rows in a halo are computed twice, so such a tile is as high as the second-level cache allows.
