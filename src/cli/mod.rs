@@ -1,4 +1,4 @@
-//! The `toyc` command: the only code that touches the terminal.
+//! The `toyc` command. Apart from MLIR's traces, nothing else writes to the terminal.
 
 mod arguments;
 mod bench;

@@ -67,6 +67,12 @@ fn empty_tensors_pass_through_products_and_stores() {
 }
 
 #[test]
+fn an_empty_temporary_in_a_loop_is_still_declared() {
+    let body = "var x = zeros([0], i64); for i in 0:3 { x ^= cumsum(x, axis=0); } println(sum(x + 1), x);";
+    assert_main_prints("", body, "0");
+}
+
+#[test]
 fn a_huge_stride_that_is_never_taken_is_harmless() {
     let body =
         "var y = x; if n > 3 { for i in 0:64 { y[i] = sin(x[i * 4611686018427387904]); } } return sum(y);";

@@ -108,9 +108,13 @@ impl<'m> Generator<'_, 'm> {
     pub(super) fn prefetch(&mut self, access: &Access, distance: i64) {
         let (plan, module) = (self.plan, self.at.module);
         let (address, info) = (plan.address(access), plan.buffer(access.buffer));
-        let Some((first, 1)) = plan.as_ramp(address).filter(|_| plan.lanes(address) > 1) else { return };
-        for lane in (0..plan.lanes(address)).step_by(LINE_BYTES / info.element.bytes()) {
-            let place = self.place(access.buffer, plan.offset(first, distance + lane as i64));
+        let Some((first, step @ 1..)) = plan.as_ramp(address).filter(|_| plan.lanes(address) > 1) else {
+            return;
+        };
+        let lanes_per_line = (LINE_BYTES / info.element.bytes() / step as usize).max(1);
+        for lane in (0..plan.lanes(address) as i64).step_by(lanes_per_line) {
+            let place =
+                self.place(access.buffer, plan.offset(first, distance.wrapping_add(lane.wrapping_mul(step))));
             (self.at.op("memref.prefetch").operands(place))
                 .attribute("isWrite", Attribute::bool(module, false))
                 .attribute("localityHint", Attribute::integer(Type::integer(module, 32), 2))

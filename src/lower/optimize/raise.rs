@@ -65,8 +65,13 @@ fn can_run_apart(plan: &Plan, whole: &Loop) -> bool {
 /// The body as one kernel, with the checks and `Let`s before it moved into its value.
 fn only_kernel(plan: &Plan, body: &Block) -> Option<Kernel> {
     let (Statement::Kernel(kernel), before) = body.statements.split_last()? else { return None };
-    let (mut kernel, stores_local) = (kernel.clone(), body.locals.contains(&kernel.target.buffer));
-    if stores_local || !before.is_empty() && !kernel.axes.is_empty() {
+    if before.iter().any(|statement| !matches!(statement, Statement::Check(_) | Statement::Let(..))) {
+        return None;
+    }
+    let (mut kernel, effects) = (kernel.clone(), plan.block_effects(body));
+    if body.locals.iter().any(|&local| effects.touches(local))
+        || !before.is_empty() && !kernel.axes.is_empty()
+    {
         return None;
     }
     for statement in before.iter().rev() {

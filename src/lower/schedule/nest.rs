@@ -9,15 +9,16 @@
 
 use super::reduction::vectorize_reductions;
 use super::{piece, repeat, replace_axis};
-use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Order, Plan, Site};
+use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Op, Order, Plan, Site};
 use crate::model::machine::LINE_BYTES;
 
 /// A smaller nest stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
 /// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
 const MOST_INTERLEAVED_COST: f64 = 300.0;
-/// A tile of a transposed access is this many cache lines each way.
-const TILE_LINES: usize = 4;
+/// A tile takes this many cache lines from each row that it crosses, and crosses this many rows.
+const TILE_LINES: usize = 2;
+const TILE_ROWS: usize = 256;
 
 pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
     let is_vector = kernel.axes.is_empty() && plan.lanes(kernel.value) > 1;
@@ -144,16 +145,24 @@ fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block 
             kernel.axes.iter().copied().find(|&other| matches!(plan.stride(access, other), Some(1 | -1)))?;
         is_far.then_some((along, TILE_LINES * LINE_BYTES / bytes))
     });
-    let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 2 * size) else {
+    let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 4 * size) else {
         return vector_nest(plan, kernel, axis, lanes);
     };
-    plan.notes.add(kernel.site(), format!("tiled {size} x {size}, as it reads or writes across rows"));
+    plan.notes.add(kernel.site(), format!("tiled {size} x {TILE_ROWS}, as it reads or writes across rows"));
+    // The processor foresees a run along a row, but not a tile's short pieces of many rows.
+    let ahead = |(load, access): (Expr, &Access)| {
+        let is_large = plan.buffer(access.buffer).bytes() > plan.machine.l2_bytes;
+        let crosses = plan.stride(access, other) == Some(1) && plan.depends_on(load, axis);
+        (is_large && crosses).then(|| (load, plan.apply(Op::Prefetch(size as i64), &[load])))
+    };
+    let value =
+        plan.replace(kernel.value, &mut plan.loads(kernel.value).into_iter().filter_map(ahead).collect());
     let rest: Vec<_> = kernel.axes.iter().copied().filter(|&it| it != axis && it != other).collect();
     let tiles = repeat(plan, plan.pieces(plan.extent(other), size), Order::Independent, |row| {
-        repeat(plan, plan.pieces(plan.extent(axis), size), Order::Independent, |column| {
-            let [rows, columns] =
-                [(other, row), (axis, column)].map(|(it, at)| piece(plan, plan.extent(it), size, at));
-            let tile = Kernel { axes: vec![other, axis], ..kernel.clone() };
+        repeat(plan, plan.pieces(plan.extent(axis), TILE_ROWS), Order::Independent, |column| {
+            let rows = piece(plan, plan.extent(other), size, row);
+            let columns = piece(plan, plan.extent(axis), TILE_ROWS, column);
+            let tile = Kernel { axes: vec![other, axis], value, ..kernel.clone() };
             let tile = replace_axis(plan, &replace_axis(plan, &tile, other, rows), axis, columns);
             vector_nest(plan, &tile, columns.0, lanes)
         })
