@@ -73,6 +73,13 @@ fn an_empty_temporary_in_a_loop_is_still_declared() {
 }
 
 #[test]
+fn only_one_loop_of_a_nest_takes_the_lanes() {
+    let body = "x[ids % 5] = zeros([5, 5, 2, 4]); return sum(x);";
+    let f = opaque("x: f64<5, 5, 2, 4>, ids: i64<5>", "x, ids", "f64", body);
+    assert_main_prints(&f, "println(f(ones([5, 5, 2, 4]), i64([0, 1, 1, 2, 3]), 0));", "40.000000");
+}
+
+#[test]
 fn a_huge_stride_that_is_never_taken_is_harmless() {
     let body =
         "var y = x; if n > 3 { for i in 0:64 { y[i] = sin(x[i * 4611686018427387904]); } } return sum(y);";

@@ -31,9 +31,11 @@ pub fn vectorize_loops(plan: &Plan, block: &mut Block) {
 /// The reason is empty if vectors are used further in.
 fn vectorized(plan: &Plan, whole: &Loop) -> Result<Block, &'static str> {
     let (mut locals, mut exprs) = (whole.body.locals.clone(), Vec::new());
-    let (mut obstacle, mut iterates) = (None, false);
+    let (mut obstacle, mut iterates, mut has_vectors) = (None, false, false);
     whole.body.walk(&mut |statement| {
         locals.extend(statement.blocks().into_iter().flat_map(|inner| &inner.locals));
+        // An inner loop may have taken the lanes and, if it was one vector long, left no loop.
+        has_vectors |= statement.exprs().into_iter().any(|expr| plan.lanes(expr) > 1);
         match statement {
             Statement::Kernel(kernel) if !kernel.axes.is_empty() => obstacle = Some(""),
             Statement::Kernel(kernel) => exprs.push(kernel.value),
@@ -45,7 +47,7 @@ fn vectorized(plan: &Plan, whole: &Loop) -> Result<Block, &'static str> {
     });
     obstacle.map_or(Ok(()), Err)?;
     let regroups = |&expr| plan.outer_reductions(expr).iter().any(|found| found.1.regroups);
-    if exprs.iter().any(regroups) || exprs.iter().any(|&expr| plan.lanes(expr) > 1) {
+    if has_vectors || exprs.iter().any(regroups) {
         return Err("");
     }
     if locals.iter().any(|&local| !plan.buffer(local).is_register()) {
