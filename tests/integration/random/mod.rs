@@ -1,37 +1,42 @@
-//! Random programs, run on the reference, at `-O0`, and with `-opt` at several thread counts.
+//! Random programs, compiled at each level and thread count, and compared with the reference.
 //!
 //! A failure is shrunk and saved under `target/tmp/random`. A program that crashes the process is
 //! left there as it was. For a long run:
 //!
 //! ```text
-//! TOY_RANDOM_SEED=1000 TOY_RANDOM_COUNT=20000 TOY_RANDOM_SIZE=small TOY_RANDOM_CPU=x86-64 \
+//! TOY_RANDOM_SEED=1000 TOY_RANDOM_COUNT=20000 TOY_RANDOM_SIZE=small TOY_RANDOM_CPU=native,x86-64 \
 //!     cargo test --release --test integration random::campaign -- --ignored --nocapture
 //! ```
 //!
-//! The size is `small`, `medium` or `large`. `TOY_RANDOM_SHRINK` limits the attempts at shrinking.
+//! The size is `small`, `medium` or `large`. Each seed picks one of the processors, and a small
+//! program's one level. `TOY_RANDOM_SHRINK` limits the attempts at shrinking.
 
 mod choices;
 mod compare;
 mod generator;
+mod plan;
 mod shrink;
 mod trial;
 
 use choices::Choices;
 use generator::{Scale, generate};
+use plan::{Effort, Plan};
 use std::ops::Range;
 use std::path::Path;
 use std::{env, fs};
-use trial::{COMPARISONS, Failure, save, trial};
+use trial::{Failure, save, trial};
 
 struct Campaign {
     scale: Scale,
-    cpu: Option<String>,
+    effort: Effort,
+    cpus: Vec<String>,
     shrink_attempts: usize,
 }
 
 impl Campaign {
     fn of(scale: Scale) -> Self {
-        Self { scale, cpu: None, shrink_attempts: setting("TOY_RANDOM_SHRINK", 500) }
+        let shrink_attempts = setting("TOY_RANDOM_SHRINK", 500);
+        Self { scale, effort: Effort::Thorough, cpus: Vec::new(), shrink_attempts }
     }
 
     /// Reports the first few failures as they come.
@@ -44,23 +49,16 @@ impl Campaign {
         let name = format!("{:?}-{seed}", self.scale).to_lowercase();
         let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("random").join(name);
         let (program, _) = generate(Choices::random(seed), self.scale);
-        save(&program, &directory).unwrap();
-        // Small programs never use threads, so only some are compiled a third time, with `-g`.
-        let comparisons = match self.scale {
-            Scale::Small if seed.is_multiple_of(8) => &COMPARISONS[..3],
-            Scale::Small => &COMPARISONS[..2],
-            _ => &COMPARISONS[..],
-        };
-        let outcome = trial(&program, comparisons, self.cpu.as_deref());
-        let Err(failure) = outcome else {
+        let plan = Plan::choose(seed, self.scale, self.effort, &self.cpus);
+        save(&program, &plan, &directory).unwrap();
+        let Err(failure) = trial(&program, &plan) else {
             fs::remove_dir_all(&directory).unwrap();
             return true;
         };
 
-        let fails_alike = |program: &_| {
-            let again = trial(program, &[failure.comparison], self.cpu.as_deref()).err();
-            again.filter(|again| again.broken == failure.broken)
-        };
+        let plan = Plan { comparisons: vec![failure.comparison], ..plan };
+        let fails_alike =
+            |program: &_| trial(program, &plan).err().filter(|again| again.broken == failure.broken);
         let shrunk =
             shrink::shrink(seed, self.scale, self.shrink_attempts, |program| fails_alike(program).is_some());
         let Failure { comparison: (mode, baseline, _), broken, description } =
@@ -70,7 +68,7 @@ impl Campaign {
         eprintln!(
             "{}: {culprit}: {description}\n{}",
             directory.display(),
-            save(&shrunk, &directory).unwrap()
+            save(&shrunk, &plan, &directory).unwrap()
         );
         false
     }
@@ -111,7 +109,9 @@ fn campaign() {
         other => panic!("TOY_RANDOM_SIZE cannot be '{other}'"),
     };
     let first = setting("TOY_RANDOM_SEED", 1000);
-    let campaign = Campaign { cpu: env::var("TOY_RANDOM_CPU").ok(), ..Campaign::of(scale) };
+    let cpus =
+        env::var("TOY_RANDOM_CPU").iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+    let campaign = Campaign { effort: Effort::Once, cpus, ..Campaign::of(scale) };
     campaign.run(first..first + setting("TOY_RANDOM_COUNT", 1000), 50);
 }
 

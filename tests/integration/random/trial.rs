@@ -1,32 +1,12 @@
-//! Runs one program in every way, and saves it where the command line can run it again.
+//! Runs one program as planned, and saves it where the command line can run it again.
 
-use super::compare::{Outcome, Strictness, difference};
+use super::compare::{Outcome, difference};
 use super::generator::Program;
+use super::plan::{Comparison, Mode, Plan};
 use npyz::WriterBuilder;
 use std::path::Path;
 use std::{fs, io, panic};
 use toyc::{Argument, ErrorKind, Options, Tensor, Value};
-
-/// One way to run a program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    Reference,
-    Compiled { level: u8, threads: usize, debug: bool },
-}
-
-const UNOPTIMISED: Mode = Mode::Compiled { level: 0, threads: 1, debug: false };
-const OPTIMISED: Mode = Mode::Compiled { level: 3, threads: 1, debug: false };
-
-/// A mode, the one that it must agree with, and how closely.
-pub type Comparison = (Mode, Mode, Strictness);
-
-/// Small programs start no threads, so they need only the first three.
-pub const COMPARISONS: [Comparison; 4] = [
-    (UNOPTIMISED, Mode::Reference, Strictness::Language),
-    (OPTIMISED, Mode::Reference, Strictness::Language),
-    (Mode::Compiled { level: 3, threads: 2, debug: true }, OPTIMISED, Strictness::Bits),
-    (Mode::Compiled { level: 3, threads: 7, debug: false }, OPTIMISED, Strictness::Bits),
-];
 
 pub struct Failure {
     pub comparison: Comparison,
@@ -36,14 +16,14 @@ pub struct Failure {
 }
 
 /// Stops at the first failure.
-pub fn trial(program: &Program, comparisons: &[Comparison], cpu: Option<&str>) -> Result<(), Failure> {
+pub fn trial(program: &Program, plan: &Plan) -> Result<(), Failure> {
     let mut outcomes: Vec<(Mode, Outcome)> = Vec::new();
-    for &comparison @ (mode, baseline, strictness) in comparisons {
+    for &comparison @ (mode, baseline, strictness) in &plan.comparisons {
         let mut outcome = |mode| {
             if let Some((_, known)) = outcomes.iter().find(|(other, _)| *other == mode) {
                 return Ok(known.clone());
             }
-            let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| run(program, mode, cpu)))
+            let outcome = panic::catch_unwind(panic::AssertUnwindSafe(|| run(program, mode, plan.cpu)))
                 .unwrap_or_else(|_| Err("the compiler panicked".into()))
                 .map_err(|description| Failure { comparison, broken: Some(mode), description })?;
             outcomes.push((mode, outcome.clone()));
@@ -81,15 +61,17 @@ fn run(program: &Program, mode: Mode, cpu: Option<&str>) -> Result<Outcome, Stri
     }
 }
 
-/// Writes `main.toy` and a `.npy` file for each argument, and gives the source with its command.
-pub fn save(program: &Program, directory: &Path) -> io::Result<String> {
+/// Writes `main.toy` and a `.npy` file for each argument, and gives the source with its commands.
+pub fn save(program: &Program, plan: &Plan, directory: &Path) -> io::Result<String> {
     fs::create_dir_all(directory)?;
-    let mut command = "# toyc main.toy --check -opt".to_owned();
+    let mut arguments = String::new();
     for (name, tensor) in &program.arguments {
-        command += &format!(" --arg {name}={name}.npy");
+        arguments += &format!(" --arg {name}={name}.npy");
         write_npy(tensor, &directory.join(format!("{name}.npy")))?;
     }
-    let text = format!("{}\n{command}\n", program.source);
+    let commands: String =
+        plan.options().map(|options| format!("# toyc main.toy --check {options}{arguments}\n")).collect();
+    let text = format!("{}\n{commands}", program.source);
     fs::write(directory.join("main.toy"), &text)?;
     Ok(text)
 }
