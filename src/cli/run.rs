@@ -5,7 +5,8 @@ use super::options::{CommandLine, Emit};
 use super::{bench, output};
 use crate::api::{Argument, Error, ErrorKind, Specialization};
 use crate::data;
-use crate::model::{Element, Type, Value};
+use crate::model::{Element, Value};
+use crate::sema::walk::Node;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -63,9 +64,7 @@ fn deliver(line: &CommandLine, results: &[Value]) -> Result<(), Error> {
 
 /// Shows what the JIT printed, and gives its results if the reference agrees.
 fn run_both(entry: &Specialization, arguments: &[Argument]) -> Result<Vec<Value>, Error> {
-    let mut variables = entry.tree()?.functions.iter().flat_map(|function| &function.variables);
-    let precision =
-        if variables.any(|variable| holds_f32(&variable.ty)) { Element::F32 } else { Element::F64 };
+    let precision = if entry.tree()?.nodes().iter().any(is_f32) { Element::F32 } else { Element::F64 };
 
     let mut printed = Vec::new();
     let jit = Run { ending: entry.run_compiled(arguments, Some(&mut printed))?, printed };
@@ -78,10 +77,6 @@ fn run_both(entry: &Specialization, arguments: &[Argument]) -> Result<Vec<Value>
     }
 }
 
-fn holds_f32(ty: &Type) -> bool {
-    match ty {
-        Type::Tensor(tensor) => tensor.element == Element::F32,
-        Type::Struct(record) => record.fields.iter().any(|field| holds_f32(&field.ty)),
-        Type::String => false,
-    }
+fn is_f32(node: &Node) -> bool {
+    matches!(node, Node::Expr(expr) if expr.ty.as_tensor().is_some_and(|ty| ty.element == Element::F32))
 }

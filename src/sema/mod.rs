@@ -31,6 +31,7 @@ mod subscript;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+pub mod walk;
 
 pub use constant::Constant;
 pub use dump::dump;

@@ -130,6 +130,12 @@ fn each_mlir_stage_runs_when_read_back() {
 }
 
 #[test]
+fn check_allows_for_rounding_in_an_f32_temporary() {
+    let source = "def main() { var x = f64(arange(1000)) / 7; return f64(sum(sin(f32(x)))); }";
+    assert!(Workshop::with(&[("a.toy", source)]).run("toyc a.toy --check").contains('.'));
+}
+
+#[test]
 fn check_reports_where_two_runs_differ() {
     let workshop = program("extern def rand() -> i32;\ndef main() { return [i32(0), rand()]; }");
     assert!(workshop.refusal("toyc a.toy --check").contains("differ in result 0 at [1]"));
