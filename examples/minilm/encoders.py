@@ -4,6 +4,7 @@ Libraries are imported where they are used, so that the benchmark does not count
 memory against an engine that has no need of them.
 """
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -48,12 +49,28 @@ def tokenize(sentences: list[str]) -> tuple[Tokens, Tokens]:
     return ids, np.array([each.attention_mask for each in encodings], np.int64)
 
 
+def mapped(weights: Path) -> dict[str, Vectors]:
+    """Views of a .safetensors file's f32 tensors. Only what a call touches is loaded.
+
+    Half of this model is a table with a row for each word, and a call needs few of them.
+    The safetensors package and toyc's `read` would both copy it all.
+    """
+    file = np.asarray(np.memmap(weights, mode="r"))
+    data_start = 8 + int.from_bytes(file[:8].tobytes(), "little")
+    header, data = json.loads(file[8:data_start].tobytes()), file[data_start:]
+    return {
+        key: data[slice(*info["data_offsets"])].view("<f4").reshape(info["shape"])
+        for key, info in header.items()
+        if info.get("dtype") == "F32"
+    }
+
+
 class ToyEncoder:
     def __init__(self, weights: Path, threads: int | None = None) -> None:
         import toyc
 
         self.program = toyc.load(SOURCE, threads=threads)
-        self.model = self.program.embed.read("model", weights)
+        self.model = self.program.embed.fill("model", mapped(weights))
 
     def encode(self, ids: Tokens, mask: Tokens) -> Vectors:
         return np.asarray(self.program.encode(self.model, ids, mask))

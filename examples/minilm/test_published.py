@@ -17,6 +17,11 @@ def test_matches_onnx_runtime(sentences):
     assert token_errors[mask != 0].max() < 1e-4
 
 
+def test_reading_the_file_gives_what_mapping_it_does():
+    toy = ToyEncoder(weights_path())
+    np.testing.assert_equal(toy.program.embed.read("model", weights_path()), toy.model)
+
+
 def test_ranks_by_meaning():
     _, closest = rank(QUERY, SENTENCES)[0]
     assert closest.startswith("Profile the code")

@@ -14,7 +14,9 @@ def total(pair) { return pair.a + pair.b; }
 CALLS = [
     "program.nothing()",
     "program.add(1.0, 2.0)",
+    "program.add(x[0], x[1])",
     "program.add(x, x)",
+    "program.add(strided, strided)",
     "program.add(a=x, b=x)",
     "program.total({'a': x, 'b': x})",
     "np.add(x, x)",
@@ -23,7 +25,8 @@ REPEATS = 10_000
 
 
 def main() -> None:
-    names = {"np": np, "program": toyc.compile(SOURCE), "x": np.ones(4)}
+    arrays = {"x": np.ones(4), "strided": np.ones(8)[::2]}
+    names = {"np": np, "program": toyc.compile(SOURCE), **arrays}
     print("| call | microseconds |\n|---|--:|")
     for call in CALLS:
         best = min(timeit.repeat(call, number=REPEATS, globals=names))

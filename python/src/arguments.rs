@@ -3,10 +3,12 @@
 use crate::error;
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
 use std::fmt;
-use toyc::{Argument, Scalar};
+use toyc::{Argument, Function, Scalar};
 
 /// The most axes that an array can be viewed with.
 const RANK: usize = 32;
@@ -39,12 +41,17 @@ impl<T: Scalar + numpy::Element> Borrowed for PyReadonlyArrayDyn<'_, T> {
 
 /// Where a value lies: a parameter, or a field inside one.
 struct Path<'a> {
+    function: &'a Function,
     outer: Option<&'a Path<'a>>,
     name: &'a str,
     depth: usize,
 }
 
 impl Path<'_> {
+    fn field<'a>(&'a self, name: &'a str) -> Path<'a> {
+        Path { function: self.function, outer: Some(self), name, depth: self.depth + 1 }
+    }
+
     fn error(&self, py: Python, fault: impl fmt::Display) -> PyErr {
         error::argument(py, &format!("the argument '{self}' {fault}"))
     }
@@ -60,8 +67,8 @@ impl fmt::Display for Path<'_> {
 }
 
 impl<'py> Given<'py> {
-    pub fn new(value: &Bound<'py, PyAny>, parameter: &str) -> PyResult<Self> {
-        Self::any(value, &Path { outer: None, name: parameter, depth: 0 })
+    pub fn new(value: &Bound<'py, PyAny>, function: &Function, parameter: &str) -> PyResult<Self> {
+        Self::any(value, &Path { function, outer: None, name: parameter, depth: 0 })
     }
 
     pub fn argument(&self) -> Argument<'_> {
@@ -100,7 +107,10 @@ impl<'py> Given<'py> {
             if array.ndim() > RANK {
                 return Err(path.error(value.py(), format!("has more than {RANK} axes")));
             }
-            Self::array(array)
+            match array.is_c_contiguous() && array.is_aligned() {
+                true => Self::array(array),
+                false => Self::array(array.call_method0(intern!(value.py(), "copy"))?.cast()?),
+            }
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
             Some(Self::Float(number.value()))
         } else if let Ok(truth) = value.cast_exact::<PyBool>() {
@@ -114,18 +124,21 @@ impl<'py> Given<'py> {
             Some(Self::String(text.into()))
         } else if let Ok(fields) = value.cast::<PyDict>() {
             Some(Self::fields(fields, path)?)
+        } else if is_numpy_scalar(value)? {
+            Self::array(value.call_method0(intern!(value.py(), "__array__"))?.cast()?)
+        } else if (value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>())
+            && let Some(count) = path.function.repeat_count(&path.to_string())
+        {
+            Some(Self::items(value, count, path)?)
         } else {
             None
         })
     }
 
-    /// Gives `None` unless compiled code can read the array where it lies.
+    /// Gives `None` unless the elements are of one of Toy's types, in this machine's byte order.
     fn array(array: &Bound<'py, PyUntypedArray>) -> Option<Self> {
         fn of<'py, T: Scalar + numpy::Element>(array: &Bound<'py, PyAny>) -> Option<Given<'py>> {
             Some(Given::Array(Box::new(borrow::<T>(array)?)))
-        }
-        if !array.is_c_contiguous() || !array.is_aligned() {
-            return None;
         }
         let dtype = array.dtype();
         match (dtype.kind(), dtype.itemsize()) {
@@ -151,11 +164,30 @@ impl<'py> Given<'py> {
         let fields = entries.iter().map(|(key, value)| {
             let name: String =
                 key.extract().map_err(|_| path.error(py, format!("has the key {key:?}, not a name")))?;
-            let field = Self::any(value, &Path { outer: Some(path), name: &name, depth: path.depth + 1 })?;
+            let field = Self::any(value, &path.field(&name))?;
             Ok((name, field))
         });
         fields.collect::<PyResult<_>>().map(Self::Struct)
     }
+
+    /// A repeated field, whose items are named by their positions.
+    fn items(list: &Bound<'py, PyAny>, count: usize, path: &Path) -> PyResult<Self> {
+        let items: Vec<Bound<PyAny>> = list.extract()?;
+        if items.len() != count {
+            return Err(path.error(list.py(), format!("has length {}; expected {count}", items.len())));
+        }
+        let fields = items.iter().enumerate().map(|(position, item)| {
+            let name = position.to_string();
+            let field = Self::any(item, &path.field(&name))?;
+            Ok((name, field))
+        });
+        fields.collect::<PyResult<_>>().map(Self::Struct)
+    }
+}
+
+fn is_numpy_scalar(value: &Bound<PyAny>) -> PyResult<bool> {
+    static GENERIC: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+    value.is_instance(GENERIC.import(value.py(), "numpy", "generic")?)
 }
 
 fn borrow<'py, T: numpy::Element>(array: &Bound<'py, PyAny>) -> Option<PyReadonlyArrayDyn<'py, T>> {

@@ -89,6 +89,13 @@ impl Function {
         )
     }
 
+    /// Builds a struct parameter's value from a mapping with a file's keys. Nothing is copied.
+    fn fill<'py>(&self, parameter: &str, tensors: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        let py = tensors.py();
+        let keys = results::convert(py, detached(py, || self.function.argument_keys(parameter))?)?;
+        py.import("toyc._convert")?.call_method1("look_up", (keys, tensors))
+    }
+
     /// The names of the parameters, in order.
     #[getter]
     fn parameters<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -174,7 +181,8 @@ impl Function {
                 (None, Some(kwargs)) => kwargs.as_unbound().bind(py).get_item(name)?,
                 (value, _) => value,
             };
-            Given::new(&value.ok_or_else(|| wrong(format!("needs the argument '{name}'")))?, name)
+            let value = value.ok_or_else(|| wrong(format!("needs the argument '{name}'")))?;
+            Given::new(&value, &self.function, name)
         });
         given.collect()
     }

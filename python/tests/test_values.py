@@ -13,6 +13,7 @@ import toyc
 program = toyc.compile("""
 struct Point { var x: f32; var y: f32<N> = "why"; }
 struct Route { Point stops[2] = "stop"; var legs[2]; }
+struct Dials { var levels[2]: f32; var on[2]; var rows[2]; var plain; }
 
 def same(x) { return x; }
 def nothing() {}
@@ -22,6 +23,7 @@ def vector(x: f32<N>) { return x * 2; }
 def filled(const shape, value) { return full(shape, value); }
 def moved(Point p) { p.y += p.x; return p; }
 def route(Route r) { return r; }
+def dials(Dials d) { return d; }
 def overwrite(x) { x[0] = 9; return x; }
 def awkward(self, stage, args) { return self * 100 + stage * 10 + args; }
 """)
@@ -110,7 +112,23 @@ def test_repeated_fields_are_lists():
     np.testing.assert_equal(program.route(ROUTE), ROUTE)
 
 
-def test_a_file_fills_a_struct_by_its_keys(tmp_path):
+DIALS = {"levels": [0.5, 2], "on": (True, False), "rows": [[1, 2], [3]], "plain": [4, 5]}
+
+
+def test_only_the_declaration_makes_a_list_of_numbers_a_repeated_field():
+    dials = program.dials(DIALS)
+    assert repr(dials["levels"]) == repr([np.float32(0.5), np.float32(2)])
+    assert dials["on"] == [True, False]
+    assert [row.tolist() for row in dials["rows"]] == [[1, 2], [3]]
+    assert_array_equal(dials["plain"], np.array([4.0, 5.0]), strict=True)
+
+
+def test_a_repeated_field_needs_all_its_items():
+    with pytest.raises(toyc.Error, match="'d.levels' has length 3; expected 2"):
+        program.dials({**DIALS, "levels": [1, 2, 3]})
+
+
+def test_a_file_or_a_mapping_fills_a_struct_by_its_keys(tmp_path):
     tensors = {"unused": GRID}
     for position, stop in enumerate(STOPS):
         tensors[f"stop.{position}.x"] = stop["x"]
@@ -119,6 +137,14 @@ def test_a_file_fills_a_struct_by_its_keys(tmp_path):
     save_file(tensors, tmp_path / "route.safetensors")
     read = program.route.read("r", tmp_path / "route.safetensors")
     np.testing.assert_equal(program.route(read), ROUTE)
+
+    filled = program.route.fill("r", tensors)
+    np.testing.assert_equal(program.route(filled), ROUTE)
+    assert filled["legs"][1] is tensors["legs.1"]
+    with pytest.raises(toyc.Error, match="no tensor has the key 'stop.0.x'"):
+        program.route.fill("r", {})
+    with pytest.raises(toyc.Error, match="'x' is not declared as a struct"):
+        program.same.fill("x", tensors)
 
 
 def test_arguments_are_never_changed_or_shared():

@@ -39,7 +39,10 @@ def is_literal(value: object) -> bool:
 
 
 def is_repeated_field(items: list[Any] | tuple[Any, ...] | range, path: str) -> bool:
-    """A list of structs can be nothing else. Inside a struct, so is one of arrays."""
+    """Guesses, for a field that no annotation declares as repeated.
+
+    A list of structs can be nothing else. Inside a struct, so is one of arrays.
+    """
     if not items or type(items[0]) in (bool, int, float, list, tuple):
         return False
     is_numeric = hasattr(items[0], "__array__")
@@ -63,3 +66,14 @@ def row_major(value: object, path: str) -> NDArray[Any]:
         kinds = "an array, a number, a string or a dict"
         raise wrong(f"is of type {type(value).__name__}; expected {kinds}")
     raise wrong(f"has elements of type {array.dtype}; Toy has {', '.join(ELEMENTS)}")
+
+
+def look_up(keys: object, tensors: Mapping[str, object]) -> object:
+    """Replaces each key, in nested dicts and lists, with its tensor."""
+    if isinstance(keys, dict):
+        return {name: look_up(inner, tensors) for name, inner in keys.items()}
+    if isinstance(keys, list):
+        return [look_up(inner, tensors) for inner in keys]
+    if keys not in tensors:
+        raise unplaced("argument", f"no tensor has the key '{keys}'")
+    return tensors[str(keys)]

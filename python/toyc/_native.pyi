@@ -1,5 +1,5 @@
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
 __all__ = ["Function", "Options", "Program", "after_fork", "before_fork"]
@@ -19,6 +19,7 @@ class Function:
     def explain(self, /, *args: object, **kwargs: object) -> str: ...
     def ir(self, stage: _Stage, /, *args: object, **kwargs: object) -> str: ...
     def read(self, parameter: str, path: _Path) -> Any: ...
+    def fill(self, parameter: str, tensors: Mapping[str, object]) -> Any: ...
 
 @final
 class Options:

@@ -6,6 +6,7 @@ use super::specialization::check_count;
 use super::stack::on_large_stack;
 use super::{Error, Specialization, bind};
 use crate::data;
+use crate::model::tensor::join_path;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
 use crate::sema::{self, Constant, Layout, ParameterInfo};
 use rustc_hash::FxHashMap;
@@ -80,10 +81,41 @@ impl Function {
     ///
     /// A `.npz` or `.safetensors` file fills a struct by its fields' keys.
     pub fn read_argument(&self, parameter: &str, file: &str) -> Result<Value, Error> {
+        let layout = self.layout(parameter)?;
+        let location = data::Location::parse(file).unwrap_or_else(|| data::Location::whole(file));
+        on_large_stack(|| Ok(location.read(layout)?))
+    }
+
+    /// A struct like `parameter`'s, with each tensor's key in a data file standing in its place.
+    ///
+    /// ```
+    /// let source = r#"struct Net { var bias = "dense.b"; } def run(Net net) {}"#;
+    /// let keys = toyc::Program::compile(source)?.function("run")?.argument_keys("net")?;
+    /// assert_eq!(keys.field("bias"), Some(&toyc::Value::String("dense.b".into())));
+    /// # Ok::<(), toyc::Error>(())
+    /// ```
+    pub fn argument_keys(&self, parameter: &str) -> Result<Value, Error> {
+        let undeclared = || Error::argument(format!("'{parameter}' is not declared as a struct"));
+        Ok(keys("", self.layout(parameter)?.ok_or_else(undeclared)?))
+    }
+
+    /// The number of items in the field at `path`, such as `model.layers`, if it is declared as repeated.
+    ///
+    /// Such a field is given as a struct whose fields are named `0`, `1`, and so on.
+    pub fn repeat_count(&self, path: &str) -> Option<usize> {
+        let mut names = path.split('.');
+        let mut layout = self.layout(names.next()?).ok()??;
+        for name in names {
+            layout = layout.fields.iter().find(|field| field.name == name)?.layout.as_ref()?;
+        }
+        layout.name.ends_with(']').then_some(layout.fields.len())
+    }
+
+    /// The struct that `parameter` is declared as, if any.
+    fn layout(&self, parameter: &str) -> Result<Option<&Layout>, Error> {
         let unknown = || Error::argument(format!("{self:?} has no parameter '{parameter}'"));
         let info = self.0.parameters.iter().find(|info| info.name == parameter).ok_or_else(unknown)?;
-        let location = data::Location::parse(file).unwrap_or_else(|| data::Location::whole(file));
-        on_large_stack(|| Ok(location.read(info.layout.as_ref())?))
+        Ok(info.layout.as_ref())
     }
 
     pub(crate) fn parameters(&self) -> &[ParameterInfo] {
@@ -109,6 +141,18 @@ impl std::fmt::Debug for Function {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(f, "{}({})", self.0.name, Vec::from_iter(self.parameter_names()).join(", "))
     }
+}
+
+fn keys(prefix: &str, layout: &Layout) -> Value {
+    let fields = layout.fields.iter().map(|field| {
+        let key = join_path(prefix, field.key.as_ref().unwrap_or(&field.name));
+        let value = match &field.layout {
+            Some(inner) => keys(&key, inner),
+            None => Value::String(key),
+        };
+        (field.name.clone(), value)
+    });
+    Value::Struct(fields.collect())
 }
 
 /// Appends bytes that are equal only for arguments that the same specialisation serves.
