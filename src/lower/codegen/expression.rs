@@ -67,6 +67,11 @@ impl<'m> Generator<'_, 'm> {
             }
             Node::Load(access) => self.load(access, lanes),
             Node::Apply(Op::Mend, operands) => self.mend(operands[0], operands[1], operands[2], lanes),
+            Node::Apply(Op::Prefetch(distance), operands) => {
+                plan.as_load(operands[1]).into_iter().for_each(|access| self.prefetch(access, *distance));
+                self.wide(operands[0], lanes)
+            }
+            Node::Apply(Op::Interleave { .. }, operands) => self.interleave(operands, lanes),
             Node::Apply(op, operands) => self.apply(*op, operands, lanes),
             Node::If(condition, yes, no) => self.choose(*condition, [*yes, *no], lanes),
             Node::Guard(check, value) => {
@@ -115,10 +120,6 @@ impl<'m> Generator<'_, 'm> {
                 self.expr(operand);
             }
         }
-        if let (Op::Prefetch(distance), Some(access)) = (op, plan.as_load(operands[0])) {
-            self.prefetch(access, distance);
-            return self.expr(operands[0]);
-        }
         plan.site.set(self.sites.site(self.at.location));
         if let Some(simpler) = expand(plan, op, operands, self.optimize) {
             return self.wide(simpler, lanes);
@@ -143,6 +144,19 @@ impl<'m> Generator<'_, 'm> {
             let rare = this.wide(rare, lanes);
             vec![this.simple("arith.select", &[condition, rare, usual])]
         })[0]
+    }
+
+    /// Takes two to four operands.
+    fn interleave(&mut self, operands: &[Expr], lanes: usize) -> Value<'m> {
+        let (count, each) = (operands.len() as i64, (lanes / operands.len()) as i64);
+        let parts: Vec<_> = operands.iter().map(|&operand| self.wide(operand, each as usize)).collect();
+        if each == 1 {
+            return self.assemble(&parts);
+        }
+        let join = |pair: &[Value<'m>]| self.blend(pair[0], pair[pair.len() - 1], 0..2 * each);
+        let halves: Vec<_> = parts.chunks(2).map(join).collect();
+        let sources = (0..lanes as i64).map(|lane| lane % count * each + lane / count);
+        self.blend(halves[0], halves[halves.len() - 1], sources)
     }
 
     fn reduce(&mut self, reduce: &Reduce, lanes: usize) -> Value<'m> {

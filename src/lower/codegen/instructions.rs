@@ -168,17 +168,24 @@ impl<'m> Generator<'_, 'm> {
                 return self.compare(op, element, operands[0], operands[1]);
             }
             Op::Map(op @ (Minimum | Maximum)) if element.is_float() => {
-                // Two selects are a `max` instruction and a blend; `arith.maximumf` takes several more.
+                // This is `max`, a test and `or`, as the NaN is all ones. `arith.maximumf` takes several more.
                 let (a, b) = (operands[0], operands[1]);
                 let wins = self.compare(if op == Minimum { Lt } else { Gt }, element, a, b);
                 let chosen = self.simple("arith.select", &[wins, a, b]);
-                return self.simple("arith.select", &[self.compare(Ne, element, a, a), a, chosen]);
+                let nan = Attribute::float(self.ty(element, 1), f64::from_bits(u64::MAX));
+                let nan = self.at.op("arith.constant").attribute("value", nan).value(nan.ty());
+                let nan = self.broadcast(nan, lanes_of(a));
+                return self.simple("arith.select", &[self.compare(Ne, element, a, a), nan, chosen]);
             }
             Op::Cast(to) => return self.cast(operands[0], element, to),
             Op::Reinterpret(to) => return self.convert("arith.bitcast", operands[0], to),
-            Op::Truncate(to) if to.is_unsigned() => return self.convert("arith.fptoui", operands[0], to),
             Op::Truncate(to) => return self.convert("arith.fptosi", operands[0], to),
-            Op::Prefetch(_) => return operands[0],
+            Op::Exchange { run, is_second } => {
+                let (lanes, run) = (lanes_of(operands[0]) as i64, run as i64);
+                let source = |lane| if lane & run == 0 { lane } else { lanes + lane - run };
+                let sources = (0..lanes).map(|lane| source(lane) + run * i64::from(is_second));
+                return self.blend(operands[0], operands[1], sources);
+            }
             Op::Library(op) => return self.call_library(op, operands),
             Op::Map(Add) => by_kind("arith.addf", "arith.addi", "arith.addi"),
             Op::Map(Sub) => by_kind("arith.subf", "arith.subi", "arith.subi"),
@@ -203,7 +210,9 @@ impl<'m> Generator<'_, 'm> {
             Op::UnsignedQuotient => "arith.divui",
             Op::ShiftLeft => "arith.shli",
             Op::ShiftRightUnsigned => "arith.shrui",
-            Op::Mend => unreachable!("it is a branch"),
+            Op::Mend | Op::Prefetch(_) | Op::Interleave { .. } => {
+                unreachable!("{op:?} is more than one instruction")
+            }
             Op::Map(op) => unreachable!("{op:?} is expanded into other operations"),
         };
         self.simple(name, operands)

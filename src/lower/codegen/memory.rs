@@ -137,6 +137,12 @@ impl<'m> Generator<'_, 'm> {
                 let place = self.place(buffer, first);
                 self.at.op("vector.load").operands(place).value(ty)
             }
+            (Some((first, step)), None) if plan.is_channel(buffer, first, step) => {
+                let channel = plan.linear(first).constant.rem_euclid(step);
+                let pixels = plan.add(plan.offset(first, -channel), plan.lane(lanes * step as usize));
+                let pixels = self.load_at(buffer, pixels, None);
+                self.shuffle(pixels, (0..lanes as i64).map(|lane| lane * step + channel))
+            }
             (Some((first, step)), None) if (1..=MOST_SHUFFLED_STRIDE).contains(&step.unsigned_abs()) => {
                 self.load_shuffled(buffer, first, step, lanes)
             }

@@ -20,6 +20,14 @@ pub fn cast(plan: &Plan, x: Expr, to: Element) -> Option<Expr> {
     if !from.is_float() {
         return None;
     }
+    if to.bytes() < 4 {
+        // The limits are exact as floats, and machines convert to 32 bits.
+        let [least, greatest, zero] = [least, greatest, 0].map(|limit| plan.integer(from, limit));
+        let number = if least == zero { x } else { plan.select(plan.unary(IsNan, x), zero, x) };
+        let raised = plan.select(plan.binary(Gt, number, least), number, least);
+        let inside = plan.select(plan.binary(Lt, raised, greatest), raised, greatest);
+        return Some(plan.cast(plan.apply(Op::Truncate(Element::I32), &[inside]), to));
+    }
     // Both limits are exact: each is zero or a power of two.
     let is_above = plan.binary(Ge, x, plan.float(from, (i128::from(greatest) + 1) as f64));
     let is_below = plan.binary(Le, x, plan.float(from, least as f64));

@@ -104,7 +104,9 @@ impl Plan {
         let simpler = match op {
             Op::Map(op) => self.simplify(op, operands),
             Op::Cast(to) if to == self.element(operands[0]) => Some(operands[0]),
-            Op::Cast(to) => self.cast_constants(operands[0], to),
+            Op::Cast(to) => {
+                self.cast_constants(operands[0], to).or_else(|| self.cast_directly(operands[0], to))
+            }
             _ => None,
         };
         simpler.unwrap_or_else(|| self.intern(Node::Apply(op, operands.to_vec())))
@@ -181,6 +183,11 @@ impl Plan {
     pub fn accumulate(&self, reduce: &Reduce, total: Expr, term: Expr) -> Expr {
         match self.fused_factors(reduce, term) {
             Some([a, b]) => self.apply(Op::MulAdd, &[a, b, total]),
+            None if matches!(reduce.op, Maximum | Minimum)
+                && total == self.identity(reduce.op, self.element(term)) =>
+            {
+                term
+            }
             None => self.binary(reduce.op, total, term),
         }
     }
@@ -208,6 +215,13 @@ impl Plan {
             }
             (None, _) => self.as_int(expr).map(|value| self.integer(to, value)),
         }
+    }
+
+    /// A cast of an integer that was only widened needs no widening first.
+    fn cast_directly(&self, expr: Expr, to: Element) -> Option<Expr> {
+        let Node::Apply(Op::Cast(wide), operands) = self.node(expr) else { return None };
+        let (from, wide) = (self.element(operands[0]).limits()?, wide.limits()?);
+        (wide.0 <= from.0 && from.1 <= wide.1).then(|| self.cast(operands[0], to))
     }
 
     fn simplify(&self, op: Elementwise, operands: &[Expr]) -> Option<Expr> {

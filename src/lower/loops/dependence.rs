@@ -47,6 +47,21 @@ impl Effects {
     }
 }
 
+#[derive(Default)]
+struct Accesses<'a> {
+    stores: Vec<&'a Access>,
+    loads: Vec<&'a Access>,
+    /// The indices and the buffers that belong to the block.
+    inner: Set<Index>,
+    private: Set<Buffer>,
+}
+
+impl Accesses<'_> {
+    fn are_too_many(&self) -> bool {
+        self.stores.len() * (self.stores.len() + self.loads.len()) > MOST_PAIRS
+    }
+}
+
 impl Plan {
     pub fn effects(&self, statement: &Statement) -> Effects {
         let mut effects = Effects::default();
@@ -161,35 +176,70 @@ impl Plan {
         pairs.filter_map(move |(&a, &b)| self.span(a, varying).zip(self.span(b, varying)))
     }
 
+    /// The accesses of a block to buffers that are declared outside it.
+    fn accesses<'a>(&'a self, block: &'a Block) -> Accesses<'a> {
+        let mut found = Accesses { private: block.locals.iter().copied().collect(), ..Accesses::default() };
+        block.walk(&mut |statement| {
+            found.private.extend(statement.blocks().into_iter().flat_map(|block| &block.locals));
+            found.inner.extend(self.bound_indices(statement));
+            found.stores.extend(statement.as_kernel().map(|kernel| &kernel.target));
+            found
+                .loads
+                .extend(statement.exprs().into_iter().flat_map(|expr| self.loads(expr)).map(|load| load.1));
+        });
+        found.stores.retain(|store| !found.private.contains(&store.buffer));
+        found.loads.retain(|load| !found.private.contains(&load.buffer));
+        found
+    }
+
+    /// Whether all that a block does is load and store elements, which the next two then compare.
+    pub fn can_reorder(&self, block: &Block) -> bool {
+        let (effects, accesses) = (self.block_effects(block), self.accesses(block));
+        !effects.is_visible && !effects.may_fail && effects.whole.is_empty() && !accesses.are_too_many()
+    }
+
+    /// Whether one block may store an element that the other loads.
+    pub fn may_change_input(&self, writer: &Block, reader: &Block) -> bool {
+        let (writer, reader) = (self.accesses(writer), self.accesses(reader));
+        self.may_meet(&writer, &reader.loads, &reader.inner)
+    }
+
+    /// Whether the order of two blocks may matter.
+    pub fn may_conflict(&self, a: &Block, b: &Block) -> bool {
+        let (a, b) = (self.accesses(a), self.accesses(b));
+        self.may_meet(&a, &b.loads, &b.inner)
+            || self.may_meet(&a, &b.stores, &b.inner)
+            || self.may_meet(&b, &a.loads, &a.inner)
+    }
+
+    fn may_meet(&self, writer: &Accesses, others: &[&Access], inner: &Set<Index>) -> bool {
+        let varying = |index| writer.inner.contains(&index) || inner.contains(&index);
+        writer
+            .stores
+            .iter()
+            .any(|store| others.iter().any(|other| !self.are_disjoint(store, other, &varying)))
+    }
+
     /// Why a loop's iterations must run in order, if they must.
     pub fn carried_dependence(&self, index: Index, body: &Block) -> Option<&'static str> {
-        let effects = self.block_effects(body);
+        let (effects, mut accesses) = (self.block_effects(body), self.accesses(body));
         if effects.is_visible {
             return Some("it prints, exits or calls C");
         }
-        let (mut private, mut inner) = (Set::from_iter(body.locals.iter().copied()), Set::default());
-        let (mut stores, mut loads) = (Vec::new(), Vec::new());
-        body.walk(&mut |statement| {
-            private.extend(statement.blocks().into_iter().flat_map(|block| &block.locals));
-            inner.extend(self.bound_indices(statement));
-            stores.extend(statement.as_kernel().map(|kernel| &kernel.target));
-            loads.extend(statement.exprs().into_iter().flat_map(|expr| self.loads(expr)).map(|load| load.1));
-        });
-        let is_shared = |buffer: &Buffer| effects.writes.contains(buffer) && !private.contains(buffer);
-        if effects.whole.iter().any(is_shared) {
+        if effects.whole.iter().any(|it| effects.writes.contains(it) && !accesses.private.contains(it)) {
             return Some("a tensor that it changes is also used whole");
         }
-        stores.retain(|store| is_shared(&store.buffer));
-        loads.retain(|load| is_shared(&load.buffer));
+        accesses.loads.retain(|load| effects.writes.contains(&load.buffer));
+        let Accesses { stores, loads, inner, .. } = &accesses;
         if stores.iter().any(|store| store.subscripts.is_empty()) {
             return Some("a variable is carried from one iteration to the next");
         }
-        if stores.len() * (stores.len() + loads.len()) > MOST_PAIRS {
+        if accesses.are_too_many() {
             return Some("it has too many stores to analyse");
         }
         let collides = |a, b| self.may_collide(a, b, index, &|other| inner.contains(&other));
         let is_carried =
-            stores.iter().any(|store| stores.iter().chain(&loads).any(|other| collides(store, other)));
+            stores.iter().any(|store| stores.iter().chain(loads).any(|other| collides(store, other)));
         is_carried.then_some("an iteration may use an element that another one stores")
     }
 }

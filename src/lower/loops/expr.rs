@@ -55,8 +55,18 @@ pub enum Op {
     CopySign,
     /// `usual, condition, rare`: a select whose last operand is evaluated only if a lane needs it.
     Mend,
-    /// The operand, a load, while asking for the memory this many elements further on.
+    /// The first operand, while asking for the memory this many elements past the second, a load.
     Prefetch(i64),
+    /// One step of a transposition. The operands exchange runs of this many lanes, the first
+    /// giving its odd runs for the second's even ones. This is the new first, or the new second.
+    Exchange {
+        run: usize,
+        is_second: bool,
+    },
+    /// The first lane of each operand, then the second of each, and so on, in one long vector.
+    Interleave {
+        lanes: usize,
+    },
     /// The C library's function, called for each lane.
     Library(Elementwise),
 }

@@ -1,7 +1,9 @@
 //! `i64` arithmetic in a canonical form, on which subscripts are compared and bounds are proved.
 
-use super::{Access, Expr, Index, Node, Op, Plan};
+use super::{Access, Buffer, Expr, Index, Node, Op, Plan};
 use crate::model::Elementwise;
+
+const MOST_CHANNELS: i64 = 8;
 
 /// `constant + Σ coefficient * atom`, wrapping. Atoms increase, and no coefficient is zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -157,7 +159,11 @@ impl Plan {
         let nested = point.iter().zip(shape);
         let flat =
             nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size.max(1) as i64));
-        // With remainders written as `x - n * (x // n)`, the quotients of a reshape cancel.
+        self.without_reshapes(flat)
+    }
+
+    /// With remainders written as `x - n * (x // n)`, the quotients of a reshape cancel.
+    fn without_reshapes(&self, flat: Expr) -> Expr {
         let Linear { terms, constant } = self.linear(flat);
         let joined = terms.iter().map(|&(atom, times)| match self.as_division(atom, Elementwise::Mod) {
             Some((x, n)) => (self.advance(x, self.divide(x, n), -n), times),
@@ -168,7 +174,7 @@ impl Plan {
             let atoms = self.linear(sum).terms;
             atoms.iter().filter(|term| matches!(self.node(term.0), Node::Apply(..))).count()
         };
-        if divisions(joined) < divisions(flat) { joined } else { flat }
+        if divisions(joined) < divisions(flat) { self.without_reshapes(joined) } else { flat }
     }
 
     /// The point at a position in row-major order.
@@ -201,6 +207,13 @@ impl Plan {
         let step = self.linear(vector).coefficient(lane);
         let first = self.combination([(vector, 1), (lane, step.wrapping_neg())], 0);
         (self.lanes(first) == 1).then_some((first, step))
+    }
+
+    /// Whether a ramp takes the same element from each of a run of small groups that tile the buffer.
+    pub fn is_channel(&self, buffer: Buffer, first: Expr, step: i64) -> bool {
+        (2..=MOST_CHANNELS).contains(&step)
+            && self.buffer(buffer).count().is_multiple_of(step as usize)
+            && self.linear(first).terms.iter().all(|term| term.1 % step == 0)
     }
 
     /// How many elements an access moves with each step of `index`, if that is constant.

@@ -32,6 +32,7 @@ impl Plan {
         let lanes = self.lanes(address) as f64;
         match self.as_ramp(address) {
             Some((_, 0 | 1)) => 1.0,
+            Some((first, step)) if self.is_channel(access.buffer, first, step) => 2.0 + (step as f64).log2(),
             Some((_, step)) => (step.unsigned_abs() as f64 + 1.0).min(lanes),
             None => 2.0 * lanes + self.nodes(address).len() as f64,
         }
@@ -80,7 +81,7 @@ impl Plan {
     }
 
     pub fn kernel_work(&self, kernel: &Kernel) -> f64 {
-        self.volume(&kernel.axes) * (self.cost(kernel.value) + self.access_cost(&kernel.target).max(1.0))
+        self.volume(&kernel.axes) * (self.cost(kernel.value) + self.access_cost(&kernel.target))
     }
 
     pub fn work(&self, block: &Block) -> f64 {

@@ -245,6 +245,7 @@ impl Plan {
             Node::Lane(count) => lanes = *count,
             Node::Load(access) => lanes = lanes.max(self.buffer(access.buffer).lanes),
             Node::Across(..) => lanes = 1,
+            Node::Apply(Op::Interleave { lanes: each }, operands) => lanes = each * operands.len(),
             _ => {}
         }
         free.sort_unstable();

@@ -154,6 +154,14 @@ impl Plan {
             Node::If(_, yes, no) => self.either(*yes, *no),
             Node::Apply(Op::Cast(to), operands) if *to != Element::Bool => self.wide(operands[0]),
             Node::Apply(Op::Map(Elementwise::Where), operands) => self.either(operands[1], operands[2]),
+            Node::Apply(Op::Map(Elementwise::Abs), operands) => {
+                self.wide(operands[0]).map(|(low, high)| (0, high.max(-low)))
+            }
+            Node::Reduce(reduce) if reduce.op == Elementwise::Add => {
+                let count = (0, i128::try_from(self.capacity(reduce.index)?).ok()?);
+                let terms = combine(Elementwise::Mul, count, self.wide(reduce.body)?)?;
+                combine(Elementwise::Add, self.wide(reduce.init)?, terms)
+            }
             Node::Apply(Op::Map(op), operands) if operands.len() == 2 => {
                 combine(*op, self.wide(operands[0])?, self.wide(operands[1])?)
             }

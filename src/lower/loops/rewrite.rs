@@ -61,6 +61,20 @@ impl Plan {
         found
     }
 
+    /// The reduction directly inside another, if the two are really one.
+    pub fn continuation(&self, outer: &Reduce) -> Option<Reduce> {
+        let Node::Reduce(inner) = *self.node(outer.body) else { return None };
+        let is_same = outer.regroups && inner.regroups && inner.op == outer.op;
+        (is_same && inner.init == self.identity(inner.op, self.element(outer.body))).then_some(inner)
+    }
+
+    /// A reduction, its index with those of the reductions that continue it, and the innermost term.
+    pub fn reduction_nest(&self, expr: Expr) -> Option<(Reduce, Vec<Index>, Expr)> {
+        let Node::Reduce(reduce) = *self.node(expr) else { return None };
+        let chain: Vec<_> = std::iter::successors(Some(reduce), |outer| self.continuation(outer)).collect();
+        Some((reduce, chain.iter().map(|part| part.index).collect(), chain.last()?.body))
+    }
+
     /// The same operation on other children, simplified afresh.
     fn rebuild(&self, expr: Expr, mut change: impl FnMut(Expr) -> Expr) -> Expr {
         let node = self.node(expr);

@@ -125,6 +125,14 @@ impl Block {
         Self { locals: Vec::new(), statements }
     }
 
+    /// This block inside a loop for each index, the first outermost.
+    pub fn in_loops(self, indices: &[Index], order: Order, site: Site) -> Self {
+        indices
+            .iter()
+            .rev()
+            .fold(self, |body, &index| Self::of(vec![Loop { index, body, order, site }.into()]))
+    }
+
     pub fn push(&mut self, statement: impl Into<Statement>) {
         self.statements.push(statement.into());
     }
@@ -331,6 +339,12 @@ impl Kernel {
 impl From<Kernel> for Statement {
     fn from(kernel: Kernel) -> Self {
         Self::Kernel(kernel)
+    }
+}
+
+impl From<Kernel> for Block {
+    fn from(kernel: Kernel) -> Self {
+        Self::of(vec![kernel.into()])
     }
 }
 

@@ -27,8 +27,19 @@ const MOST_RECOMPUTED_COST: f64 = 4.0;
 /// The same for a tensor that is far larger than its inputs, such as all pairs' differences.
 const MOST_RECOMPUTED_EXPANSION_COST: f64 = 12.0;
 
+/// Each fusion rebuilds its consumer, so in a long block short runs are fused first, and then joined.
+const LONG_BLOCK: usize = 200;
+const SHORT_RUN_NODES: usize = 24;
+
 pub fn fuse(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
-    let mut fuser = Fuser::new(plan, block, eagerness);
+    if block.statements.len() > LONG_BLOCK && eagerness == Eagerness::Free {
+        fuse_up_to(plan, block, eagerness, SHORT_RUN_NODES);
+    }
+    fuse_up_to(plan, block, eagerness, MOST_NODES);
+}
+
+fn fuse_up_to(plan: &Plan, block: &mut Block, eagerness: Eagerness, most_nodes: usize) {
+    let mut fuser = Fuser::new(plan, block, eagerness, most_nodes);
     for position in (0..fuser.statements.len()).rev() {
         fuser.consider(position);
     }
@@ -39,6 +50,7 @@ pub fn fuse(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
 struct Fuser<'a> {
     plan: &'a Plan,
     eagerness: Eagerness,
+    most_nodes: usize,
     locals: BTreeSet<Buffer>,
     statements: Vec<Option<Statement>>,
     effects: Vec<Effects>,
@@ -60,10 +72,12 @@ struct Reads {
     in_subscript: bool,
     /// Whether a subscript is anything but a sum of indices.
     is_irregular: bool,
+    /// Whether neighbouring points of the reader skip elements of a row.
+    is_strided: bool,
 }
 
 impl<'a> Fuser<'a> {
-    fn new(plan: &'a Plan, block: &mut Block, eagerness: Eagerness) -> Self {
+    fn new(plan: &'a Plan, block: &mut Block, eagerness: Eagerness, most_nodes: usize) -> Self {
         let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
         let (mut readers, mut writers) = (Map::<_, BTreeSet<_>>::default(), Map::<_, BTreeSet<_>>::default());
         for (position, effects) in effects.iter().enumerate() {
@@ -73,6 +87,7 @@ impl<'a> Fuser<'a> {
         Self {
             plan,
             eagerness,
+            most_nodes,
             locals: block.locals.iter().copied().collect(),
             statements: block.statements.drain(..).map(Some).collect(),
             visible: (0..effects.len()).filter(|&position| effects[position].is_visible).collect(),
@@ -166,7 +181,7 @@ impl<'a> Fuser<'a> {
             let (statement, places) = (self.statement(reader), reads.places);
             in_loop |= !statement.blocks().is_empty();
             let nodes = count_reads_in(plan, statement, producer.target.buffer, 1.0, &mut reads);
-            if nodes + own_nodes * (reads.places - places) > MOST_NODES {
+            if nodes + own_nodes * (reads.places - places) > self.most_nodes {
                 return Some("the fused loop would be too long");
             }
         }
@@ -187,6 +202,9 @@ impl<'a> Fuser<'a> {
             }
             () if plan.has_reduction(value) && !is_scalar && (is_nested || reads.places > 1) => {
                 Some("its reduction runs faster in loops of its own")
+            }
+            () if reads.is_strided && reads.elements == volume && plan.loads(value).len() > 2 => {
+                Some("its loads would no longer be whole vectors")
             }
             () => None,
         }
@@ -239,7 +257,12 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
             producer.axes.iter().copied().filter(|&axis| plan.depends_on(load, axis)).collect();
         plan.volume(&moving) * plan.element(load).bytes() as f64
     };
-    let read: f64 = plan.loads(producer.value).iter().map(|load| footprint(load.0)).sum();
+    let mut footprints = Map::<Buffer, f64>::default();
+    for (load, access) in plan.loads(producer.value) {
+        let bytes = footprints.entry(access.buffer).or_default();
+        *bytes = (*bytes + footprint(load)).min(plan.buffer(access.buffer).bytes() as f64);
+    }
+    let read: f64 = footprints.values().sum();
     let stored = plan.buffer(producer.target.buffer).bytes() as f64;
     let is_expansion = 16.0 * read <= stored && stored > plan.machine.l2_bytes as f64;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
@@ -276,6 +299,9 @@ fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &
                 reads.places += 1;
                 reads.elements += times;
                 let mut atoms = access.subscripts.iter().flat_map(|&subscript| plan.linear(subscript).terms);
+                let last = access.subscripts.last().map(|&subscript| plan.linear(subscript).terms);
+                reads.is_strided |=
+                    last.is_some_and(|terms| !terms.is_empty() && terms.iter().all(|term| term.1 > 1));
                 reads.is_irregular |= atoms.any(|(atom, _)| !matches!(plan.node(atom), Node::Index(_)));
                 node.children()
             }

@@ -6,9 +6,11 @@
 //! ```
 
 use super::MOST_NODES;
-use crate::lower::loops::{Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Op, Order, Plan};
+use crate::lower::loops::{Access, Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Op, Order, Plan};
 use crate::lower::loops::{Reduce, Statement};
 use crate::model::Elementwise::{self, *};
+
+const MOST_KEPT_ITERATIONS: usize = 1 << 16;
 
 pub fn raise(plan: &Plan, block: &mut Block) {
     for statement in std::mem::take(&mut block.statements) {
@@ -16,6 +18,10 @@ pub fn raise(plan: &Plan, block: &mut Block) {
             Statement::For(inner) if inner.body.statements.is_empty() => continue,
             Statement::For(inner) if plan.known_extent(inner.index) == Some(0) => continue,
             Statement::For(inner) => raise_loop(plan, inner),
+            Statement::If { condition, yes, no, .. } if plan.as_int(*condition).is_some() => {
+                block.append(if plan.as_int(*condition) == Some(0) { no } else { yes }.clone());
+                continue;
+            }
             Statement::If { condition, yes, no, .. } => raise_branch(plan, *condition, yes, no),
             _ => None,
         };
@@ -29,22 +35,53 @@ pub fn raise(plan: &Plan, block: &mut Block) {
 
 /// Gives each kernel in a loop a loop of its own, if that is right and each can then be raised.
 fn distribute(plan: &Plan, whole: Loop, block: &mut Block) {
-    let statements = &whole.body.statements;
+    match distributed(plan, &whole) {
+        Some(apart) => block.append(apart),
+        None => block.push(whole),
+    }
+}
+
+fn distributed(plan: &Plan, whole: &Loop) -> Option<Block> {
+    let statements = Some(&whole.body.statements).filter(|all| (2..=8).contains(&all.len()))?;
+    let kernels: Vec<_> = statements.iter().map(Statement::as_kernel).collect::<Option<_>>()?;
+    // One more pass over a few scalars costs nothing beside a kernel over a row.
+    let is_row = |kernel: &&&Kernel| !kernel.axes.is_empty() || plan.has_reduction(kernel.value);
+    let has_one_row =
+        matches!(kernels.iter().filter(is_row).collect::<Vec<_>>()[..], [row] if !row.axes.is_empty());
+    let (mut apart, mut whole) = (Block::default(), whole.clone());
+    if has_one_row && !plan.block_effects(&whole.body).may_fail {
+        keep_variables_by_iteration(plan, &mut whole, &mut apart)?;
+    }
     let alone =
         |statement: &Statement| raise_loop(plan, &Loop { body: Block::of(vec![statement.clone()]), ..whole });
+    let raised: Vec<_> = whole.body.statements.iter().map(alone).collect::<Option<_>>()?;
     let is_heavy = |kernel: &Kernel| plan.has_reduction(kernel.value) && !kernel.target.subscripts.is_empty();
-    if (2..=8).contains(&statements.len())
-        && whole.body.locals.is_empty()
-        && let Some(kernels) =
-            statements.iter().map(|it| it.as_kernel().and(alone(it))).collect::<Option<Vec<_>>>()
-        && kernels.iter().any(is_heavy)
-        && can_run_apart(plan, &whole)
+    if !whole.body.locals.is_empty()
+        || !(has_one_row || raised.iter().any(is_heavy))
+        || !can_run_apart(plan, &whole)
     {
-        let mut apart = Block::of(kernels.into_iter().map(Statement::from).collect());
-        super::merge::merge_updates(plan, &mut apart);
-        return block.append(apart);
+        return None;
     }
-    block.push(whole);
+    apart.statements.extend(raised.into_iter().map(Statement::from));
+    super::merge::merge_updates(plan, &mut apart);
+    Some(apart)
+}
+
+/// Replaces each scalar variable of a loop's body by a local of `outside`, with an element for each iteration.
+fn keep_variables_by_iteration(plan: &Plan, whole: &mut Loop, outside: &mut Block) -> Option<()> {
+    let step = plan.sub(plan.at(whole.index), plan.index(whole.index).start);
+    for local in std::mem::take(&mut whole.body.locals) {
+        let info = Some(plan.buffer(local)).filter(|info| info.is_register())?;
+        let size = plan.capacity(whole.index).filter(|&size| size <= MOST_KEPT_ITERATIONS)?;
+        let kept = Access {
+            buffer: outside.declare(plan.temporary(info.element, vec![size])),
+            subscripts: vec![step],
+        };
+        for statement in &mut whole.body.statements {
+            plan.redirect(statement, &|access| (access.buffer == local).then(|| kept.clone()));
+        }
+    }
+    Some(())
 }
 
 /// Whether no two statements of a body meet at an element in different iterations.
@@ -161,7 +198,7 @@ fn as_reduction(plan: &Plan, index: Index, mut kernel: Kernel, may_regroup: bool
 }
 
 /// Reads a value as `op(total, term)`.
-fn split_update(plan: &Plan, value: Expr, total: Expr, may_regroup: bool) -> Option<(Elementwise, Expr)> {
+pub fn split_update(plan: &Plan, value: Expr, total: Expr, may_regroup: bool) -> Option<(Elementwise, Expr)> {
     let is_float = plan.element(value).is_float();
     match plan.node(value) {
         Node::Guard(check, inner) => {

@@ -2,6 +2,7 @@
 //!
 //! Every choice depends on shapes and on the machine, never on the number of threads.
 
+mod borders;
 mod contraction;
 mod hoist;
 mod lanes;
@@ -9,16 +10,21 @@ mod layout;
 mod nest;
 mod reduction;
 mod rows;
+mod scatter;
 mod steps;
 mod straighten;
 mod threads;
+mod transpose;
 
-use super::loops::{Block, Expr, Index, Kernel, Loop, Order, Plan, Statement};
+use super::loops::{Access, Block, Expr, Index, Kernel, Loop, Op, Order, Plan, Statement};
 pub use contraction::is_contraction;
 
 pub fn schedule(plan: &Plan, body: &mut Block, level: u8) {
     if level > 0 {
         body.change_blocks(&mut |block| analyse(plan, block));
+    }
+    if level > 2 {
+        scatter::share_scatters(plan, body);
     }
     if level > 1 {
         body.change_blocks(&mut |block| layout::improve_layouts(plan, block));
@@ -61,13 +67,21 @@ fn analyse(plan: &Plan, block: &mut Block) {
 }
 
 /// Outer loops first: rows are grouped before the contractions in them are tiled.
-fn tile_block(plan: &Plan, block: &mut Block, around: Option<Index>) {
+///
+/// `around` is the enclosing loop's index, and whether threads will share that loop or an outer one.
+fn tile_block(plan: &Plan, block: &mut Block, around: Option<(Index, bool)>) {
     rows::group_rows(plan, block);
     for statement in &mut block.statements {
-        let index = statement.binders().first().copied();
-        statement.blocks_mut().into_iter().for_each(|inner| tile_block(plan, inner, index));
+        let is_parallel = matches!(statement, Statement::For(inner) if threads::is_wide(plan, inner))
+            || around.is_some_and(|outer| outer.1);
+        let own = statement.binders().first().map(|&index| (index, is_parallel));
+        statement.blocks_mut().into_iter().for_each(|inner| tile_block(plan, inner, own));
     }
-    let around = around.map(|index| contraction::Around { index, written: plan.block_effects(block).writes });
+    let around = around.map(|(index, is_parallel)| contraction::Around {
+        index,
+        written: plan.block_effects(block).writes,
+        is_parallel,
+    });
     block.expand_kernels(plan, |kernel, block| contraction::tile(plan, kernel, around.as_ref(), block));
     hoist::hoist_invariant_kernels(plan, block);
 }
@@ -82,6 +96,39 @@ fn repeat(plan: &Plan, count: Expr, order: Order, body: impl FnOnce(Expr) -> Blo
             let index = plan.range(plan.int(0), count);
             Block::of(vec![Loop { index, body: body(plan.at(index)), order, site }.into()])
         }
+    }
+}
+
+/// Puts a value in a new register of `block`.
+fn hold(plan: &Plan, block: &mut Block, value: Expr, lanes: usize) -> Access {
+    let register = Access::scalar(block.declare(plan.register(plan.element(value), lanes)));
+    block.push(Kernel::store(register.clone(), value, plan.site.get()));
+    register
+}
+
+/// The value, while asking for what it will read from large buffers some steps along an axis.
+///
+/// The processor foresees a long run along a row, but not the jump to the next row.
+fn fetching_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
+    let ahead = |(load, access): (Expr, &Access)| {
+        let is_large = plan.buffer(access.buffer).bytes() > plan.machine.l2_bytes;
+        let distance = plan.stride(access, axis)?.checked_mul(steps as i64)?;
+        (is_large && distance != 0).then(|| (load, plan.apply(Op::Prefetch(distance), &[load, load])))
+    };
+    plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
+}
+
+/// The block, to be run only if the condition holds.
+fn only_if(plan: &Plan, condition: Expr, yes: Block) -> Block {
+    either(plan, condition, || yes, Block::default)
+}
+
+/// A branch, or just one side if the condition is known.
+fn either(plan: &Plan, condition: Expr, yes: impl FnOnce() -> Block, no: impl FnOnce() -> Block) -> Block {
+    match plan.as_int(condition) {
+        Some(0) => no(),
+        Some(_) => yes(),
+        None => Block::of(vec![Statement::If { condition, yes: yes(), no: no(), site: plan.site.get() }]),
     }
 }
 

@@ -8,17 +8,15 @@
 //! Each axis is tried as the vector axis, and so are the kernel's reductions. The cheapest wins.
 
 use super::reduction::vectorize_reductions;
-use super::{piece, repeat, replace_axis};
-use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Node, Op, Order, Plan, Site};
-use crate::model::machine::LINE_BYTES;
+use super::{borders, repeat, transpose};
+use crate::lower::loops::{Block, Expr, Index, Kernel, Node, Op, Order, Plan};
 
 /// A smaller nest stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
 /// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
 const MOST_INTERLEAVED_COST: f64 = 300.0;
-/// A tile takes this many cache lines from each row that it crosses, and crosses this many rows.
-const TILE_LINES: usize = 2;
-const TILE_ROWS: usize = 256;
+/// So short an innermost axis is written out, and its vectors are woven together for the store.
+const CHANNELS: std::ops::RangeInclusive<usize> = 2..=4;
 
 pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
     let is_vector = kernel.axes.is_empty() && plan.lanes(kernel.value) > 1;
@@ -26,12 +24,24 @@ pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
         return block.append(scalar_nest(kernel));
     }
     let kernel = collapse(plan, kernel.without_unit_axes(plan));
+    if let Some(tiles) = transpose::transposed(plan, &kernel) {
+        block.append(tiles);
+    } else if let Some([middle, ends]) = borders::split_row(plan, &kernel) {
+        let mut row = scalar_nest(ends);
+        expand_as_it_lies(plan, middle, &mut row);
+        block.append(row.in_loops(&kernel.axes[..kernel.axes.len() - 1], Order::Independent, kernel.site()));
+    } else {
+        expand_as_it_lies(plan, kernel, block);
+    }
+}
+
+pub fn expand_as_it_lies(plan: &Plan, kernel: Kernel, block: &mut Block) {
     let scalar = Kernel { value: vectorize_reductions(plan, kernel.value), ..kernel.clone() };
     let note = |remark: String| kernel.sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
     match best_axis(plan, &kernel, plan.kernel_work(&scalar)) {
         Some((axis, lanes)) => {
             note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));
-            block.append(tiled_nest(plan, &kernel, axis, lanes));
+            block.append(vector_nest(plan, &kernel, axis, lanes));
         }
         None => {
             if let Some(vector) = plan.nodes(scalar.value).into_iter().find_map(|it| across(plan, it)) {
@@ -64,14 +74,9 @@ fn scalar_reason(plan: &Plan, kernel: &Kernel) -> &'static str {
     }
 }
 
-fn scalar_nest(mut kernel: Kernel) -> Block {
+pub fn scalar_nest(mut kernel: Kernel) -> Block {
     let (axes, site) = (std::mem::take(&mut kernel.axes), kernel.site());
-    loops(&axes, Block::of(vec![kernel.into()]), site)
-}
-
-pub fn loops(axes: &[Index], body: Block, site: Site) -> Block {
-    let around = |body, &index| Block::of(vec![Loop { index, body, order: Order::Independent, site }.into()]);
-    axes.iter().rev().fold(body, around)
+    Block::from(kernel).in_loops(&axes, Order::Independent, site)
 }
 
 /// Joins neighbouring axes that every access walks as one.
@@ -134,54 +139,56 @@ fn best_axis(plan: &Plan, kernel: &Kernel, work: f64) -> Option<(Index, usize)> 
     best.filter(|best| best.0 < work).map(|(_, axis, lanes)| (axis, lanes))
 }
 
-/// Walks a transposed access in tiles, so that each cache line is used whole while it is at hand.
-fn tiled_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
-    let mut accesses: Vec<&Access> = plan.loads(kernel.value).into_iter().map(|load| load.1).collect();
-    accesses.push(&kernel.target);
-    let crossing = accesses.into_iter().find_map(|access| {
-        let bytes = plan.buffer(access.buffer).element.bytes();
-        let is_far = plan.stride(access, axis)?.unsigned_abs() as usize >= LINE_BYTES / bytes;
-        let along =
-            kernel.axes.iter().copied().find(|&other| matches!(plan.stride(access, other), Some(1 | -1)))?;
-        is_far.then_some((along, TILE_LINES * LINE_BYTES / bytes))
-    });
-    let Some((other, size)) = crossing.filter(|&(_, size)| plan.trips(axis) > 4 * size) else {
-        return vector_nest(plan, kernel, axis, lanes);
+fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
+    let is_channel = |&other: &Index| {
+        let count =
+            plan.known_extent(other).filter(|count| CHANNELS.contains(count)).map(|count| count as i64);
+        count.is_some()
+            && plan.stride(&kernel.target, other) == Some(1)
+            && plan.stride(&kernel.target, axis) == count
     };
-    plan.notes.add(kernel.site(), format!("tiled {size} x {TILE_ROWS}, as it reads or writes across rows"));
-    // The processor foresees a run along a row, but not a tile's short pieces of many rows.
-    let ahead = |(load, access): (Expr, &Access)| {
-        let is_large = plan.buffer(access.buffer).bytes() > plan.machine.l2_bytes;
-        let crosses = plan.stride(access, other) == Some(1) && plan.depends_on(load, axis);
-        (is_large && crosses).then(|| (load, plan.apply(Op::Prefetch(size as i64), &[load])))
-    };
-    let value =
-        plan.replace(kernel.value, &mut plan.loads(kernel.value).into_iter().filter_map(ahead).collect());
-    let rest: Vec<_> = kernel.axes.iter().copied().filter(|&it| it != axis && it != other).collect();
-    let tiles = repeat(plan, plan.pieces(plan.extent(other), size), Order::Independent, |row| {
-        repeat(plan, plan.pieces(plan.extent(axis), TILE_ROWS), Order::Independent, |column| {
-            let rows = piece(plan, plan.extent(other), size, row);
-            let columns = piece(plan, plan.extent(axis), TILE_ROWS, column);
-            let tile = Kernel { axes: vec![other, axis], value, ..kernel.clone() };
-            let tile = replace_axis(plan, &replace_axis(plan, &tile, other, rows), axis, columns);
-            vector_nest(plan, &tile, columns.0, lanes)
-        })
-    });
-    loops(&rest, tiles, kernel.site())
+    let channel = kernel.axes.iter().copied().find(is_channel).filter(|_| !plan.may_fail(kernel.value));
+    if let Some(channel) = channel {
+        plan.notes
+            .add(kernel.site(), format!("{} channels are woven together for the store", plan.trips(channel)));
+    }
+    let (own, outer): (Vec<_>, Vec<_>) =
+        kernel.axes.iter().partition(|&&it| it == axis || Some(it) == channel);
+    let row = Kernel { axes: own, ..kernel.clone() };
+    vector_loop(plan, &row, (axis, channel), lanes).in_loops(&outer, Order::Independent, kernel.site())
 }
 
-fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
-    let row = Kernel { axes: vec![axis], ..kernel.clone() };
-    let outer: Vec<_> = kernel.axes.iter().copied().filter(|&other| other != axis).collect();
-    loops(&outer, vector_loop(plan, &row, axis, lanes), kernel.site())
+/// One store for `lanes` points of `axis` from `start`, and for all the channels that lie between them.
+fn vector_store(
+    plan: &Plan,
+    row: &Kernel,
+    (axis, channel): (Index, Option<Index>),
+    start: Expr,
+    lanes: usize,
+) -> Block {
+    let at = |point: &[(Index, Expr)]| {
+        let points = [(axis, plan.add(start, plan.lane(lanes)))].into_iter().chain(point.iter().copied());
+        let store = plan.substitute_kernel(row, points);
+        Kernel { value: vectorize_reductions(plan, store.value), ..store }
+    };
+    let Some(channel) = channel else { return at(&[]).into() };
+    let values: Vec<_> =
+        (0..plan.trips(channel)).map(|number| at(&[(channel, plan.size(number))]).value).collect();
+    let first = plan.substitute_kernel(row, [(axis, start), (channel, plan.int(0))]);
+    let mut target = first.target.clone();
+    let last = target.subscripts.len() - 1;
+    target.subscripts[last] = plan.add(target.subscripts[last], plan.lane(lanes * values.len()));
+    Kernel { target, value: plan.apply(Op::Interleave { lanes }, &values), ..first }.into()
 }
 
 /// Whole vectors, and then the rest.
-fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
-    let at = |start, lanes| {
-        let store = plan.substitute_kernel(row, [(axis, plan.add(start, plan.lane(lanes)))]);
-        Block::of(vec![Kernel { value: vectorize_reductions(plan, store.value), ..store }.into()])
-    };
+fn vector_loop(
+    plan: &Plan,
+    row: &Kernel,
+    axes @ (axis, channel): (Index, Option<Index>),
+    lanes: usize,
+) -> Block {
+    let at = |start, lanes| vector_store(plan, row, axes, start, lanes);
     let (length, mut block) = (plan.extent(axis), Block::default());
     let is_repeatable = !plan.reads(row.value, row.target.buffer);
     // After one vector from the very start, the rest can store to whole cache lines.
@@ -199,8 +206,10 @@ fn vector_loop(plan: &Plan, row: &Kernel, axis: Index, lanes: usize) -> Block {
         *done = plan.advance(start, plan.most(count, plan.int(0)), width as i64);
     };
     // Rows of changing length would need a loop for every width, which light work does not repay.
-    let is_interleaved =
-        plan.known_extent(axis).is_some() || plan.has_reduction(row.value) || plan.cost(row.value) > 16.0;
+    let is_interleaved = channel.is_none()
+        && (plan.known_extent(axis).is_some()
+            || plan.has_reduction(row.value)
+            || plan.cost(row.value) > 16.0);
     let wide = lanes * if is_interleaved { interleaving(plan, row, plan.trips(axis) / lanes) } else { 1 };
     run(wide, &mut done);
     let left = plan.as_int(plan.sub(length, done)).map(|left| left as usize);
@@ -235,7 +244,7 @@ fn interleaving(plan: &Plan, row: &Kernel, vectors: usize) -> usize {
     match step_cost {
         Some(cost) if cost <= 8.0 && vectors >= 4 => 4,
         Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= 2 => 2,
-        None if vectors >= 16 && plan.cost(row.value) <= MOST_INTERLEAVED_COST => 2,
+        None if (vectors == 2 || vectors >= 16) && plan.cost(row.value) <= MOST_INTERLEAVED_COST => 2,
         _ => 1,
     }
 }

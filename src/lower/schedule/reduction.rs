@@ -29,15 +29,8 @@ pub fn vectorize_reductions(plan: &Plan, root: Expr) -> Expr {
     if replacements.is_empty() { root } else { plan.replace(root, &mut replacements) }
 }
 
-/// The reduction directly inside another, if the two are really one.
-pub fn continuation(plan: &Plan, outer: &Reduce) -> Option<Reduce> {
-    let Node::Reduce(inner) = *plan.node(outer.body) else { return None };
-    let is_same = outer.regroups && inner.regroups && inner.op == outer.op;
-    (is_same && inner.init == plan.identity(inner.op, plan.element(outer.body))).then_some(inner)
-}
-
 pub fn collapse(plan: &Plan, outer: Reduce) -> Reduce {
-    let joined = continuation(plan, &outer).and_then(|inner| {
+    let joined = plan.continuation(&outer).and_then(|inner| {
         let (index, point) = join(plan, &[inner.body], outer.index, inner.index)?;
         Some(Reduce { index, body: plan.substitute(inner.body, point), ..outer })
     });
@@ -53,7 +46,7 @@ pub fn add_part(plan: &Plan, reduce: Reduce, total: Expr, part: (Index, Expr)) -
 }
 
 /// The same terms with the old index given a value in terms of a new one.
-fn over(plan: &Plan, reduce: Reduce, init: Expr, (index, value): (Index, Expr)) -> Expr {
+pub fn over(plan: &Plan, reduce: Reduce, init: Expr, (index, value): (Index, Expr)) -> Expr {
     let part = Reduce { index, init, body: plan.substitute(reduce.body, [(reduce.index, value)]), ..reduce };
     if plan.known_extent(index) == Some(1) {
         return plan.accumulate(&part, init, plan.substitute(part.body, [(index, plan.int(0))]));

@@ -127,7 +127,7 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
         let leftover = |steps: &usize| plan.known_extent(whole.index).is_some_and(|trips| trips % steps != 0);
         Some((height, counts.min_by_key(leftover)?))
     };
-    let (height, steps) = band(cache).or_else(|| band(16 * cache).filter(|_| bytes > 64 * cache))?;
+    let (height, steps) = band(cache).or_else(|| band(16 * cache).filter(|_| bytes > 32 * cache))?;
     plan.site.set(whole.site);
     plan.notes
         .add(whole.site, format!("tiled in time: bands of {height} rows go through {steps} steps at once"));

@@ -32,13 +32,9 @@ pub fn assign_threads(plan: &Plan, block: &mut Block) {
                 continue;
             }
             join_inner_loops(plan, inner);
-            let is_better_inside = plan.trips(inner.index) < FEW_ITERATIONS
+            let is_better_inside = !is_wide(plan, inner)
                 && each > FEW_ITERATIONS as f64 * LEAST_THREADED_WORK
-                && inner
-                    .body
-                    .statements
-                    .iter()
-                    .any(|it| matches!(it, Statement::For(it) if is_independent(it)));
+                && independent_work(plan, &inner.body) > each / 2.0;
             if trips > 1 && !is_better_inside && plan.never_wraps(plan.extent(inner.index)) {
                 *inner = into_tasks(plan, inner);
                 continue;
@@ -50,6 +46,21 @@ pub fn assign_threads(plan: &Plan, block: &mut Block) {
 
 fn is_independent(inner: &Loop) -> bool {
     matches!(inner.order, Order::Independent | Order::Analysed)
+}
+
+/// Whether a loop has enough independent iterations to keep the threads busy.
+pub fn is_wide(plan: &Plan, inner: &Loop) -> bool {
+    is_independent(inner) && plan.trips(inner.index) >= FEW_ITERATIONS
+}
+
+fn independent_work(plan: &Plan, block: &Block) -> f64 {
+    let of = |statement: &Statement| match statement {
+        Statement::For(inner) if is_independent(inner) => {
+            plan.trips(inner.index) as f64 * plan.work(&inner.body)
+        }
+        _ => 0.0,
+    };
+    block.statements.iter().map(of).sum()
 }
 
 /// One core fills cached memory about as fast, and the data is then in the cache that needs it.
@@ -78,7 +89,10 @@ fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
 
 fn into_tasks(plan: &Plan, whole: &Loop) -> Loop {
     let (trips, length) = (plan.trips(whole.index), plan.extent(whole.index));
-    let per_task = (LEAST_TASK_WORK / (plan.work(&whole.body) + 1.0)).ceil() as usize;
+    // Work is estimated from the longest that each loop can be, and ones that vary are often far shorter.
+    let least_work =
+        if plan.known_extent(whole.index).is_some() { LEAST_TASK_WORK } else { LEAST_THREADED_WORK };
+    let per_task = (least_work / (plan.work(&whole.body) + 1.0)).ceil() as usize;
     let most = (1 << (trips / per_task).clamp(2, MOST_TASKS).ilog2()).max(if per_task == 1 {
         trips.min(MOST_TASKS)
     } else {

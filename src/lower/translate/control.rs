@@ -4,7 +4,7 @@ use super::Translator;
 use super::tensors::{sizes_of, step_of, type_of};
 use super::view::{self, Item, View};
 use crate::ir::{self, Op};
-use crate::lower::loops::{self, Access, Block, Expr, Index, Kernel, Loop, Order, Statement};
+use crate::lower::loops::{self, Access, Block, Expr, Index, Kernel, Order, Statement};
 use crate::model::Elementwise::{self, *};
 use crate::model::{Element, Reduction, Size};
 
@@ -12,8 +12,7 @@ impl<'m> Translator<'_, 'm> {
     /// Pushes a loop for each index, outermost first, around what `fill` pushes.
     fn loops(&mut self, indices: &[Index], order: Order, fill: impl FnOnce(&mut Self)) {
         let site = self.site();
-        let around = |body, &index| Block::of(vec![Loop { index, body, order, site }.into()]);
-        let nest = indices.iter().rev().fold(self.nested(fill), around);
+        let nest = self.nested(fill).in_loops(indices, order, site);
         self.block().append(nest);
     }
 

@@ -1,28 +1,25 @@
-//! Tiles a matrix product, or anything shaped like one, for the caches and the registers.
+//! Recognises a matrix product, or anything shaped like one, and has it tiled.
 //!
 //! A contraction has a row axis `m` and a column axis `n`, and no load in its term depends on both.
 //! That covers `@`, index notation, convolutions, distances and hand-written nests.
-//!
-//! ```text
-//! for each block of columns that fits the second-level cache
-//!   packed[panel, k, lane] = whatever does not depend on m
-//!   for each few rows
-//!     for each panel
-//!       totals in registers; for k { broadcast each row's operand; multiply-add whole vectors }
-//!       tile[row, column] = totals
-//!     target[m, n] = the rest of the kernel, reading tile
-//! ```
 
+mod blocking;
+mod panel;
 mod tiler;
 
-use super::nest::loops;
-use super::reduction::{add_part, continuation};
+use super::reduction::over;
 use super::{piece, repeat};
 use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Node, Order, Plan, Reduce, Set};
+use crate::model::Elementwise::{Add, Ge, Mul};
+use blocking::{Blocking, Registers};
 use tiler::Tiler;
 
 const LEAST_ROWS: usize = 4;
 const LEAST_TERMS: f64 = 8.0;
+/// A smaller symmetric product gains less than mirroring costs.
+const LEAST_SYMMETRIC_SIZE: usize = 64;
+const LEAST_PART_TERMS: f64 = 512.0;
+const MOST_PARTS: usize = 16;
 
 pub struct Contraction {
     /// The reduction's node, and what it holds.
@@ -33,20 +30,16 @@ pub struct Contraction {
     term: Expr,
     pub rows: Index,
     pub columns: Index,
+    /// Whether only the elements on and above the diagonal are needed.
+    is_upper: bool,
 }
 
 /// The loop that a contraction is in. What does not change with it is packed once, before it.
 pub struct Around {
     pub index: Index,
     pub written: Set<Buffer>,
-}
-
-/// The shape of the tile that is kept in registers.
-#[derive(Clone, Copy)]
-struct Registers {
-    rows: usize,
-    vectors: usize,
-    lanes: usize,
+    /// Whether threads will share out its iterations.
+    pub is_parallel: bool,
 }
 
 pub fn is_contraction(plan: &Plan, axes: &[Index], expr: Expr) -> bool {
@@ -55,10 +48,7 @@ pub fn is_contraction(plan: &Plan, axes: &[Index], expr: Expr) -> bool {
 
 /// Each way to read a reduction as a contraction.
 fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
-    let Node::Reduce(reduce) = *plan.node(expr) else { return Vec::new() };
-    let chain: Vec<_> = std::iter::successors(Some(reduce), |outer| continuation(plan, outer)).collect();
-    let (depth, term): (Vec<_>, _) =
-        (chain.iter().map(|part| part.index).collect(), chain[chain.len() - 1].body);
+    let Some((_, depth, term)) = plan.reduction_nest(expr) else { return Vec::new() };
     let is_rectangular = |&index: &Index| {
         plan.capacity(index).is_some()
             && !axes.iter().chain(&depth).any(|&other| plan.depends_on(plan.extent(index), other))
@@ -79,16 +69,21 @@ fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
     pairs
         .filter(|&(rows, columns)| {
             plan.trips(rows) >= LEAST_ROWS
-                && plan.trips(columns) >= lanes
+                && plan.capacity(columns) >= Some(lanes)
                 && is_read(rows)
                 && is_read(columns)
                 && !loads.iter().any(|load| plan.depends_on(load.0, rows) && plan.depends_on(load.0, columns))
         })
-        .map(|(rows, columns)| Contraction { expr, reduce, depth: depth.clone(), term, rows, columns })
+        .filter_map(|(rows, columns)| Contraction::read(plan, expr, rows, columns))
         .collect()
 }
 
 impl Contraction {
+    fn read(plan: &Plan, expr: Expr, rows: Index, columns: Index) -> Option<Self> {
+        let (reduce, depth, term) = plan.reduction_nest(expr)?;
+        Some(Self { expr, reduce, depth, term, rows, columns, is_upper: false })
+    }
+
     /// The cheapest way to read a kernel as a contraction.
     pub fn find(plan: &Plan, kernel: &Kernel) -> Option<Self> {
         Self::find_in(plan, kernel, None)
@@ -129,26 +124,32 @@ impl Contraction {
         plan.volume(&self.depth) * bytes as f64
     }
 
-    /// The axes that can all be rows, since nothing that is packed depends on them.
-    fn row_axes(&self, plan: &Plan, kernel: &Kernel) -> Vec<Index> {
-        let packed = self.packed_operands(plan);
-        let is_row = |&axis: &Index| !packed.iter().any(|&operand| plan.depends_on(operand, axis));
-        let rows: Vec<_> = kernel.axes.iter().copied().filter(is_row).collect();
-        if rows.iter().all(|&axis| plan.capacity(axis).is_some())
-            && rows[1..].iter().all(|&axis| plan.known_extent(axis).is_some())
-        {
-            rows
-        } else {
-            vec![self.rows]
-        }
+    /// Whether exchanging the row and the column leaves each term as it is, to the bit.
+    fn is_symmetric(&self, plan: &Plan, kernel: &Kernel) -> bool {
+        let exchange = [(self.rows, plan.at(self.columns)), (self.columns, plan.at(self.rows))];
+        let commutes = [Mul, Add].into_iter().find_map(|op| plan.operands_of(self.term, op));
+        let size = plan.known_extent(self.rows).filter(|&size| size >= LEAST_SYMMETRIC_SIZE);
+        size.is_some()
+            && size == plan.known_extent(self.columns)
+            && plan.volume(&self.depth) >= LEAST_SYMMETRIC_SIZE as f64
+            && kernel.fits_target(plan)
+            && plan.free_indices(self.reduce.init).is_empty()
+            && commutes.is_some_and(|sides| plan.substitute(sides[0], exchange) == sides[1])
     }
 
-    /// As many totals as fit beside one vector of each column and the two that a step needs.
-    fn registers(&self, plan: &Plan, rows: usize) -> Registers {
-        let (available, lanes) = (plan.machine.vector_registers, plan.natural_lanes(&[self.term]));
-        let vectors = (available / 8).clamp(1, plan.trips(self.columns).div_ceil(lanes));
-        let most = (available.saturating_sub(vectors + 2) / vectors).clamp(1, 8);
-        Registers { rows: rows.div_ceil(rows.div_ceil(most)), vectors, lanes }
+    /// The axes that can be taken as one with `own`, since none of these operands depends on them.
+    fn axes_like(&self, plan: &Plan, kernel: &Kernel, own: Index, others: &[Expr]) -> Vec<Index> {
+        let is_alike = |&axis: &Index| !others.iter().any(|&operand| plan.depends_on(operand, axis));
+        let axes: Vec<_> = kernel.axes.iter().copied().filter(is_alike).collect();
+        let can_join = !self.is_upper
+            && axes.contains(&own)
+            && plan.capacity(axes[0]).is_some()
+            && axes[1..].iter().all(|&axis| plan.known_extent(axis).is_some());
+        if can_join { axes } else { vec![own] }
+    }
+
+    fn row_axes(&self, plan: &Plan, kernel: &Kernel) -> Vec<Index> {
+        self.axes_like(plan, kernel, self.rows, &self.packed_operands(plan))
     }
 
     /// A row's operand is read where it is if it is a load that runs along the innermost index.
@@ -165,12 +166,12 @@ impl Contraction {
     fn cycles(&self, plan: &Plan, kernel: &Kernel, around: Option<&Around>) -> f64 {
         let rows = plan.volume(&self.row_axes(plan, kernel));
         let (columns, depth) = (plan.trips(self.columns), plan.volume(&self.depth));
-        let tile = self.registers(plan, rows as usize);
+        let tile = Registers::choose(plan, self, rows as usize);
         let per_element = |access: Option<&Access>| {
             let is_contiguous = access.is_none_or(|access| plan.stride(access, self.columns) == Some(1));
             if is_contiguous { 2.0 / tile.lanes as f64 } else { 1.0 }
         };
-        let tiles = (rows / tile.rows as f64).ceil() * columns.div_ceil(tile.vectors * tile.lanes) as f64;
+        let tiles = (rows / tile.rows as f64).ceil() * columns.div_ceil(tile.width()) as f64;
         let multiplying = tiles * depth * (tile.rows * tile.vectors).max(10) as f64 / 2.0;
         let packed = self.packed_operands(plan);
         let packing: f64 =
@@ -192,48 +193,70 @@ impl Contraction {
 
 /// Appends the kernel, tiled if it is a contraction.
 pub fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
-    let Some(contraction) = Contraction::find_in(plan, &kernel, around) else { return block.push(kernel) };
-    let row_axes = contraction.row_axes(plan, &kernel);
-    let registers = contraction.registers(plan, plan.volume(&row_axes) as usize);
-    let panel_bytes = contraction.column_bytes(plan) * (registers.vectors * registers.lanes) as f64;
-    let fitting = plan.machine.l2_bytes as f64 / 2.0 / panel_bytes;
-    if fitting < 2.5 && plan.trips(contraction.reduce.index) > 1 && kernel.fits_target(plan) {
-        return split_depth(plan, kernel, &contraction, fitting / 4.0, block);
+    let Some(mut contraction) = Contraction::find_in(plan, &kernel, around) else {
+        return block.push(kernel);
+    };
+    let is_shared_out = around.is_some_and(|around| around.is_parallel);
+    if !contraction.is_symmetric(plan, &kernel) {
+        return tile_in_parts(plan, kernel, contraction, is_shared_out, block);
     }
-    let panels = plan.trips(contraction.columns).div_ceil(registers.vectors * registers.lanes);
-    let panels = panels.div_ceil(panels.div_ceil((fitting.round() as usize).max(1)));
-    let Registers { rows, vectors, lanes } = registers;
+    plan.notes.add(kernel.site(), "the product is symmetric, so half of it is computed and mirrored");
+    let (row, column, expr) = (contraction.rows, contraction.columns, contraction.expr);
+    let half = temporary_for(plan, &kernel, expr, &[], block);
+    contraction.is_upper = true;
+    let upper = Kernel { target: half.clone(), value: expr, ..kernel.clone() };
+    tile_in_parts(plan, upper, contraction, is_shared_out, block);
+    let mirrored = plan.substitute(plan.load(half.clone()), [(row, plan.at(column)), (column, plan.at(row))]);
+    let total = plan.select(plan.binary(Ge, plan.at(column), plan.at(row)), plan.load(half), mirrored);
+    block.push(Kernel { value: plan.replace_one(kernel.value, expr, total), ..kernel });
+}
+
+/// A new local with an element for each point of `outer` and of the kernel.
+fn temporary_for(plan: &Plan, kernel: &Kernel, value: Expr, outer: &[Index], block: &mut Block) -> Access {
+    let axes = [outer, &kernel.axes].concat();
+    let shape = axes.iter().map(|&axis| plan.trips(axis)).collect();
+    Access {
+        buffer: block.declare(plan.temporary(plan.element(value), shape)),
+        subscripts: plan.points(&axes),
+    }
+}
+
+/// A small result has too few tiles for threads, so they take parts of a deep reduction instead.
+fn tile_in_parts(plan: &Plan, kernel: Kernel, whole: Contraction, is_shared_out: bool, block: &mut Block) {
+    let (reduce, element) = (whole.reduce, plan.element(whole.term));
+    let parts = ((plan.volume(&whole.depth) / LEAST_PART_TERMS) as usize).min(plan.trips(reduce.index));
+    let is_small = plan.volume(&kernel.axes) * element.bytes() as f64 <= plan.machine.l2_bytes as f64;
+    if parts < 4 || !is_small || is_shared_out || !reduce.regroups || !kernel.fits_target(plan) {
+        return block.append(tiled(plan, &kernel, whole, is_shared_out));
+    }
+    let size = plan.trips(reduce.index).div_ceil(MOST_PARTS.min(1 << parts.ilog2()));
+    let index = plan.axis(plan.trips(reduce.index).div_ceil(size));
+    plan.notes.add(kernel.site(), format!("the reduction is taken in parts, {} in all", plan.trips(index)));
+    let partial = temporary_for(plan, &kernel, whole.expr, &[index], block);
+    block.append(repeat(plan, plan.extent(index), Order::Independent, |number| {
+        let part = piece(plan, plan.extent(reduce.index), size, number);
+        let value = over(plan, reduce, plan.identity(reduce.op, element), part);
+        let subscripts = [&[number], &partial.subscripts[1..]].concat();
+        let own = Kernel { target: Access { subscripts, ..partial }, value, ..kernel.clone() };
+        match Contraction::read(plan, value, whole.rows, whole.columns) {
+            Some(part) => tiled(plan, &own, Contraction { is_upper: whole.is_upper, ..part }, true),
+            None => Block::of(vec![own.into()]),
+        }
+    }));
+    let total = plan.reduce(Reduce { index, body: plan.load(partial), ..reduce });
+    block.push(Kernel { value: plan.replace_one(kernel.value, whole.expr, total), ..kernel });
+}
+
+fn tiled(plan: &Plan, kernel: &Kernel, contraction: Contraction, is_shared_out: bool) -> Block {
+    let blocking = Blocking::choose(plan, kernel, &contraction, is_shared_out);
+    let Registers { rows, lanes, .. } = blocking.registers;
+    let (width, element) = (blocking.registers.width(), plan.element(contraction.term));
     for &site in &kernel.sites {
-        let (width, element) = (vectors * lanes, plan.element(contraction.term));
-        let remark = format!(
-            "a contraction: {rows} x {width} tiles in registers, {} columns packed at a time",
-            panels * width
-        );
+        let columns = blocking.panels * width;
+        let remark =
+            format!("a contraction: {rows} x {width} tiles in registers, {columns} columns at a time");
         plan.notes.add(site, remark);
         plan.notes.add(site, format!("vectorised: {lanes} x {element}"));
     }
-    let is_batch = |axis: &Index| *axis != contraction.columns && !row_axes.contains(axis);
-    let batch: Vec<_> = kernel.axes.iter().copied().filter(is_batch).collect();
-    let tiler = Tiler { plan, kernel: &kernel, contraction, row_axes, registers, panels };
-    block.append(loops(&batch, tiler.column_blocks(), kernel.site()));
-}
-
-/// Sums a reduction that is too deep for the cache a `share` of its terms at a time.
-fn split_depth(plan: &Plan, kernel: Kernel, contraction: &Contraction, share: f64, block: &mut Block) {
-    let reduce = contraction.reduce;
-    let trips = plan.trips(reduce.index);
-    let size = trips.div_ceil(trips.div_ceil(((trips as f64 * share) as usize).max(1)));
-    let shape = kernel.axes.iter().map(|&axis| plan.trips(axis)).collect();
-    let buffer = block.declare(plan.temporary(plan.element(contraction.term), shape));
-    let partial = Access { buffer, subscripts: plan.points(&kernel.axes) };
-    let total = plan.load(partial.clone());
-    block.push(Kernel { target: partial.clone(), value: reduce.init, ..kernel.clone() });
-    let length = plan.extent(reduce.index);
-    block.append(repeat(plan, plan.pieces(length, size), Order::Serial, |number| {
-        let (part, mut body) = (piece(plan, length, size, number), Block::default());
-        let value = add_part(plan, reduce, total, part);
-        tile(plan, Kernel { target: partial, value, ..kernel.clone() }, None, &mut body);
-        body
-    }));
-    block.push(Kernel { value: plan.replace_one(kernel.value, contraction.expr, total), ..kernel });
+    Tiler { plan, kernel, contraction, blocking }.tasks()
 }

@@ -4,6 +4,7 @@ use super::{Group, Member, Private};
 use crate::lower::loops::{Access, Block, Expr, Kernel, Map, Op, Order, Reduce, Statement};
 use crate::lower::schedule::reduction::{PAIRWISE_TERMS, add_part};
 use crate::lower::schedule::{piece, repeat, replace_axis};
+use crate::model::machine::LINE_BYTES;
 
 /// Each chunk of rows has totals of its own, which must be small beside what it reads.
 const LEAST_CHUNK_ROWS: usize = 128;
@@ -11,6 +12,7 @@ const LEAST_CHUNK_ROWS: usize = 128;
 const USUAL_CHUNKS: usize = 64;
 /// An input this many times the second-level cache is worth fetching ahead.
 const STREAMED_CACHES: usize = 4;
+const LEAST_ALIGNED_LINES: usize = 4;
 
 /// A member that sums over the rows.
 struct Sum<'a> {
@@ -115,6 +117,13 @@ impl Group<'_> {
         for (&buffer, &(dimension, (low, high))) in private {
             let mut info = plan.buffer(buffer).clone();
             info.shape[dimension] = size + (high - low) as usize;
+            // Long rows start on cache lines, so that vectors do not straddle them.
+            let line = LINE_BYTES / info.element.bytes();
+            if let [_, .., length] = &mut info.shape[dimension..]
+                && *length >= LEAST_ALIGNED_LINES * line
+            {
+                *length = length.next_multiple_of(line);
+            }
             let shape = if info.count() == 1 { Vec::new() } else { info.shape };
             plan.site.set(info.site);
             shrunk.insert(buffer, (block.declare(plan.temporary(info.element, shape)), dimension, low));
@@ -166,8 +175,10 @@ impl Group<'_> {
                 && stride > 1
                 && plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
                 && member.contraction(plan).is_none();
-            is_wanted.then(|| (load, plan.apply(Op::Prefetch(stride * size as i64), &[load])))
+            is_wanted.then(|| (load, plan.apply(Op::Prefetch(stride * size as i64), &[load, load])))
         };
-        plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
+        // One load of each buffer is enough, as its neighbours are at most a few rows away.
+        let loads: Map<_, _> = plan.loads(value).into_iter().map(|load| (load.1.buffer, load)).collect();
+        plan.replace(value, &mut loads.into_values().filter_map(ahead).collect())
     }
 }

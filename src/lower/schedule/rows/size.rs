@@ -50,7 +50,9 @@ impl Group<'_> {
         } else if let Some(known) = plan.known_extent(last.rows) {
             size = (1..=size).rev().find(|size| known % size == 0).unwrap_or(1);
         }
-        (shared * rows as f64 > machine.l1_bytes as f64 && rows >= 2 * size).then_some(size)
+        // Short pieces of long rows are slow to read, which only finding them in the cache again repays.
+        let is_wasted = is_across && shared * size as f64 > machine.l2_bytes as f64 / 2.0;
+        (shared * rows as f64 > machine.l1_bytes as f64 && rows >= 2 * size && !is_wasted).then_some(size)
     }
 
     /// A sum on its own is regrouped if it runs down long rows, or has too few results for threads.

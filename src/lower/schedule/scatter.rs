@@ -1,0 +1,95 @@
+//! Lets threads share a loop that counts into a small table, by giving each part a table of its own.
+//!
+//! ```text
+//!                                    for part { own = 0; for i in part { own[p[i]] += 1 }; all[part] = own }
+//! for i { count[p[i]] += 1 }   =>    count += sum[part] all[part]
+//! ```
+//!
+//! Only integers qualify, since floats must be added in the order written.
+
+use super::{piece, repeat};
+use crate::lower::loops::{Access, Block, Buffer, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::lower::optimize::split_update;
+use crate::model::Elementwise;
+
+const MOST_PARTS: usize = 16;
+/// A part does at least this much work, and this much for each element of its table.
+const LEAST_PART_WORK: f64 = 50_000.0;
+const LEAST_WORK_PER_ELEMENT: f64 = 16.0;
+
+/// Outer loops go first, as they have the most to share.
+pub fn share_scatters(plan: &Plan, block: &mut Block) {
+    for mut statement in std::mem::take(&mut block.statements) {
+        if let Statement::For(whole) = &statement
+            && let Some(parts) = in_parts(plan, whole)
+        {
+            block.append(parts);
+            continue;
+        }
+        if !matches!(statement, Statement::For(Loop { order: Order::Analysed, .. })) {
+            statement.blocks_mut().into_iter().for_each(|inner| share_scatters(plan, inner));
+        }
+        block.push(statement);
+    }
+}
+
+/// The table and the operation, if the loop uses the table in one update and nowhere else.
+fn table_of(plan: &Plan, body: &Block) -> Option<(Buffer, Elementwise)> {
+    let mut scatters = Vec::new();
+    let is_scatter = |kernel: &&Kernel| kernel.target.subscripts.iter().any(|&it| plan.has_loads(it));
+    body.walk(&mut |statement| scatters.extend(statement.as_kernel().filter(is_scatter)));
+    let [kernel] = scatters[..] else { return None };
+    let (table, total) = (kernel.target.buffer, plan.load(kernel.target.clone()));
+    let (op, term) =
+        split_update(plan, kernel.value, total, false).filter(|_| !plan.element(total).is_float())?;
+    let mut is_used_otherwise = plan.block_effects(body).whole.contains(&table);
+    body.walk(&mut |statement| {
+        let exprs = match statement.as_kernel() {
+            Some(own) if std::ptr::eq(own, kernel) => [&[term], &own.target.subscripts[..]].concat(),
+            _ => statement.exprs(),
+        };
+        is_used_otherwise |= exprs.into_iter().any(|expr| plan.reads(expr, table))
+            || statement.blocks().iter().any(|inner| inner.locals.contains(&table))
+            || statement
+                .as_kernel()
+                .is_some_and(|other| other.target.buffer == table && !std::ptr::eq(other, kernel));
+    });
+    (!is_used_otherwise && !body.locals.contains(&table)).then_some((table, op))
+}
+
+fn in_parts(plan: &Plan, whole: &Loop) -> Option<Block> {
+    let trips =
+        plan.known_extent(whole.index).filter(|&trips| trips < 1 << 48 && whole.order == Order::Serial)?;
+    let (table, op) = table_of(plan, &whole.body)?;
+    let info = plan.buffer(table);
+    let least = LEAST_PART_WORK.max(LEAST_WORK_PER_ELEMENT * info.count() as f64);
+    let parts = ((trips as f64 * plan.work(&whole.body) / least) as usize).min(MOST_PARTS).min(trips);
+    let private = Block { locals: [&whole.body.locals[..], &[table]].concat(), ..whole.body.clone() };
+    if parts < 2 || plan.carried_dependence(whole.index, &private).is_some() {
+        return None;
+    }
+    plan.site.set(whole.site);
+    let (size, mut block) = (trips.div_ceil(1 << parts.ilog2()), Block::default());
+    let index = plan.axis(trips.div_ceil(size));
+    plan.notes.add(whole.site, format!("counted in {} tables, which are then combined", plan.trips(index)));
+    let axes: Vec<_> = info.shape.iter().map(|&size| plan.axis(size)).collect();
+    let at = |buffer, part: &[_]| Access { buffer, subscripts: [part, &plan.points(&axes)].concat() };
+    let store = |target, value| Kernel { axes: axes.clone(), target, value, sites: vec![whole.site] };
+    let all = block.declare(plan.temporary(info.element, [&[plan.trips(index)], &info.shape[..]].concat()));
+    block.append(repeat(plan, plan.extent(index), Order::Independent, |part| {
+        let mut body = Block::default();
+        let own = body.declare(plan.temporary(info.element, info.shape.clone()));
+        body.push(store(at(own, &[]), plan.identity(op, info.element)));
+        let (index, value) = piece(plan, plan.size(trips), size, part);
+        let value = plan.add(plan.index(whole.index).start, value);
+        let mut counting =
+            Loop { index, body: plan.substitute_block(&whole.body, [(whole.index, value)]), ..*whole }.into();
+        plan.rename(&mut counting, table, own);
+        body.push(counting);
+        body.push(store(at(all, &[part]), plan.load(at(own, &[]))));
+        body
+    }));
+    let (init, body) = (plan.load(at(table, &[])), plan.load(at(all, &[plan.at(index)])));
+    block.push(store(at(table, &[]), plan.reduce(Reduce { op, index, init, body, regroups: true })));
+    Some(block)
+}
