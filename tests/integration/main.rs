@@ -9,6 +9,7 @@ mod debugging;
 mod edge_cases;
 mod emit;
 mod examples;
+mod idioms;
 mod minilm;
 mod polybench;
 mod random;
