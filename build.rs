@@ -1,4 +1,5 @@
-//! Generates the `toy` dialect's C++ from ODS, and compiles every `mlir/*.cpp` into one library.
+//! Generates the `toy` dialect's C++ from ODS, compiles every `mlir/*.cpp` into one library, and
+//! compiles the runtime of `mlir/runtime`.
 
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -43,8 +44,33 @@ fn main() -> Result<()> {
             sources.iter().map(|source| scope.spawn(|| compile(&compiler, source, &out))).collect();
         jobs.into_iter().map(|job| job.join().expect("compiling does not panic")).collect::<Result<Vec<_>>>()
     })?;
-    build.objects(objects).try_compile("toyc_mlir")?;
+    let hosted = compile_runtime(&bin, &out, "hosted", &env::var("TARGET")?)?;
+    build.objects(objects).object(hosted).try_compile("toyc_mlir")?;
+
+    for triple in ["x86_64-linux", "aarch64-linux"] {
+        compile_runtime(&bin, &out, "standalone", triple)?;
+    }
     Ok(())
+}
+
+/// Makes `VARIANT-TRIPLE.bc` and `VARIANT-TRIPLE.o`, and gives the latter's path.
+fn compile_runtime(bin: &Path, out: &Path, variant: &str, triple: &str) -> Result<PathBuf> {
+    let file = |extension| out.join(format!("{variant}-{triple}.{extension}"));
+    let parts = ["calls", "memory", "stack", "threads", variant];
+    let texts = parts.map(|part| fs::read_to_string(format!("mlir/runtime/{part}.ll")));
+    fs::write(file("ll"), texts.into_iter().collect::<std::io::Result<String>>()?)?;
+    run(Command::new(bin.join("opt"))
+        .args(["-Os", "-mtriple", triple])
+        .arg(file("ll"))
+        .arg("-o")
+        .arg(file("bc")))?;
+    // With a section for each symbol, the linker can drop what a program does not use.
+    run(Command::new(bin.join("llc"))
+        .args(["-filetype=obj", "-relocation-model=pic", "-function-sections", "-data-sections"])
+        .arg(file("bc"))
+        .arg("-o")
+        .arg(file("o")))?;
+    Ok(file("o"))
 }
 
 /// Names the object after its preprocessed source, so that an edit recompiles only what it reaches.

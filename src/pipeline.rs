@@ -187,6 +187,7 @@ impl<'a> Run<'a> {
         self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;
         self.pass("place-buffers", to_llvm::place_buffers)?;
         if level > 0 {
+            self.pass("mark-scalar-work", to_llvm::mark_scalar_work)?;
             self.pass("split-long-functions", to_llvm::split_long_functions)?;
         } else if debug {
             self.pass("prepare-stepping", to_llvm::prepare_stepping)?;
@@ -219,6 +220,7 @@ impl<'a> Run<'a> {
             level: options.level,
             debug: options.debug,
             links,
+            threading: !options.flags.disable_threading,
         };
         self.observer.time("generate-code", || finish(codegen))
     }

@@ -1,8 +1,8 @@
 ; Entering and leaving compiled code.
 ;
-; The files of this folder are joined into one module, which is linked into every program. They
-; assume only 64-bit Linux. Functions that are seldom hot are `optnone`, which makes them cheap to
-; compile. The host supplies `rt.this_thread` and `rt.prepare_threads`: see standalone.ll.
+; build.rs joins these files into one module and compiles it: with hosted.ll into toyc itself, for the
+; JIT, and with standalone.ll for each target. They assume only 64-bit Linux. What is `hidden` is for
+; programs and hosts to call; src/backend/precompiled.rs lists the former.
 
 ; One call from the host. `Call` in src/runtime/call.rs has the same layout.
 %Call = type {
@@ -29,6 +29,8 @@
   i64         ; 1 stack limit, or 0 while not yet known
 }
 
+@rt.thread = internal thread_local global %Thread zeroinitializer
+
 @stdout = external global ptr
 
 declare i32 @_setjmp(ptr) returns_twice nounwind
@@ -37,13 +39,18 @@ declare i32 @vsnprintf(ptr, i64, ptr, ptr) nounwind
 declare i32 @fflush(ptr) nounwind
 declare ptr @__errno_location() nounwind
 
-define ptr @rt.current_guard() alwaysinline nounwind {
+define internal ptr @rt.this_thread() uwtable {
+  %thread = call ptr @llvm.threadlocal.address.p0(ptr @rt.thread)
+  ret ptr %thread
+}
+
+define internal ptr @rt.current_guard() uwtable {
   %thread = call ptr @rt.this_thread()
   %guard = load ptr, ptr %thread
   ret ptr %guard
 }
 
-define ptr @rt.current_call() alwaysinline nounwind {
+define internal ptr @rt.current_call() uwtable {
   %guard = call ptr @rt.current_guard()
   %call.field = getelementptr %Guard, ptr %guard, i32 0, i32 1
   %call = load ptr, ptr %call.field
@@ -51,7 +58,7 @@ define ptr @rt.current_call() alwaysinline nounwind {
 }
 
 ; Runs `body(data)`, and returns even if the body stops early.
-define void @rt.guarded(ptr %call, i64 %worker, ptr %body, ptr %data) noinline optnone nounwind {
+define internal void @rt.guarded(ptr %call, i64 %worker, ptr %body, ptr %data) noinline uwtable {
 start:
   %guard = alloca %Guard, align 16
   %call.field = getelementptr %Guard, ptr %guard, i32 0, i32 1
@@ -83,15 +90,15 @@ done:
   ret void
 }
 
-; Runs the entry function. `leaves` holds one pointer for each leaf of its parameters and results.
-define void @rt.run(ptr %call, ptr %leaves, i32 %threads) noinline optnone nounwind {
+; Runs `entry(leaves)`. `leaves` holds one pointer for each leaf of its parameters and results.
+define hidden void @rt.run(ptr %call, ptr %entry, ptr %leaves, i32 %threads) noinline uwtable {
 start:
   store i32 0, ptr %call
   %threads.field = getelementptr %Call, ptr %call, i32 0, i32 3
   store i32 %threads, ptr %threads.field
   %printed.field = getelementptr %Call, ptr %call, i32 0, i32 4
   store i32 0, ptr %printed.field
-  call void @rt.guarded(ptr %call, i64 0, ptr @rt.call_entry, ptr %leaves)
+  call void @rt.guarded(ptr %call, i64 0, ptr %entry, ptr %leaves)
   %printed = load i32, ptr %printed.field
   %silent = icmp eq i32 %printed, 0
   br i1 %silent, label %done, label %flush
@@ -109,11 +116,8 @@ done:
   ret void
 }
 
-; The compiler writes its body, from the entry's signature.
-declare void @rt.call_entry(ptr)
-
 ; Whether this was the call's first ending. Later ones, from other threads, are dropped.
-define i1 @rt.record_ending(ptr %call, i32 %ending, i32 %site, i32 %code) noinline optnone nounwind {
+define internal i1 @rt.record_ending(ptr %call, i32 %ending, i32 %site, i32 %code) uwtable {
 start:
   %exchange = cmpxchg ptr %call, i32 0, i32 %ending monotonic monotonic
   %is.first = extractvalue { i32, i1 } %exchange, 1
@@ -128,13 +132,13 @@ done:
   ret i1 %is.first
 }
 
-define void @rt.unwind() alwaysinline noreturn nounwind {
+define internal void @rt.unwind() noreturn uwtable {
   %guard = call ptr @rt.current_guard()
   call void @_longjmp(ptr %guard, i32 1)
   unreachable
 }
 
-define void @rt.fail(i32 %site, ptr %format, ...) cold noinline noreturn optnone nounwind {
+define hidden void @rt.fail(i32 %site, ptr %format, ...) cold noinline noreturn uwtable {
 start:
   %values = alloca [4 x i64], align 16 ; room for any target's va_list
   %call = call ptr @rt.current_call()
@@ -151,7 +155,7 @@ leave:
   unreachable
 }
 
-define void @rt.exit(i32 %site, i64 %code) cold noinline noreturn optnone nounwind {
+define hidden void @rt.exit(i32 %site, i64 %code) cold noreturn uwtable {
   %low.bits = trunc i64 %code to i8
   %status = zext i8 %low.bits to i32
   %call = call ptr @rt.current_call()
@@ -161,7 +165,7 @@ define void @rt.exit(i32 %site, i64 %code) cold noinline noreturn optnone nounwi
 }
 
 ; Takes what `printf` returned, so that a program stops when nothing reads its output.
-define void @rt.check_printed(i32 %count) noinline optnone nounwind {
+define hidden void @rt.check_printed(i32 %count) uwtable {
 start:
   %call = call ptr @rt.current_call()
   %printed.field = getelementptr %Call, ptr %call, i32 0, i32 4

@@ -1,4 +1,4 @@
-; What the JIT's host, src/runtime/host.rs, supplies in place of standalone.ll.
+; What only the JIT needs.
 
-declare ptr @rt.this_thread() nounwind
-declare void @rt.prepare_threads() nounwind
+; src/runtime/host.rs fills it in, so that only a program with parallel loops has OpenMP loaded.
+@rt.openmp = hidden global [5 x ptr] zeroinitializer

@@ -20,8 +20,8 @@
 }
 
 ; One for each worker number, so that a thread meets the memory that is still in its cache.
-@rt.resting_pools = global [256 x ptr] zeroinitializer
-@rt.out_of_memory = constant [42 x i8] c"out of memory: cannot allocate %llu bytes\00"
+@rt.resting_pools = internal global [256 x ptr] zeroinitializer
+@rt.out_of_memory = internal constant [42 x i8] c"out of memory: cannot allocate %llu bytes\00"
 
 declare ptr @calloc(i64, i64) nounwind
 declare ptr @memalign(i64, i64) nounwind
@@ -29,7 +29,7 @@ declare void @free(ptr) nounwind
 declare i32 @madvise(ptr, i64, i32) nounwind
 
 ; `bytes` is at least 1 and less than 2^62.
-define noalias nonnull align 64 ptr @rt.allocate(i64 %bytes, i32 %site) noinline nounwind {
+define hidden noalias nonnull align 64 ptr @rt.allocate(i64 %bytes, i32 %site) uwtable {
 start:
   %guard = call ptr @rt.current_guard()
   %pool.field = getelementptr %Guard, ptr %guard, i32 0, i32 3
@@ -74,7 +74,7 @@ reuse:
   ret ptr %buffer
 }
 
-define void @rt.release(ptr %buffer) noinline nounwind {
+define hidden void @rt.release(ptr %buffer) uwtable {
 start:
   %guard = call ptr @rt.current_guard()
   %pool.field = getelementptr %Guard, ptr %guard, i32 0, i32 3
@@ -106,7 +106,7 @@ keep:
 }
 
 ; Returns the new block's buffer.
-define ptr @rt.add_block(ptr %pool, ptr %list, i64 %capacity, i64 %bytes, i32 %site) noinline optnone nounwind {
+define internal ptr @rt.add_block(ptr %pool, ptr %list, i64 %capacity, i64 %bytes, i32 %site) noinline uwtable {
 start:
   %size = add i64 %capacity, 64
   %block = call ptr @memalign(i64 64, i64 %size)
@@ -137,7 +137,7 @@ done:
   ret ptr %buffer
 }
 
-define void @rt.set_owner(ptr %block.or.null, ptr %owner) alwaysinline nounwind {
+define internal void @rt.set_owner(ptr %block.or.null, ptr %owner) uwtable {
 start:
   %is.null = icmp eq ptr %block.or.null, null
   br i1 %is.null, label %done, label %set
@@ -149,7 +149,7 @@ done:
   ret void
 }
 
-define void @rt.remove_block(ptr %block) noinline optnone nounwind {
+define internal void @rt.remove_block(ptr %block) noinline uwtable {
   %next = load ptr, ptr %block
   %owner.field = getelementptr %Block, ptr %block, i32 0, i32 1
   %owner = load ptr, ptr %owner.field
@@ -160,14 +160,14 @@ define void @rt.remove_block(ptr %block) noinline optnone nounwind {
 }
 
 ; Puts `pool`, which may be null, in a worker's resting place, and returns what was there.
-define ptr @rt.swap_pool(i64 %worker, ptr %pool) alwaysinline nounwind {
+define internal ptr @rt.swap_pool(i64 %worker, ptr %pool) uwtable {
   %index = and i64 %worker, 255
   %place = getelementptr ptr, ptr @rt.resting_pools, i64 %index
   %previous = atomicrmw xchg ptr %place, ptr %pool acq_rel
   ret ptr %previous
 }
 
-define ptr @rt.take_pool(ptr %guard, i64 %bytes, i32 %site) noinline optnone nounwind {
+define internal ptr @rt.take_pool(ptr %guard, i64 %bytes, i32 %site) noinline uwtable {
 start:
   %worker.field = getelementptr %Guard, ptr %guard, i32 0, i32 2
   %worker = load i64, ptr %worker.field
@@ -191,7 +191,7 @@ hold:
 }
 
 ; A pool with blocks still in use was abandoned by an error, and is not kept.
-define void @rt.give_back_pool(ptr %pool, i64 %worker) noinline optnone nounwind {
+define internal void @rt.give_back_pool(ptr %pool, i64 %worker) uwtable {
 start:
   %used.field = getelementptr %Pool, ptr %pool, i32 0, i32 2
   %used = load i64, ptr %used.field
@@ -206,7 +206,7 @@ destroy:
   ret void
 }
 
-define void @rt.destroy_pool(ptr %pool.or.null) noinline optnone nounwind {
+define internal void @rt.destroy_pool(ptr %pool.or.null) noinline uwtable {
 start:
   %is.null = icmp eq ptr %pool.or.null, null
   br i1 %is.null, label %done, label %look
@@ -225,7 +225,7 @@ done:
 }
 
 ; Runs when the code is unloaded.
-define void @rt.destroy_resting_pools() noinline optnone nounwind {
+define hidden void @rt.destroy_resting_pools() uwtable {
 start:
   br label %each
 each:

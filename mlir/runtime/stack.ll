@@ -1,37 +1,11 @@
-; Stops recursion before the stack overflows.
-;
-; Functions on a call cycle pass a limit down, below which no frame may start.
-
-@rt.too_deep = constant [26 x i8] c"the recursion is too deep\00"
+; Finds the limit on the stack that descend.ll checks.
 
 declare i64 @pthread_self() nounwind
 declare i32 @pthread_getattr_np(i64, ptr) nounwind
 declare i32 @pthread_attr_getstack(ptr, ptr, ptr) nounwind
 declare i32 @pthread_attr_destroy(ptr) nounwind
 
-; Unlike the stack pointer itself this is constant in a frame, so repeated checks merge into one.
-define i64 @rt.frame_address() alwaysinline nounwind {
-  %pointer = call ptr @llvm.addressofreturnaddress.p0()
-  %address = ptrtoint ptr %pointer to i64
-  ret i64 %address
-}
-
-; Checks the limit and gives the callee's. That one is higher, so that runaway recursion still ends
-; when the optimiser has turned it into a loop.
-define i64 @rt.descend(i64 %limit, i32 %site) alwaysinline nounwind {
-start:
-  %here = call i64 @rt.frame_address()
-  %is.past = icmp ult i64 %here, %limit
-  br i1 %is.past, label %fail, label %done
-fail:
-  call void (i32, ptr, ...) @rt.fail(i32 %site, ptr @rt.too_deep)
-  unreachable
-done:
-  %raised = add i64 %limit, 8
-  ret i64 %raised
-}
-
-define i64 @rt.stack_limit() noinline optnone nounwind {
+define hidden i64 @rt.stack_limit() uwtable {
 start:
   %thread = call ptr @rt.this_thread()
   %limit.field = getelementptr %Thread, ptr %thread, i32 0, i32 1
@@ -47,7 +21,7 @@ done:
   ret i64 %limit
 }
 
-define i64 @rt.find_stack_limit() cold noinline optnone nounwind {
+define internal i64 @rt.find_stack_limit() cold uwtable {
 start:
   %attributes = alloca [16 x i64]
   %bottom.address = alloca i64
@@ -71,7 +45,7 @@ measure:
   ret i64 %limit
 guess:
   ; Without /proc the main thread's stack cannot be measured; it is rarely under 1 MiB.
-  %here = call i64 @rt.frame_address()
+  %here = ptrtoint ptr %attributes to i64
   %guessed = sub i64 %here, u0x80000
   ret i64 %guessed
 }

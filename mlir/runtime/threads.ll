@@ -8,17 +8,25 @@
   ptr         ; 4 call
 }
 
-@rt.threads_variable = constant [16 x i8] c"TOY_NUM_THREADS\00"
-@rt.cores = global i32 0
+@rt.threads_variable = internal constant [16 x i8] c"TOY_NUM_THREADS\00"
+@rt.openmp_name = internal constant [13 x i8] c"libgomp.so.1\00"
+@rt.cores = internal global i32 0
+@rt.threads_prepared = internal global i32 0
 
-declare void @GOMP_parallel(ptr, ptr, i32, i32) nounwind
-declare i32 @omp_get_thread_num() nounwind
-declare i32 @omp_get_num_threads() nounwind
-declare i32 @omp_get_num_procs() nounwind
 declare ptr @getenv(ptr) nounwind
 declare i32 @atoi(ptr) nounwind
+declare i32 @pthread_atfork(ptr, ptr, ptr) nounwind
+declare ptr @dlopen(ptr, i32) nounwind
 
-define void @rt.parallel(ptr %run, ptr %captures, i64 %tasks, i1 %uneven) noinline optnone nounwind {
+; `rt.openmp` holds 0 GOMP_parallel, 1 omp_get_thread_num, 2 omp_get_num_threads, 3 omp_get_num_procs
+; and 4 omp_pause_resource_all.
+define internal ptr @rt.openmp_function(i64 %number) uwtable {
+  %slot = getelementptr ptr, ptr @rt.openmp, i64 %number
+  %function = load ptr, ptr %slot
+  ret ptr %function
+}
+
+define hidden void @rt.parallel(ptr %run, ptr %captures, i64 %tasks, i1 %uneven) uwtable {
 start:
   %loop = alloca %Loop, align 64
   %counter = alloca [8 x i64], align 64 ; a cache line to itself
@@ -32,6 +40,7 @@ start:
   %may.split = and i1 %is.outermost, %has.several
   br i1 %may.split, label %count, label %serial
 count:
+  call void @rt.prepare_threads()
   %threads = call i32 @rt.thread_count(ptr %call)
   %has.threads = icmp sgt i32 %threads, 1
   br i1 %has.threads, label %split, label %serial
@@ -50,9 +59,9 @@ split:
   store ptr %counter.or.null, ptr %counter.field
   %loop.call.field = getelementptr %Loop, ptr %loop, i32 0, i32 4
   store ptr %call, ptr %loop.call.field
-  call void @rt.prepare_threads()
   ; Even for few tasks the team keeps its size, because resizing it ends and starts threads.
-  call void @GOMP_parallel(ptr @rt.work, ptr %loop, i32 %threads, i32 0)
+  %run.team = call ptr @rt.openmp_function(i64 0)
+  call void %run.team(ptr @rt.work, ptr %loop, i32 %threads, i32 0)
   %ending = load i32, ptr %call
   %all.returned = icmp eq i32 %ending, 0
   br i1 %all.returned, label %done, label %stop
@@ -64,7 +73,7 @@ done:
 }
 
 ; Decided once for each call: by the host, else by the environment, else by the cores available.
-define i32 @rt.thread_count(ptr %call) noinline optnone nounwind {
+define internal i32 @rt.thread_count(ptr %call) uwtable {
 start:
   %threads.field = getelementptr %Call, ptr %call, i32 0, i32 3
   %decided = load i32, ptr %threads.field
@@ -83,7 +92,8 @@ recall.cores:
   %is.known = icmp sgt i32 %recalled, 0
   br i1 %is.known, label %done, label %count.cores
 count.cores:
-  %cores = call i32 @omp_get_num_procs()
+  %get.cores = call ptr @rt.openmp_function(i64 3)
+  %cores = call i32 %get.cores()
   store atomic i32 %cores, ptr @rt.cores monotonic, align 4
   br label %done
 done:
@@ -94,17 +104,18 @@ done:
   ret i32 %threads
 }
 
-define void @rt.work(ptr %loop) noinline optnone nounwind {
+define internal void @rt.work(ptr %loop) uwtable {
   %call.field = getelementptr %Loop, ptr %loop, i32 0, i32 4
   %call = load ptr, ptr %call.field
-  %number = call i32 @omp_get_thread_num()
+  %get.number = call ptr @rt.openmp_function(i64 1)
+  %number = call i32 %get.number()
   %wide.number = zext i32 %number to i64
   %worker = add i64 %wide.number, 1
   call void @rt.guarded(ptr %call, i64 %worker, ptr @rt.run_share, ptr %loop)
   ret void
 }
 
-define void @rt.run_share(ptr %loop) noinline optnone nounwind {
+define internal void @rt.run_share(ptr %loop) uwtable {
 start:
   %run = load ptr, ptr %loop
   %captures.field = getelementptr %Loop, ptr %loop, i32 0, i32 1
@@ -117,10 +128,12 @@ start:
   br i1 %is.even, label %even, label %claim
 even:
   ; The same thread gets the same range each time, and so finds its data in its cache.
-  %number = call i32 @omp_get_thread_num()
+  %get.number = call ptr @rt.openmp_function(i64 1)
+  %number = call i32 %get.number()
   %share = zext i32 %number to i64
   %next.share = add i64 %share, 1
-  %team = call i32 @omp_get_num_threads()
+  %get.team = call ptr @rt.openmp_function(i64 2)
+  %team = call i32 %get.team()
   %shares = zext i32 %team to i64
   %scaled.first = mul i64 %tasks, %share
   %first = udiv i64 %scaled.first, %shares
@@ -137,5 +150,27 @@ one.task:
   call void %run(ptr %captures, i64 %task, i64 %next.task)
   br label %claim
 done:
+  ret void
+}
+
+define internal void @rt.prepare_threads() uwtable {
+start:
+  %prepared = load atomic i32, ptr @rt.threads_prepared monotonic, align 4
+  %is.prepared = icmp ne i32 %prepared, 0
+  br i1 %is.prepared, label %done, label %prepare
+prepare:
+  store atomic i32 1, ptr @rt.threads_prepared monotonic, align 4
+  ; libgomp must never be unloaded: its threads would lose their code, and it would leak.
+  call ptr @dlopen(ptr @rt.openmp_name, i32 u0x1005) ; RTLD_NODELETE | RTLD_NOLOAD | RTLD_LAZY
+  call i32 @pthread_atfork(ptr @rt.dismiss_threads, ptr null, ptr null)
+  br label %done
+done:
+  ret void
+}
+
+; A forked child would wait for ever for threads that only its parent has.
+define internal void @rt.dismiss_threads() uwtable {
+  %pause = call ptr @rt.openmp_function(i64 4)
+  call i32 %pause(i32 1) ; omp_pause_soft
   ret void
 }

@@ -1,9 +1,9 @@
-//! The functions of mlir/Backend.cpp.
+//! The functions of mlir/Backend.cpp and mlir/Split.cpp.
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use llvm_sys::target_machine::LLVMTargetMachineRef;
 use mlir_sys::{MlirOperation, MlirStringRef};
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::c_void;
 
 #[repr(C)]
 pub struct RawEngine {
@@ -34,8 +34,6 @@ unsafe extern "C" {
         error_data: *mut c_void,
     ) -> *const c_void;
     pub fn toycEngineDestroy(engine: *mut RawEngine);
-    pub fn toycCaptureOutput(stream: *mut libc::FILE) -> *mut libc::FILE;
-    pub fn toycPrintf(format: *const c_char, ...) -> c_int;
 }
 
 /// The result borrows `text`, though its type does not say so.

@@ -1,25 +1,21 @@
-//! The one way from the `mlir-llvm` stage to machine code: translate, add the runtime, optimise.
+//! The one way from the `mlir-llvm` stage to machine code: translate, add the glue, optimise.
 
-use super::glue::Glue;
+use super::engine::Engine;
+use super::glue::{CALL_ENTRY, Glue};
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
+use super::precompiled::{self, Precompiled, UNLOAD};
 use super::target::TargetMachine;
-use super::{Engine, Site, Target, entry, llvm};
+use super::{Target, entry, llvm, optimiser};
 use crate::diagnostics::{Diagnostic, Sources};
 use crate::ir::{Module, Op};
 use crate::runtime::foreign::{self, Libraries};
-use crate::runtime::{Function, Signature, host};
+use crate::runtime::{Function, Signature, Site, host};
 use llvm_sys::target_machine::LLVMCodeGenFileType::{LLVMAssemblyFile, LLVMObjectFile};
+use rustc_hash::FxHashSet;
 
-const RUNTIME: &str = concat!(
-    include_str!("../../mlir/runtime/calls.ll"),
-    include_str!("../../mlir/runtime/memory.ll"),
-    include_str!("../../mlir/runtime/stack.ll"),
-    include_str!("../../mlir/runtime/threads.ll"),
-);
-const HOSTED: &str = include_str!("../../mlir/runtime/hosted.ll");
-const STANDALONE: &str = include_str!("../../mlir/runtime/standalone.ll");
-const UNLOAD: &str = "rt.destroy_resting_pools";
+/// What the runtime adds to a library's exports.
+const ERROR_EXPORTS: [&str; 2] = ["toy_last_error", "toy_last_error_text"];
 
 /// A file that can be built ahead of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +52,8 @@ pub struct Codegen<'a> {
     pub level: u8,
     pub debug: bool,
     pub links: &'a [String],
+    /// Whether a second thread may share the work.
+    pub threading: bool,
 }
 
 impl Codegen<'_> {
@@ -64,55 +62,92 @@ impl Codegen<'_> {
         let libraries = Libraries::open(self.links)?;
         let machine = self.target.llvm(self.level);
         let mut engine = Engine::new(self.module, machine, self.debug, &|context, machine| {
-            self.optimised(context, machine, Caller::Jit)
+            let mut module = self.translate(context, machine, Caller::Jit)?;
+            module.run_passes(&self.pipeline(), machine);
+            Ok(module)
         })?;
-        host::provide(&mut engine, self.calls("rt.parallel"))?;
+        if self.calls("rt.parallel") {
+            host::load_openmp()?;
+        }
+        for (name, address) in host::functions() {
+            engine.define(name, address);
+        }
         for (name, declaration) in self.externs() {
             let address = libraries.symbol(name).ok_or_else(|| self.missing(name, declaration))?;
             engine.define(&format!("{EXTERN_PREFIX}{name}"), std::ptr::with_exposed_provenance(address));
         }
-        // SAFETY: the engine holds what `optimised` made from this signature and these sites.
-        unsafe {
-            Function::load(engine, libraries, self.signature.clone(), self.sites(), self.calls("rt.allocate"))
-        }
+        let entry = engine.lookup(CALL_ENTRY)?;
+        // SAFETY: the glue made `entry` from this signature, and the engine owns its code.
+        Ok(unsafe {
+            Function::new(entry, Box::new((engine, libraries)), self.signature.clone(), self.sites())
+        })
     }
 
     pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Diagnostic> {
         let context = llvm::Context::new();
-        // One machine for both steps, as its tables take milliseconds to set up.
+        // One machine for all steps, as its tables take milliseconds to set up.
         let machine = self.target.llvm(self.level);
-        let optimised = |caller| self.optimised(&context, &machine, caller);
-        let generate =
-            |caller, kind| optimised(caller)?.generate(&machine, kind).map_err(Diagnostic::unplaced);
+        let whole = || self.whole_library(&context, &machine);
+        let generate = |kind| whole()?.generate(&machine, kind).map_err(Diagnostic::unplaced);
+        let link = |caller| self.link(caller, self.translate(&context, &machine, caller)?, &machine);
         match artifact {
             Artifact::Header => Ok(super::header::header(self.signature, &self.c_name()?).into_bytes()),
-            Artifact::LlvmIr => Ok(optimised(Caller::Library)?.text().into_bytes()),
-            Artifact::Assembly => generate(Caller::Library, LLVMAssemblyFile),
-            Artifact::Object => generate(Caller::Library, LLVMObjectFile),
-            Artifact::SharedLibrary => self.link(&self.objects(optimised(Caller::Library)?, &machine)?, true),
-            Artifact::Executable => {
-                self.link(&self.objects(optimised(Caller::Executable)?, &machine)?, false)
-            }
+            Artifact::LlvmIr => Ok(whole()?.text().into_bytes()),
+            Artifact::Assembly => generate(LLVMAssemblyFile),
+            Artifact::Object => generate(LLVMObjectFile),
+            Artifact::SharedLibrary => link(Caller::Library),
+            Artifact::Executable => link(Caller::Executable),
         }
+    }
+
+    /// An optimised library, with the parts of the runtime that it uses, as one module.
+    fn whole_library<'c>(
+        &self,
+        context: &'c llvm::Context,
+        machine: &TargetMachine,
+    ) -> Result<llvm::Module<'c>, Diagnostic> {
+        let mut module = self.translate(context, machine, Caller::Library)?;
+        module.run_passes(&self.pipeline(), machine);
+        bind_externs(&mut module, &self.extern_names());
+        module.link(Precompiled::of(self.target).bitcode).map_err(Diagnostic::unplaced)?;
+        module.hide_all_but(&[&self.c_name()?, ERROR_EXPORTS[0], ERROR_EXPORTS[1]]);
+        module.annotate_functions(&self.target.function_attributes());
+        module.run_passes("globaldce", machine);
+        Ok(module)
     }
 
     /// Objects for the linker. Two threads make one each, unless debug information ties them together.
     fn objects(&self, mut module: llvm::Module, machine: &TargetMachine) -> Result<Vec<Vec<u8>>, Diagnostic> {
         let (target, level) = (self.target, self.level);
-        let half = (!self.debug).then(|| module.split_off_half());
-        let generate_half = |bitcode: Vec<u8>| {
-            llvm::Module::parse(&llvm::Context::new(), &bitcode)?
-                .generate(&target.llvm(level), LLVMObjectFile)
+        let (pipeline, externs) = (self.pipeline(), self.extern_names());
+        let compile = |mut part: llvm::Module, machine: &TargetMachine| {
+            part.run_passes(&pipeline, machine);
+            bind_externs(&mut part, &externs);
+            part.generate(machine, LLVMObjectFile)
         };
+        let compile_half = |bitcode: Vec<u8>| {
+            compile(llvm::Module::parse(&llvm::Context::new(), &bitcode)?, &target.llvm(level))
+        };
+        let half = if self.threading && !self.debug { module.split_off_half() } else { None };
         std::thread::scope(|scope| {
-            let helper = half.map(|bitcode| scope.spawn(|| generate_half(bitcode)));
-            let own = module.generate(machine, LLVMObjectFile);
+            let helper = half.map(|bitcode| scope.spawn(|| compile_half(bitcode)));
+            let own = compile(module, machine);
             let other = helper.map(|helper| helper.join().expect("generating code does not panic"));
-            [own].into_iter().chain(other).collect::<Result<_, _>>().map_err(Diagnostic::unplaced)
+            let runtime = Precompiled::of(target).object.to_vec();
+            [own, Ok(runtime)]
+                .into_iter()
+                .chain(other)
+                .collect::<Result<_, _>>()
+                .map_err(Diagnostic::unplaced)
         })
     }
 
-    fn optimised<'c>(
+    fn pipeline(&self) -> String {
+        optimiser::pipeline(self.level, passes::has_scalar_work(self.module))
+    }
+
+    /// The program and its glue, ready to be optimised.
+    fn translate<'c>(
         &self,
         context: &'c llvm::Context,
         machine: &TargetMachine,
@@ -120,32 +155,24 @@ impl Codegen<'_> {
     ) -> Result<llvm::Module<'c>, Diagnostic> {
         let mut module = llvm::Module::translate(context, self.module)
             .map_err(|error| error.to_diagnostic(self.sources))?;
-        let runtime = [RUNTIME, if caller == Caller::Jit { HOSTED } else { STANDALONE }].concat();
-        let mut runtime = llvm::Module::parse(context, runtime.as_bytes()).map_err(Diagnostic::unplaced)?;
         module.set_source_name(self.main_file);
         module.set_target(machine);
-        runtime.set_target(machine);
-        module.link(runtime).map_err(Diagnostic::unplaced)?;
-
-        let exports = self.add_glue(&mut module, caller)?;
-        module.hide_all_but(&exports);
+        precompiled::introduce(&mut module).map_err(Diagnostic::unplaced)?;
+        let export = self.add_glue(&module, caller)?;
+        if caller != Caller::Jit {
+            self.check_externs_are_foreign(&module)?;
+        }
+        module.hide_all_but(&[&export]);
         module.annotate_functions(&self.target.function_attributes());
         module.verify().map_err(Diagnostic::unplaced)?;
         // Loops that repeat, as in a model's layers, are optimised once. That would mix up their lines.
-        let merge = if self.level > 0 && !self.debug { "mergefunc," } else { "" };
-        module.run_passes(&format!("globaldce,{merge}default<O{}>", self.level), machine);
-        if caller != Caller::Jit {
-            // Only now, so that the optimiser assumes nothing from a C function's name.
-            for (name, declaration) in self.externs() {
-                let renamed = module.rename(&format!("{EXTERN_PREFIX}{name}"), name);
-                renamed.map_err(|message| self.site_of(declaration).error(&message))?;
-            }
-        }
+        let merges = self.level > 0 && !self.debug;
+        module.run_passes(if merges { "globaldce,mergefunc" } else { "globaldce" }, machine);
         Ok(module)
     }
 
-    /// Connects the entry to its caller, and gives the symbols that the caller needs.
-    fn add_glue(&self, module: &mut llvm::Module, caller: Caller) -> Result<Vec<String>, Diagnostic> {
+    /// Connects the entry to its caller, and gives the symbol that the caller needs.
+    fn add_glue(&self, module: &llvm::Module, caller: Caller) -> Result<String, Diagnostic> {
         let entry = entry::entry(self.module);
         let located = |message: String| self.site_of(entry).error(&message);
         let function = module.function(entry.symbol_name().unwrap_or_default());
@@ -159,41 +186,43 @@ impl Codegen<'_> {
                     "to print its results, an executable needs an earlier stage as input".into(),
                 ));
             }
-            module.rename("main", "toy.main").map_err(located)?;
         }
         let glue = Glue::new(module);
         glue.define_entry_call(function.expect("translation keeps the entry"), self.signature)
             .map_err(located)?;
-        let allocates = self.calls("rt.allocate");
-        let exports = match caller {
-            Caller::Jit => {
-                return Ok(["rt.run"]
-                    .into_iter()
-                    .chain(allocates.then_some(UNLOAD))
-                    .map(String::from)
-                    .collect());
-            }
-            Caller::Library => {
-                glue.define_c_function(&self.c_name()?, self.signature, "rt.run_for_library");
-                vec![self.c_name()?, "toy_last_error".into(), "toy_last_error_text".into()]
-            }
-            Caller::Executable => {
-                glue.define_c_function("main", self.signature, "rt.run_for_executable");
-                vec!["main".into()]
-            }
+        let (export, runner) = match caller {
+            Caller::Jit => return Ok(CALL_ENTRY.into()),
+            Caller::Library => (self.c_name()?, "rt.run_for_library"),
+            Caller::Executable => ("main".into(), "rt.run_for_executable"),
         };
-        glue.define_sites(&Vec::from_iter(self.sites().iter().map(|site| site.frame(self.sources))));
-        if allocates {
+        let sites: Vec<_> = self.sites().iter().map(|site| site.frame(self.sources)).collect();
+        glue.define_c_function(&export, self.signature, runner, &sites);
+        if self.calls("rt.allocate") {
             glue.run_at_unload(UNLOAD);
         }
-        Ok(exports)
+        Ok(export)
     }
 
-    fn link(&self, objects: &[Vec<u8>], shared: bool) -> Result<Vec<u8>, Diagnostic> {
-        let uses_threads = self.calls("rt.parallel");
+    fn check_externs_are_foreign(&self, module: &llvm::Module) -> Result<(), Diagnostic> {
+        let defined: FxHashSet<_> = module.defined_names().collect();
+        match self.externs().into_iter().find(|&(name, _)| defined.contains(name)) {
+            Some((name, declaration)) => {
+                Err(self.site_of(declaration).error(&format!("the compiled code itself defines '{name}'")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn link(
+        &self,
+        caller: Caller,
+        module: llvm::Module,
+        machine: &TargetMachine,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let (shared, uses_threads) = (caller == Caller::Library, self.calls("rt.parallel"));
         let link =
             Link { target: self.target, shared, uses_threads, debug: self.debug, libraries: self.links };
-        link.run(objects).map_err(|error| {
+        link.run(|| self.objects(module, machine)).map_err(|error| {
             // The linker's own words name no line of the program.
             let is_undefined = |name: &str| {
                 let spellings = [
@@ -212,7 +241,7 @@ impl Codegen<'_> {
     fn c_name(&self) -> Result<String, Diagnostic> {
         let name = &self.signature.name;
         let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word || matches!(name.as_str(), "last_error" | "last_error_text") {
+        if !is_word || ERROR_EXPORTS.contains(&format!("toy_{name}").as_str()) {
             let message = format!("'{name}' cannot be exported as toy_{name}; give it another name");
             return Err(self.site_of(entry::entry(self.module)).error(&message));
         }
@@ -230,6 +259,10 @@ impl Codegen<'_> {
         ops.filter_map(|op| Some((op.symbol_name()?.strip_prefix(EXTERN_PREFIX)?, op))).collect()
     }
 
+    fn extern_names(&self) -> Vec<&str> {
+        self.externs().into_iter().map(|(name, _)| name).collect()
+    }
+
     fn missing(&self, name: &str, declaration: Op) -> Diagnostic {
         self.site_of(declaration).error(&foreign::missing(name))
     }
@@ -240,5 +273,12 @@ impl Codegen<'_> {
 
     fn sites(&self) -> Vec<Site> {
         passes::sites(self.module).into_iter().map(|place| Site::new(place, self.sources)).collect()
+    }
+}
+
+/// Gives C functions their own names. This follows the optimiser, which would assume things from them.
+fn bind_externs(module: &mut llvm::Module, names: &[&str]) {
+    for name in names {
+        module.rename(&format!("{EXTERN_PREFIX}{name}"), name);
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the entry function of a lowered module, and reads its signature.
 
 use crate::diagnostics::Diagnostic;
-use crate::dialect::model_type;
+use crate::dialect::{attributes, model_type};
 use crate::ir::{Attribute, Module, Op};
 use crate::model::shape;
 use crate::runtime::{LeafType, Signature};
@@ -20,7 +20,7 @@ pub fn select_entry(module: &Module, name: &str) -> Result<(), Diagnostic> {
     let functions = defined_functions(module);
     let text = |op: Op<'_>, key| op.attribute(key).and_then(Attribute::as_str).map(str::to_owned);
     let source_name =
-        |op| text(op, ENTRY).or(text(op, "toy.name")).or(text(op, "sym_name")).unwrap_or_default();
+        |op| text(op, ENTRY).or(text(op, attributes::NAME)).or(text(op, "sym_name")).unwrap_or_default();
     let is_public = |&op: &Op| text(op, "sym_visibility").is_none_or(|word| word == "public");
     let marked = functions.iter().copied().find(|op| op.attribute(ENTRY).is_some());
     let candidates =
@@ -45,10 +45,10 @@ pub fn entry(module: &Module) -> Op<'_> {
 pub fn stated_signature(module: &Module) -> Result<Signature, Diagnostic> {
     let entry = entry(module);
     let name = entry.attribute(ENTRY).and_then(Attribute::as_str).unwrap_or_default().to_owned();
-    let Some(ty) = entry.attribute("toy.type") else {
+    let Some(ty) = entry.attribute(attributes::TYPE) else {
         return Ok(Signature { name, parameters: Vec::new(), results: Vec::new() });
     };
-    let names = entry.attribute("toy.parameters").and_then(Attribute::as_array).unwrap_or_default();
+    let names = entry.attribute(attributes::PARAMETERS).and_then(Attribute::as_array).unwrap_or_default();
     let read = || {
         let (inputs, results) = ty.as_type()?.signature()?;
         let parameter = |(index, ty)| {

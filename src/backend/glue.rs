@@ -1,7 +1,7 @@
 //! The LLVM functions and tables that join one program to the runtime.
 //!
 //! ```text
-//! toy_main(a, n, out)  ->  rt.run_for_library([a, &n, out])  ->  rt.call_entry(leaves)  ->  the entry
+//! toy_main(a, n, out)  ->  rt.run_for_library  ->  rt.call_entry([a, &n, out])  ->  the entry
 //! ```
 
 use super::llvm::{Module, c_text};
@@ -11,6 +11,9 @@ use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr};
 use std::ffi::c_char;
+
+/// Calls the entry on an array with one pointer for each leaf.
+pub const CALL_ENTRY: &str = "rt.call_entry";
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
@@ -25,7 +28,6 @@ pub struct Glue<'m, 'c> {
 }
 
 impl<'m, 'c> Glue<'m, 'c> {
-    /// The runtime must already be linked into `module`.
     pub fn new(module: &'m Module<'c>) -> Self {
         // SAFETY: see the type.
         unsafe {
@@ -41,9 +43,9 @@ impl<'m, 'c> Glue<'m, 'c> {
         }
     }
 
-    /// Defines `rt.call_entry`, which calls `entry` on an array with one pointer for each leaf.
+    /// Defines [`CALL_ENTRY`].
     pub fn define_entry_call(&self, entry: LLVMValueRef, signature: &Signature) -> Result<(), String> {
-        let caller = self.runtime("rt.call_entry");
+        let caller = self.declare(CALL_ENTRY, &mut [], &mut [self.pointer]);
         self.begin(caller);
         // SAFETY: see the type. The call is built only if its arguments fit the entry.
         unsafe {
@@ -74,7 +76,8 @@ impl<'m, 'c> Glue<'m, 'c> {
             }
             let calls_itself = LLVMCountParams(entry) as usize == arguments.len() + 1;
             if calls_itself {
-                arguments.push(self.call(self.runtime("rt.stack_limit"), &mut []));
+                arguments
+                    .push(self.call(self.declare("rt.stack_limit", &mut [self.int64], &mut []), &mut []));
             }
             let mut argument_types: Vec<_> = arguments.iter().map(|&argument| LLVMTypeOf(argument)).collect();
             let expected = self.function_type(self.packed(&mut returned_types), &mut argument_types);
@@ -98,15 +101,26 @@ impl<'m, 'c> Glue<'m, 'c> {
     }
 
     /// Defines the C function `name`, which packs its parameters and returns what `runner` does.
-    pub fn define_c_function(&self, name: &str, signature: &Signature, runner: &str) {
+    /// `sites` holds, for each place that can fail, the text before and after its message.
+    pub fn define_c_function(
+        &self,
+        name: &str,
+        signature: &Signature,
+        runner: &str,
+        sites: &[(String, String)],
+    ) {
         let mut types: Vec<_> = (signature.parameter_leaves().iter())
             .map(|(_, leaf)| leaf.scalar().map_or(self.pointer, |element| self.element(element)))
             .chain(signature.result_leaves().iter().map(|_| self.pointer))
             .collect();
         // SAFETY: see the type.
         unsafe {
-            let ty = self.function_type(self.int32, &mut types);
-            let function = LLVMAddFunction(self.module.raw(), c_text(name).as_ptr(), ty);
+            // An executable's `main` takes the name from the program's.
+            if let Some(namesake) = self.module.function(name) {
+                let name = format!("toy.{name}");
+                LLVMSetValueName2(namesake, name.as_ptr().cast(), name.len());
+            }
+            let function = self.declare(name, &mut [self.int32], &mut types);
             self.begin(function);
             let leaves =
                 LLVMBuildAlloca(self.builder, LLVMArrayType2(self.pointer, types.len() as u64), UNNAMED);
@@ -119,24 +133,19 @@ impl<'m, 'c> Glue<'m, 'c> {
                 }
                 LLVMBuildStore(self.builder, address, self.slot(leaves, index));
             }
-            LLVMBuildRet(self.builder, self.call(self.runtime(runner), &mut [leaves]));
+            let entry = self.module.function(CALL_ENTRY).expect("the entry's caller is defined first");
+            let runner = self.declare(runner, &mut [self.int32], &mut [self.pointer; 3]);
+            LLVMBuildRet(self.builder, self.call(runner, &mut [entry, leaves, self.site_table(sites)]));
         }
     }
 
-    /// Defines `rt.sites`: for each place that can fail, the text before and after its message.
-    pub fn define_sites(&self, sites: &[(String, String)]) {
-        // SAFETY: see the type. standalone.ll declares `rt.sites`, and nothing keeps that declaration.
-        unsafe {
-            let pair =
-                |(before, after): &(String, String)| self.record(&mut [self.text(before), self.text(after)]);
-            let mut pairs: Vec<_> = sites.iter().map(pair).collect();
-            let pair_type = self.packed(&mut [self.pointer; 2]);
-            let table = self.constant(LLVMConstArray2(pair_type, pairs.as_mut_ptr(), pairs.len() as u64));
-            let declaration = LLVMGetNamedGlobal(self.module.raw(), c"rt.sites".as_ptr());
-            LLVMReplaceAllUsesWith(declaration, table);
-            LLVMDeleteGlobal(declaration);
-            LLVMSetValueName2(table, c"rt.sites".as_ptr(), "rt.sites".len());
-        }
+    fn site_table(&self, sites: &[(String, String)]) -> LLVMValueRef {
+        let pair =
+            |(before, after): &(String, String)| self.record(&mut [self.text(before), self.text(after)]);
+        let mut pairs: Vec<_> = sites.iter().map(pair).collect();
+        let pair_type = self.packed(&mut [self.pointer; 2]);
+        // SAFETY: see the type.
+        self.constant(unsafe { LLVMConstArray2(pair_type, pairs.as_mut_ptr(), pairs.len() as u64) })
     }
 
     /// Has a function of the runtime run when the library is unloaded or the program ends.
@@ -144,8 +153,11 @@ impl<'m, 'c> Glue<'m, 'c> {
         // SAFETY: see the type.
         unsafe {
             let default_priority = LLVMConstInt(self.int32, 65535, 0);
-            let mut entry =
-                self.record(&mut [default_priority, self.runtime(function), LLVMConstNull(self.pointer)]);
+            let mut entry = self.record(&mut [
+                default_priority,
+                self.declare(function, &mut [], &mut []),
+                LLVMConstNull(self.pointer),
+            ]);
             let list = LLVMConstArray2(LLVMTypeOf(entry), &mut entry, 1);
             let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(list), c"llvm.global_dtors".as_ptr());
             LLVMSetLinkage(global, LLVMLinkage::LLVMAppendingLinkage);
@@ -153,8 +165,17 @@ impl<'m, 'c> Glue<'m, 'c> {
         }
     }
 
-    fn runtime(&self, name: &str) -> LLVMValueRef {
-        self.module.function(name).unwrap_or_else(|| panic!("mlir/runtime lacks {name}"))
+    /// The function of this name, which is added if the module lacks it.
+    fn declare(
+        &self,
+        name: &str,
+        results: &mut [LLVMTypeRef],
+        parameters: &mut [LLVMTypeRef],
+    ) -> LLVMValueRef {
+        let ty = self.function_type(self.packed(results), parameters);
+        // SAFETY: see the type.
+        let add = || unsafe { LLVMAddFunction(self.module.raw(), c_text(name).as_ptr(), ty) };
+        self.module.function(name).unwrap_or_else(add)
     }
 
     fn begin(&self, function: LLVMValueRef) {
@@ -233,7 +254,7 @@ impl<'m, 'c> Glue<'m, 'c> {
     fn constant(&self, value: LLVMValueRef) -> LLVMValueRef {
         // SAFETY: see the type.
         unsafe {
-            let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(value), c"rt.text".as_ptr());
+            let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(value), c"toy.site".as_ptr());
             LLVMSetInitializer(global, value);
             LLVMSetGlobalConstant(global, 1);
             LLVMSetLinkage(global, LLVMLinkage::LLVMPrivateLinkage);

@@ -8,9 +8,11 @@ use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMDisposeTargetData, LLVMSetModuleDataLayout};
 use llvm_sys::target_machine::*;
 use llvm_sys::transforms::pass_builder::*;
-use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMAttributeIndex, LLVMAttributeReturnIndex, LLVMLinkage, LLVMUnnamedAddr,
+};
+use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
-use std::marker::PhantomData;
 use std::ptr::null_mut;
 
 /// Text for C, which would not read past a NUL anyway.
@@ -59,7 +61,7 @@ impl Drop for Context {
 /// In every `unsafe` block below, the module and its context are live because `self` is.
 pub struct Module<'c> {
     raw: LLVMModuleRef,
-    context: PhantomData<&'c Context>,
+    context: &'c Context,
 }
 
 impl<'c> Module<'c> {
@@ -67,10 +69,11 @@ impl<'c> Module<'c> {
         module.capture(|| {
             // SAFETY: both contexts are live, and the caller owns the result.
             let raw = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.op().raw(), context.raw.cast()) };
-            (!raw.is_null()).then(|| Self { raw: raw.cast(), context: PhantomData })
+            (!raw.is_null()).then(|| Self { raw: raw.cast(), context })
         })
     }
 
+    /// Reads LLVM IR, as text or as bitcode.
     pub fn parse(context: &'c Context, text: &[u8]) -> Result<Self, String> {
         let (mut raw, mut error) = (null_mut(), null_mut());
         // SAFETY: the buffer is a copy, which the parser takes over.
@@ -86,7 +89,7 @@ impl<'c> Module<'c> {
                 return Err(take_message(error));
             }
         }
-        Ok(Self { raw, context: PhantomData })
+        Ok(Self { raw, context })
     }
 
     pub fn raw(&self) -> LLVMModuleRef {
@@ -115,6 +118,10 @@ impl<'c> Module<'c> {
         self.functions().chain(definitions(unsafe { LLVMGetFirstGlobal(self.raw) }, LLVMGetNextGlobal))
     }
 
+    pub fn defined_names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        self.symbols().map(|symbol| String::from_utf8_lossy(symbol_name(symbol)))
+    }
+
     pub fn set_source_name(&mut self, name: &str) {
         // SAFETY: see the type. Both calls copy the text.
         unsafe {
@@ -135,21 +142,20 @@ impl<'c> Module<'c> {
         }
     }
 
-    /// The two modules must not define the same symbol.
-    pub fn link(&mut self, other: Module<'c>) -> Result<(), String> {
-        for symbol in other.symbols() {
-            let name = symbol_name(symbol);
-            if self.symbols().any(|own| symbol_name(own) == name) {
-                return Err(format!("'{}' belongs to the runtime", String::from_utf8_lossy(name)));
-            }
-        }
+    /// Adds the module that `text` holds. The two must not export the same symbol, or LLVM ends the process.
+    pub fn link(&mut self, text: &[u8]) -> Result<(), String> {
+        let other = Self::parse(self.context, text)?;
         // SAFETY: see the type. The linker takes over `other`, which shares this context.
-        let failed = unsafe { llvm_sys::linker::LLVMLinkModules2(self.raw, other.into_raw()) };
+        let failed = unsafe {
+            LLVMSetTarget(other.raw, LLVMGetTarget(self.raw));
+            LLVMSetDataLayout(other.raw, LLVMGetDataLayoutStr(self.raw));
+            llvm_sys::linker::LLVMLinkModules2(self.raw, other.into_raw())
+        };
         if failed == 0 { Ok(()) } else { Err("the runtime could not be linked in".into()) }
     }
 
     /// Gives every definition but `exports` internal linkage, so that what is unused goes away.
-    pub fn hide_all_but(&mut self, exports: &[String]) {
+    pub fn hide_all_but(&mut self, exports: &[&str]) {
         for symbol in self.symbols() {
             let name = symbol_name(symbol);
             let is_kept =
@@ -164,20 +170,36 @@ impl<'c> Module<'c> {
     }
 
     /// Gives a function another name. If that is already declared, the two become one.
-    pub fn rename(&mut self, old: &str, new: &str) -> Result<(), String> {
-        let Some(function) = self.function(old) else { return Ok(()) };
+    pub fn rename(&mut self, old: &str, new: &str) {
+        let Some(function) = self.function(old) else { return };
         // SAFETY: see the type. The deleted function has no use left.
         unsafe {
             match self.function(new) {
                 None => LLVMSetValueName2(function, new.as_ptr().cast(), new.len()),
-                Some(other) if LLVMIsDeclaration(other) != 0 => {
+                Some(other) => {
                     LLVMReplaceAllUsesWith(function, other);
                     LLVMDeleteFunction(function);
                 }
-                Some(_) => return Err(format!("the compiled code itself defines '{new}'")),
             }
         }
-        Ok(())
+    }
+
+    /// Adds attributes to a function, if the module has it.
+    pub fn describe_function(&mut self, name: &str, attributes: &[(&str, u64)]) {
+        self.describe(name, LLVMAttributeFunctionIndex, attributes);
+    }
+
+    /// Adds attributes to what a function returns, if the module has it.
+    pub fn describe_result(&mut self, name: &str, attributes: &[(&str, u64)]) {
+        self.describe(name, LLVMAttributeReturnIndex, attributes);
+    }
+
+    fn describe(&mut self, name: &str, part: LLVMAttributeIndex, attributes: &[(&str, u64)]) {
+        let Some(function) = self.function(name) else { return };
+        for &(key, value) in attributes {
+            // SAFETY: see the type.
+            unsafe { LLVMAddAttributeAtIndex(function, part, self.attribute(key, value)) }
+        }
     }
 
     /// Adds `attributes` to every function, and the tables that debuggers and profilers unwind by.
@@ -249,10 +271,13 @@ impl<'c> Module<'c> {
         unsafe { take_message(LLVMPrintModuleToString(self.raw)) }
     }
 
-    /// Takes out about half of the functions, and gives them as bitcode.
-    pub fn split_off_half(&mut self) -> Vec<u8> {
+    /// Takes out about half of the work and gives it as bitcode, if it is worth a thread.
+    pub fn split_off_half(&mut self) -> Option<Vec<u8>> {
         // SAFETY: see the type. The buffer is new.
-        unsafe { take_bytes(super::bridge::toycSplitOffHalf(self.raw)) }
+        unsafe {
+            let buffer = super::bridge::toycSplitOffHalf(self.raw);
+            (!buffer.is_null()).then(|| take_bytes(buffer))
+        }
     }
 
     pub fn generate(self, machine: &TargetMachine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {

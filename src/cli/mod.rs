@@ -72,6 +72,8 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let arguments = Arguments::for_parameters(line, function.parameters(), program.sources())?;
     let start = Instant::now();
     let entry = function.specialize(&arguments.values).map_err(|error| arguments.annotate(error))?;
+    // The process ends next, and closing a JIT in good order takes as long as compiling a small program.
+    let entry = std::mem::ManuallyDrop::new(entry);
     finish(line, &entry, &arguments, parsing + start.elapsed())
 }
 

@@ -103,7 +103,7 @@ pub struct CommandLine {
     /// Print the IR after each pass, on standard error
     #[arg(long, help_heading = "MLIR")]
     pub mlir_print_ir_after_all: bool,
-    /// Run passes on one thread, as toyc always does
+    /// Compile on one thread only
     #[arg(long, help_heading = "MLIR")]
     pub mlir_disable_threading: bool,
     /// Report the time of each pass, on standard error
@@ -246,6 +246,7 @@ impl CommandLine {
             link: self.link.clone(),
             threads: self.threads,
             mlir: MlirFlags {
+                disable_threading: self.mlir_disable_threading,
                 print_debuginfo: self.mlir_print_debuginfo,
                 print_op_generic: self.mlir_print_op_generic,
                 print_ir_before_all: self.mlir_print_ir_before_all,

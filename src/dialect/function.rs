@@ -1,9 +1,9 @@
 //! `toy.func`, and the attributes that it carries.
 
 use super::ToyOp;
+use super::attributes::PARAMETERS;
 use crate::ir::{Attribute, Block, Builder, Module, Op, Type};
 
-const PARAMETERS: &str = "toy.parameters";
 const SOURCE_NAME: &str = "toy.source_name";
 
 /// A `toy.func`. Its body is one block that ends in its only `toy.return`.

@@ -1,5 +1,6 @@
 //! The typed view of the `toy` dialect. Toy ops are built and decoded here.
 
+pub mod attributes;
 mod build;
 mod decode;
 mod function;

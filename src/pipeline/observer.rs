@@ -17,6 +17,8 @@ pub struct MlirFlags {
     pub print_ir_after_all: bool,
     /// Print how long each pass took.
     pub timing: bool,
+    /// Compile on one thread only.
+    pub disable_threading: bool,
 }
 
 impl MlirFlags {

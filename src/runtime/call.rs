@@ -1,9 +1,7 @@
 //! Calls a function that the JIT has compiled.
 
-use super::foreign::Libraries;
 use super::results::Results;
-use super::{Signature, capture};
-use crate::backend::{Engine, Site};
+use super::{Signature, Site, capture};
 use crate::diagnostics::Diagnostic;
 use crate::model::tensor::Scalar;
 use crate::model::{Element, Stop, Value};
@@ -21,6 +19,17 @@ struct Call {
     printed: i32,
     message: MaybeUninit<[c_char; 1024]>,
 }
+
+unsafe extern "C" {
+    #[link_name = "rt.run"]
+    fn run(call: *mut Call, entry: Entry, leaves: *const *const c_void, threads: i32);
+    /// Any thread may call it at any time.
+    #[link_name = "rt.destroy_resting_pools"]
+    safe fn destroy_resting_pools();
+}
+
+/// Takes one pointer for each leaf of the parameters and results.
+type Entry = unsafe extern "C" fn(*const *const c_void);
 
 const RETURNED: i32 = 0;
 const FAILED: i32 = 1;
@@ -69,33 +78,24 @@ pub struct Function {
     /// [`Leaf::contents`] for each leaf of the parameters.
     expected: Vec<Option<(Element, usize)>>,
     sites: Vec<Site>,
-    run: unsafe extern "C" fn(*mut Call, *const *const c_void, i32),
-    unload: Option<unsafe extern "C" fn()>,
-    _engine: Engine,
-    _libraries: Libraries,
+    entry: Entry,
+    _code: Box<dyn Send + Sync>,
 }
 
 impl Function {
     /// # Safety
-    /// `engine` must hold the runtime, with an entry of this signature that has these sites.
-    pub unsafe fn load(
-        mut engine: Engine,
-        libraries: Libraries,
+    /// `entry` must be the address of an [`Entry`] with this signature and these sites, and must stay
+    /// valid for as long as `code` lives.
+    pub unsafe fn new(
+        entry: *const c_void,
+        code: Box<dyn Send + Sync>,
         signature: Signature,
         sites: Vec<Site>,
-        allocates: bool,
-    ) -> Result<Self, Diagnostic> {
-        let run = engine.lookup("rt.run")?;
-        let unload = allocates.then(|| engine.lookup("rt.destroy_resting_pools")).transpose()?;
-        // SAFETY: mlir/runtime gives the functions these types.
-        let (run, unload) = unsafe {
-            (
-                std::mem::transmute::<*const c_void, unsafe extern "C" fn(_, _, _)>(run),
-                unload.map(|unload| std::mem::transmute::<*const c_void, unsafe extern "C" fn()>(unload)),
-            )
-        };
+    ) -> Self {
+        // SAFETY: the caller's promise.
+        let entry = unsafe { std::mem::transmute::<*const c_void, Entry>(entry) };
         let expected = signature.parameter_leaves().iter().map(|(_, leaf)| leaf.contents()).collect();
-        Ok(Self { signature, expected, sites, run, unload, _engine: engine, _libraries: libraries })
+        Self { signature, expected, sites, entry, _code: code }
     }
 
     pub fn signature(&self) -> &Signature {
@@ -115,7 +115,7 @@ impl Function {
         let threads = options.threads.map_or(0, |threads| threads.try_into().unwrap_or(i32::MAX));
         let mut call = MaybeUninit::<Call>::uninit();
         // SAFETY: there is an address of the right type and size for each leaf.
-        let mut run = || unsafe { (self.run)(call.as_mut_ptr(), addresses.as_ptr(), threads) };
+        let mut run = || unsafe { run(call.as_mut_ptr(), self.entry, addresses.as_ptr(), threads) };
         match options.capture {
             Some(output) => capture::capture_output(output, run).map_err(unwritten)?,
             None => run(),
@@ -143,10 +143,8 @@ fn unwritten(error: std::io::Error) -> Stop {
 }
 
 impl Drop for Function {
+    /// All functions share the pools, which would otherwise keep buffers of sizes that none asks for.
     fn drop(&mut self) {
-        if let Some(unload) = self.unload {
-            // SAFETY: the engine is dropped after this, and no call is running.
-            unsafe { unload() }
-        }
+        destroy_resting_pools();
     }
 }

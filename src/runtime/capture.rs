@@ -1,7 +1,6 @@
 //! Sends what compiled code prints to a Rust writer, in place of standard output.
 
-use crate::backend::bridge;
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice, thread};
@@ -17,6 +16,9 @@ struct Callbacks {
 
 unsafe extern "C" {
     fn fopencookie(cookie: *mut c_void, mode: *const c_char, callbacks: Callbacks) -> *mut libc::FILE;
+    // These two are in mlir/Backend.cpp.
+    fn toycCaptureOutput(stream: *mut libc::FILE) -> *mut libc::FILE;
+    pub fn toycPrintf(format: *const c_char, ...) -> c_int;
 }
 
 struct Sink<'a> {
@@ -36,9 +38,9 @@ pub fn capture_output(writer: &mut dyn Write, action: impl FnOnce()) -> io::Resu
             return Err(io::Error::last_os_error());
         }
         libc::setvbuf(stream, ptr::null_mut(), libc::_IOLBF, 0);
-        let outer = bridge::toycCaptureOutput(stream);
+        let outer = toycCaptureOutput(stream);
         action();
-        bridge::toycCaptureOutput(outer);
+        toycCaptureOutput(outer);
         libc::fclose(stream);
     }
     sink.outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))

@@ -7,6 +7,8 @@ pub mod host;
 pub mod pipe;
 mod results;
 mod signature;
+mod site;
 
 pub use call::{CallOptions, Function, Leaf};
 pub use signature::{LeafType, Signature};
+pub use site::Site;

@@ -1,5 +1,6 @@
 //! Small pieces of IR that several of these passes build or read.
 
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Type, Value};
 use crate::model::{Element, shape};
 
@@ -19,6 +20,14 @@ pub fn ops_named<'m>(root: Op<'m>, name: &str) -> Vec<Op<'m>> {
     let mut ops = root.walk();
     ops.retain(|op| op.name() == name);
     ops
+}
+
+pub fn is_loop(op: Op) -> bool {
+    matches!(op.name(), "scf.for" | "scf.while")
+}
+
+pub fn constant_integer(value: Value) -> Option<i64> {
+    value.defining_op().filter(|op| op.name() == "arith.constant")?.attribute("value")?.as_integer()
 }
 
 /// The inputs and results of a `func.func`.
@@ -42,7 +51,11 @@ pub fn forbid_inlining<'m>(module: &'m Module, function: Op<'m>) {
 
 /// The name that the user gave a function.
 pub fn source_name(function: Op<'_>) -> &str {
-    function.attribute("toy.name").and_then(Attribute::as_str).or(function.symbol_name()).unwrap_or_default()
+    function
+        .attribute(attributes::NAME)
+        .and_then(Attribute::as_str)
+        .or(function.symbol_name())
+        .unwrap_or_default()
 }
 
 /// What a memref holds.

@@ -11,7 +11,7 @@ use crate::model::Element;
 pub fn call_libm(module: &Module) -> Result<(), Error> {
     let mut runtime = Runtime::new(module);
     for op in module.op().walk() {
-        let Some(name @ ("erf" | "log1p" | "expm1")) = op.name().strip_prefix("math.") else { continue };
+        let Some(name @ ("erf" | "log1p")) = op.name().strip_prefix("math.") else { continue };
         let ty = op.result(0).ty();
         let suffix = match ty.as_element() {
             Some(Element::F32) => "f",

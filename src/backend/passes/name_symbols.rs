@@ -8,6 +8,7 @@
 //! `main` keeps its name, as in the tutorial. The back end binds each `extern.` symbol.
 
 use super::build::{error_at, function_signature, source_name};
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Error, Module};
 use rustc_hash::FxHashMap;
 
@@ -26,7 +27,7 @@ pub fn name_symbols(module: &Module) -> Result<(), Error> {
         };
         let is_function = op.name() == "func.func";
         let new = if is_function && op.blocks(0).is_empty() {
-            let symbol = op.attribute("toy.extern").and_then(Attribute::as_str).unwrap_or(old);
+            let symbol = op.attribute(attributes::EXTERN).and_then(Attribute::as_str).unwrap_or(old);
             let first = *externs.entry(symbol).or_insert(op);
             if function_signature(first) != function_signature(op) {
                 return Err(error_at(op, format!("the C function '{symbol}' is declared with two types")));
@@ -39,7 +40,7 @@ pub fn name_symbols(module: &Module) -> Result<(), Error> {
             continue;
         } else {
             if is_function {
-                op.set_attribute("toy.name", Attribute::string(module, source_name(op)));
+                op.set_attribute(attributes::NAME, Attribute::string(module, source_name(op)));
             }
             format!("toy.{old}")
         };

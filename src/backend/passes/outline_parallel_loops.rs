@@ -9,9 +9,10 @@
 //! The second function exists so that buffers are parameters, which can be marked `noalias`.
 //! A loop of any other form is left alone, and later becomes a serial one.
 
-use super::build::{forbid_inlining, functions, ops_named, source_name};
+use super::build::{constant_integer, forbid_inlining, functions, ops_named, source_name};
 use super::capture::capture_operands;
 use super::runtime::Runtime;
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 
 pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
@@ -28,10 +29,7 @@ pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
 
 /// Whether the loop has one index, which counts from 0 in steps of 1, and no result.
 fn is_task_loop(parallel: Op) -> bool {
-    let constant = |index| {
-        let op = parallel.operand(index).defining_op().filter(|op| op.name() == "arith.constant")?;
-        op.attribute("value")?.as_integer()
-    };
+    let constant = |index| constant_integer(parallel.operand(index));
     parallel.body(0).argument_count() == 1
         && parallel.result_count() == 0
         && (constant(0), constant(2)) == (Some(0), Some(1))
@@ -45,7 +43,7 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
 
     let (tasks, captures) =
         build_tasks(runtime.top_level().located(parallel.location()), &tasks_name, parallel);
-    tasks.set_attribute("toy.name", Attribute::string(module, source_name(function)));
+    tasks.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
 
     let fields: Vec<_> = captures.iter().map(|&capture| at.to_llvm(capture)).collect();
     let field_types: Vec<_> = fields.iter().map(|field| field.ty()).collect();
@@ -56,7 +54,8 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
     }
     build_unpack(runtime.top_level(), &unpack_name, tasks, &field_types);
 
-    let uneven = at.whole_number(Type::integer(module, 1), parallel.attribute("toy.uneven").is_some().into());
+    let uneven =
+        at.whole_number(Type::integer(module, 1), parallel.attribute(attributes::UNEVEN).is_some().into());
     let arguments = [at.address_of(&unpack_name), record, at.to_llvm(parallel.operand(1)), uneven];
     runtime.call(at, "rt.parallel", &arguments, None);
     module.erase(parallel);

@@ -8,7 +8,7 @@
 //!
 //! A debugger would step through a line's loops one instruction at a time, but it steps over a call.
 
-use super::build::{functions, ops_named};
+use super::build::{functions, is_loop, ops_named};
 use super::runtime::Runtime;
 use super::split_long_functions::outline_nest;
 use crate::ir::{Builder, Error, Location, Module, Op, Type};
@@ -43,7 +43,7 @@ fn is_one_operation(nest: Op) -> bool {
 fn mark_loop_starts<'m>(module: &'m Module, function: Op<'m>) {
     let byte = Type::integer(module, 8);
     let mut slot = None;
-    for op in function.walk().into_iter().filter(|op| matches!(op.name(), "scf.for" | "scf.while")) {
+    for op in function.walk().into_iter().filter(|&op| is_loop(op)) {
         let slot = *slot.get_or_insert_with(|| Builder::at_entry(module, function).stack_slot(byte, None));
         let at = Builder::before(module, op);
         at.op("llvm.store").operands([at.whole_number(byte, 0), slot]).build();

@@ -7,9 +7,10 @@
 //! ...                             ...
 //! ```
 
-use super::build::{forbid_inlining, functions, set_function_signature, source_name};
+use super::build::{forbid_inlining, functions, is_loop, set_function_signature, source_name};
 use super::capture::capture_operands;
 use super::runtime::Runtime;
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Value};
 
 /// Marks a function whose buffers may overlap.
@@ -38,10 +39,6 @@ pub fn split_long_functions(module: &Module) -> Result<(), Error> {
 
 fn children(op: Op<'_>) -> impl Iterator<Item = Op<'_>> {
     op.bodies().into_iter().flat_map(Block::ops)
-}
-
-fn is_loop(op: Op) -> bool {
-    matches!(op.name(), "scf.for" | "scf.while")
 }
 
 fn count_loops(op: Op) -> usize {
@@ -73,7 +70,7 @@ pub fn outline_nest<'m>(
     let outlined = top_level.procedure(&name, body);
     set_function_signature(module, outlined, &call.operand_types(), &call.result_types());
     forbid_inlining(module, outlined);
-    outlined.set_attribute("toy.name", Attribute::string(module, source_name(function)));
+    outlined.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
     if !captures
         .into_iter()
         .filter(|value| value.ty().is_memref())
