@@ -22,7 +22,8 @@ from workloads import WORKLOADS, Data, Workload
 KERNELS = Path(__file__).parent / "kernels"
 PEERS = ["numpy", "jax", "numba"]
 # Plain loops are no match for BLAS and LAPACK, which NumPy calls for these.
-WITHOUT_NUMBA = {"gram", "batched_product", "loop_product", "lu", "cholesky"}
+WITHOUT_NUMBA = {"product", "covariance", "perceptron", "attention", "convolution", "gram", "batched_product"}
+WITHOUT_NUMBA |= {"loop_product", "lu", "cholesky"}
 
 
 def bind_peer(peer: str, kernel: str, inputs: Inputs) -> Call:

@@ -19,6 +19,16 @@ def bind(kernel: str, inputs: Inputs) -> Call:
     return lambda: jax.block_until_ready(compiled(*arguments))  # type: ignore[no-untyped-call]
 
 
+def convolution(x: jax.Array, filters: jax.Array) -> Any:
+    layout = ("NHWC", "HWIO", "NHWC")
+    return jax.lax.conv_general_dilated(x[None], filters, (1, 1), "VALID", dimension_numbers=layout)[0]
+
+
+def collatz(starts: jax.Array) -> Any:
+    state = starts, jnp.zeros(len(starts), jnp.int32)
+    return jax.lax.while_loop(lambda state: state[0].max() > 1, with_numpy.collatz_step, state)[1]
+
+
 def stencil_3d(u: jax.Array, steps: int) -> Any:
     return jax.lax.fori_loop(0, steps, lambda _, v: v.at[1:-1, 1:-1, 1:-1].set(with_numpy.diffuse(v)), u)
 

@@ -25,6 +25,77 @@ def bind(kernel: str, inputs: Inputs) -> Call:
     return lambda: function(*arguments)
 
 
+@regrouping
+def rms_norm(x: Array, scale: Array) -> Any:
+    out = np.empty_like(x)
+    for i in prange(len(x)):
+        squares = f32(0)
+        for j in range(x.shape[1]):
+            squares += x[i, j] ** 2
+        factor = f32(1) / np.sqrt(squares / f32(x.shape[1]) + f32(1e-6))
+        for j in range(x.shape[1]):
+            out[i, j] = x[i, j] * factor * scale[j]
+    return out
+
+
+@parallel
+def haversine(latitude: Array, longitude: Array) -> Any:
+    out = np.empty_like(latitude)
+    for i in prange(len(out)):
+        h = np.sin((latitude[i] - 0.9) / 2) ** 2 + 0.62 * np.cos(latitude[i]) * np.sin(longitude[i] / 2) ** 2
+        out[i] = 2 * np.arctan2(np.sqrt(h), np.sqrt(1 - h))
+    return out
+
+
+@parallel
+def collatz(starts: Array) -> Any:
+    out = np.empty(len(starts), np.int32)
+    for i in prange(len(starts)):
+        n, steps = starts[i], 0
+        while n > 1:
+            n = 3 * n + 1 if n & 1 else n >> 1
+            steps += 1
+        out[i] = steps
+    return out
+
+
+@regrouping
+def potential(places: Array, charges: Array) -> Any:
+    x, y, z = places[:, 0].copy(), places[:, 1].copy(), places[:, 2].copy()
+    out = np.empty_like(charges)
+    for i in prange(len(out)):
+        total = 0.0
+        for j in range(len(out)):
+            total += charges[j] / np.sqrt((x[i] - x[j]) ** 2 + (y[i] - y[j]) ** 2 + (z[i] - z[j]) ** 2 + 0.1)
+        out[i] = total
+    return out
+
+
+@parallel
+def symmetrise(a: Array) -> Any:
+    out, side = np.empty_like(a), 64
+    for band in prange((len(a) + side - 1) // side):
+        for left in range(0, len(a), side):
+            for i in range(band * side, min(len(a), (band + 1) * side)):
+                for j in range(left, min(len(a), left + side)):
+                    out[i, j] = (a[i, j] + a[j, i]) / 2
+    return out
+
+
+@regrouping
+def gradient(x: Array, y: Array, w: Array) -> Any:
+    rows, columns = x.shape
+    sums = np.zeros((PARTS, columns))
+    for part in prange(PARTS):
+        for i in range(part * rows // PARTS, (part + 1) * rows // PARTS):
+            residual = -y[i]
+            for j in range(columns):
+                residual += x[i, j] * w[j]
+            for j in range(columns):
+                sums[part, j] += residual * x[i, j]
+    return sums.sum(axis=0)
+
+
 @parallel
 def stencil_3d(start: Array, steps: int) -> Any:
     u, v = start.copy(), start.copy()

@@ -33,6 +33,66 @@ def window(p: Any) -> Any:
     return rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]
 
 
+def product(a: Array, b: Array) -> Any:
+    return a @ b
+
+
+def covariance(x: Array) -> Any:
+    centred = x - x.mean(axis=0)
+    return centred.T @ centred / (len(x) - 1)
+
+
+def perceptron(x: Array, first: Array, second: Array) -> Any:
+    return x.__array_namespace__().tanh(x @ first.T / x.shape[1]) @ second.T
+
+
+def attention(queries: Array, keys: Array, values: Array) -> Any:
+    affinity = queries @ keys.swapaxes(1, 2) / queries.shape[2]
+    weight = affinity.__array_namespace__().exp(affinity - affinity.max(axis=2, keepdims=True))
+    return weight @ values / weight.sum(axis=2, keepdims=True)
+
+
+def convolution(x: Array, filters: Array) -> Any:
+    patches = np.lib.stride_tricks.sliding_window_view(x, filters.shape[:3])[:, :, 0]
+    return np.tensordot(patches, filters, 3)
+
+
+def rms_norm(x: Array, scale: Array) -> Any:
+    return x * (1 / x.__array_namespace__().sqrt((x**2).mean(axis=1, keepdims=True) + 1e-6)) * scale
+
+
+def haversine(latitude: Array, longitude: Array) -> Any:
+    xp = latitude.__array_namespace__()
+    h = xp.sin((latitude - 0.9) / 2) ** 2 + 0.62 * xp.cos(latitude) * xp.sin(longitude / 2) ** 2
+    return 2 * xp.atan2(xp.sqrt(h), xp.sqrt(1 - h))
+
+
+def collatz_step(state: tuple[Any, Any]) -> tuple[Any, Any]:
+    n, steps = state
+    xp = n.__array_namespace__()
+    return xp.where(n > 1, xp.where(n & 1 == 1, 3 * n + 1, n >> 1), n), steps + (n > 1)
+
+
+def collatz(starts: Array) -> Any:
+    state = starts, np.zeros(len(starts), np.int32)
+    while state[0].max() > 1:
+        state = collatz_step(state)
+    return state[1]
+
+
+def potential(places: Array, charges: Array) -> Any:
+    squares = ((places[:, None] - places) ** 2).sum(axis=2)
+    return (charges / squares.__array_namespace__().sqrt(squares + 0.1)).sum(axis=1)
+
+
+def symmetrise(a: Array) -> Any:
+    return (a + a.T) / 2
+
+
+def gradient(x: Array, y: Array, w: Array) -> Any:
+    return x.T @ (x @ w - y)
+
+
 def stencil_3d(u: Array, steps: int) -> Any:
     u = u.copy()
     for _ in range(steps):

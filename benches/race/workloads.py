@@ -50,6 +50,58 @@ class Data:
         return matrix
 
 
+def product(data: Data) -> Workload:
+    m, n, k = data.sizes(1000, 1000, 1000)
+    return Workload({"a": data.f64(m, k), "b": data.f64(k, n)}, 2 * m * n * k)
+
+
+def covariance(data: Data) -> Workload:
+    n, d, _ = data.sizes(5000, 300, 300)
+    return Workload({"x": data.f64(n, d)}, n * d * d)
+
+
+def perceptron(data: Data) -> Workload:
+    n, width, hidden = data.sizes(600, 400, 1200)
+    inputs = {"x": data.f32(n, width), "first": data.f32(hidden, width), "second": data.f32(width, hidden)}
+    return Workload(inputs, 4 * n * width * hidden)
+
+
+def attention(data: Data) -> Workload:
+    heads, n, _, d = data.sizes(8, 640, 640, 64)
+    return Workload({name: data.f32(heads, n, d) for name in ["queries", "keys", "values"]}, 4 * heads * n * n * d)
+
+
+def convolution(data: Data) -> Workload:
+    height, width, inputs, outputs = data.sizes(130, 130, 32, 96)
+    flops = 18 * (height - 2) * (width - 2) * inputs * outputs
+    return Workload({"x": data.f32(height, width, inputs), "filters": data.f32(3, 3, inputs, outputs)}, flops)
+
+
+def rms_norm(data: Data) -> Workload:
+    n, d = data.sizes(1500, 1024)
+    return Workload({"x": data.f32(n, d), "scale": data.f32(d)})
+
+
+def haversine(data: Data) -> Workload:
+    (n,) = data.sizes(500_000)
+    return Workload({"latitude": data.f64(n), "longitude": data.f64(n)})
+
+
+def potential(data: Data) -> Workload:
+    n, _ = data.sizes(1200, 1200)
+    return Workload({"places": data.f64(n, 3), "charges": data.f64(n)}, 12 * n * n)
+
+
+def symmetrise(data: Data) -> Workload:
+    n, _ = data.sizes(1500, 1500)
+    return Workload({"a": data.f64(n, n)})
+
+
+def gradient(data: Data) -> Workload:
+    n, d = data.sizes(20_000, 500)
+    return Workload({"x": data.f64(n, d), "y": data.f64(n), "w": data.f64(d)})
+
+
 def gram(data: Data) -> Workload:
     k, m, n = data.sizes(2000, 300, 400)
     return Workload({"a": data.f64(k, m), "b": data.f64(k, n)}, 2 * k * m * n)
@@ -97,6 +149,17 @@ def dot(data: Data) -> Workload:
 
 
 WORKLOADS: dict[str, Callable[[Data], Workload]] = {
+    "product": product,
+    "covariance": covariance,
+    "perceptron": perceptron,
+    "attention": attention,
+    "convolution": convolution,
+    "rms_norm": rms_norm,
+    "haversine": haversine,
+    "collatz": lambda data: Workload({"starts": np.arange(*data.sizes(30_000)) + 1}),
+    "potential": potential,
+    "symmetrise": symmetrise,
+    "gradient": gradient,
     "stencil_3d": stencil_3d,
     "blur_threshold": lambda data: Workload({"image": data.u8(*data.sizes(2160, 3840))}),
     "harris": lambda data: Workload({"image": data.f32(*data.sizes(1080, 1920))}),
