@@ -70,6 +70,7 @@ idioms!(
     elimination,
     histogram,
     narrow,
+    pipeline,
     product,
     recurrence,
     row_by_row,

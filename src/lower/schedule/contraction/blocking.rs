@@ -13,7 +13,7 @@ const LEAST_SHARED_CYCLES: f64 = 50_000.0;
 /// The wait for a piece of a row of the target, which nothing has asked for ahead.
 const ROW_START_CYCLES: f64 = 60.0;
 /// Copying one vector of an operand that is not in the cache.
-const PACKING_CYCLES: usize = 6;
+const PACKING_CYCLES: usize = 12;
 
 /// The shape of the tile that is kept in registers.
 #[derive(Clone, Copy)]
@@ -72,12 +72,19 @@ impl Blocking {
         blocking
     }
 
+    fn reads_rows_in_place(&self, plan: &Plan, contraction: &Contraction) -> bool {
+        let operands = contraction.operands(plan, &self.row_axes, &self.column_axes);
+        operands.iter().all(|&operand| contraction.is_read_in_place(plan, operand))
+    }
+
     /// Shortens the stretch until a panel suits the first-level cache. Gives a task's greatest size.
     fn fit_caches(&mut self, plan: &Plan, contraction: &Contraction) -> (usize, usize) {
         let (machine, width) = (plan.machine, self.registers.width());
         let panel_bytes = contraction.column_bytes(plan) * width as f64;
         let fitting = |panel_bytes: f64| ((machine.l2_bytes / 2) as f64 / panel_bytes) as usize;
-        let stretches = (panel_bytes / (machine.l1_bytes * 3 / 4) as f64).ceil() as usize;
+        // Rows that must be packed are packed again for each block, so blocks are then wide and shallow.
+        let share = if self.reads_rows_in_place(plan, contraction) { 6 } else { 3 };
+        let stretches = (panel_bytes / (machine.l1_bytes * share / 8) as f64).ceil() as usize;
         if self.panels <= fitting(panel_bytes) && stretches <= 4 || stretches <= 1 {
             return (fitting(panel_bytes).max(1), self.tiles);
         }
@@ -98,9 +105,8 @@ impl Blocking {
         is_shared_out: bool,
     ) {
         let Registers { rows, vectors, lanes } = self.registers;
-        let operands = contraction.operands(plan, &self.row_axes, &self.column_axes);
-        let is_in_place = operands.iter().all(|&operand| contraction.is_read_in_place(plan, operand));
-        let row_cycles = rows as f64 / lanes as f64 * if is_in_place { 2.0 } else { 6.0 }
+        let is_in_place = self.reads_rows_in_place(plan, contraction);
+        let row_cycles = rows as f64 / lanes as f64 * if is_in_place { 2.0 } else { PACKING_CYCLES as f64 }
             + rows as f64 * ROW_START_CYCLES / plan.volume(&contraction.depth);
         let cycles_per_term = |(panels, tiles): (usize, usize)| {
             let multiplying = (panels * rows * vectors) as f64 / 2.0;

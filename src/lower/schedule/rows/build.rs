@@ -1,18 +1,14 @@
 //! Builds a group's loop over tiles of rows.
 
 use super::{Group, Member, Private};
-use crate::lower::loops::{Access, Block, Expr, Kernel, Map, Op, Order, Reduce, Statement};
+use crate::lower::loops::{Access, Block, Expr, Kernel, Map, Order, Reduce, Statement};
 use crate::lower::schedule::reduction::{PAIRWISE_TERMS, add_part};
 use crate::lower::schedule::{piece, repeat, replace_axis};
-use crate::model::machine::LINE_BYTES;
 
 /// Each chunk of rows has totals of its own, which must be small beside what it reads.
 const LEAST_CHUNK_ROWS: usize = 128;
 /// Enough for the threads to share. There are more if accuracy needs it.
 const USUAL_CHUNKS: usize = 64;
-/// An input this many times the second-level cache is worth fetching ahead.
-const STREAMED_CACHES: usize = 4;
-const LEAST_ALIGNED_LINES: usize = 4;
 
 /// A member that sums over the rows.
 struct Sum<'a> {
@@ -33,13 +29,7 @@ impl Sum<'_> {
 impl Group<'_> {
     pub fn build(&self, size: usize, private: &Private) -> Block {
         let plan = self.plan;
-        plan.site.set(self.members[0].kernel.site());
-        let sites: Vec<_> = self.members.iter().flat_map(|it| it.kernel.sites.iter().copied()).collect();
-        if self.members.len() > 1 {
-            plan.notes.relate(&sites, "shares one loop over rows with");
-            let remark = format!("computed in tiles of rows, {size} at a time");
-            sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
-        }
+        self.note(&format!("computed in tiles of rows, {size} at a time"));
         let sums: Vec<_> = self.members.iter().rev().filter_map(|member| self.sum(member)).collect();
         let tiles = plan.pieces(self.length(), size);
         let tile = |number| self.tile(size, number, private, &sums);
@@ -115,33 +105,26 @@ impl Group<'_> {
         let first = plan.scale(number, size as i64);
         let mut shrunk = Map::default();
         for (&buffer, &(dimension, (low, high))) in private {
-            let mut info = plan.buffer(buffer).clone();
-            info.shape[dimension] = size + (high - low) as usize;
-            // Long rows start on cache lines, so that vectors do not straddle them.
-            let line = LINE_BYTES / info.element.bytes();
-            if let [_, .., length] = &mut info.shape[dimension..]
-                && *length >= LEAST_ALIGNED_LINES * line
-            {
-                *length = length.next_multiple_of(line);
-            }
-            let shape = if info.count() == 1 { Vec::new() } else { info.shape };
-            plan.site.set(info.site);
-            shrunk.insert(buffer, (block.declare(plan.temporary(info.element, shape)), dimension, low));
+            let scratch = block.declare(self.scratch(buffer, dimension, size + (high - low) as usize));
+            shrunk.insert(buffer, (scratch, dimension, low));
         }
-        plan.site.set(self.members[0].kernel.site());
         for member in self.members.iter().rev() {
             let (low, high) = member.halo;
             let (axis, _) = piece(plan, self.length(), size, number);
             let axis =
                 plan.bounded_axis(plan.offset(plan.extent(axis), high - low), size + (high - low) as usize);
             let rows = (axis, plan.offset(plan.add(first, plan.at(axis)), low));
+            let value = self.fetching_ahead(member, size);
             let mut statement =
                 Statement::from(match sums.iter().find(|it| it.member.position == member.position) {
-                    None => replace_axis(plan, &member.kernel, member.rows, rows),
-                    Some(sum) => sum.store(
-                        sum.total.clone(),
-                        add_part(plan, sum.reduce, plan.load(sum.total.clone()), rows),
-                    ),
+                    None => replace_axis(plan, &Kernel { value, ..member.kernel.clone() }, member.rows, rows),
+                    Some(sum) => {
+                        let reduce = Reduce { body: value, ..sum.reduce };
+                        sum.store(
+                            sum.total.clone(),
+                            add_part(plan, reduce, plan.load(sum.total.clone()), rows),
+                        )
+                    }
                 });
             plan.redirect(&mut statement, &|access| {
                 let &(buffer, dimension, low) = shrunk.get(&access.buffer)?;
@@ -150,35 +133,8 @@ impl Group<'_> {
                 subscripts.truncate(plan.buffer(buffer).shape.len());
                 Some(Access { buffer, subscripts })
             });
-            if let Statement::Kernel(kernel) = &mut statement {
-                kernel.value = self.with_prefetches(member, kernel.value, size);
-            }
             block.push(statement);
         }
         block
-    }
-
-    /// While the last pass over a large input finds it in the cache, the next tile is fetched.
-    fn with_prefetches(&self, member: &Member, value: Expr, size: usize) -> Expr {
-        let plan = self.plan;
-        let reads = |other: &&Member, buffer| {
-            other.accesses(plan).skip(usize::from(other.sum.is_none())).any(|it| it.buffer == buffer)
-        };
-        let ahead = |(load, access): (Expr, &Access)| {
-            let readers: Vec<_> = self.members.iter().filter(|other| reads(other, access.buffer)).collect();
-            let stride = member
-                .accesses(plan)
-                .filter(|it| it.buffer == access.buffer)
-                .find_map(|it| plan.stride(it, member.rows))?;
-            let is_wanted = readers.len() > 1
-                && readers[0].position == member.position
-                && stride > 1
-                && plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
-                && member.contraction(plan).is_none();
-            is_wanted.then(|| (load, plan.apply(Op::Prefetch(stride * size as i64), &[load, load])))
-        };
-        // One load of each buffer is enough, as its neighbours are at most a few rows away.
-        let loads: Map<_, _> = plan.loads(value).into_iter().map(|load| (load.1.buffer, load)).collect();
-        plan.replace(value, &mut loads.into_values().filter_map(ahead).collect())
     }
 }

@@ -33,7 +33,7 @@ impl Member {
     }
 
     /// What it evaluates for each tile.
-    fn value(&self) -> Expr {
+    pub fn value(&self) -> Expr {
         self.sum.map_or(self.kernel.value, |sum| sum.1.body)
     }
 

@@ -11,16 +11,21 @@
 //! fixed number of chunks; alone, that is how a column sum or a long sum gets vectors and threads.
 
 mod build;
+mod fetch;
 mod member;
 mod size;
+mod slide;
 
-use crate::lower::loops::{Access, Block, Buffer, Effects, Expr, Map, Plan, Statement};
+use crate::lower::loops::{Access, Block, Buffer, BufferInfo, Effects, Expr, Map, Plan, Statement};
+use crate::model::machine::LINE_BYTES;
 use member::Member;
 
 /// How many statements before a group's last one are looked at.
 const WINDOW: usize = 32;
 /// A sum over rows adds this many to its totals in one pass.
 const SUMMED_ROWS: usize = 8;
+/// A scratch row of this many cache lines is padded to a whole number of them.
+const LEAST_ALIGNED_LINES: usize = 4;
 
 struct Group<'a> {
     plan: &'a Plan,
@@ -55,7 +60,12 @@ pub fn group_rows(plan: &Plan, block: &mut Block) {
                 let private = group.private_buffers(&context);
                 block.locals.retain(|local| !private.contains_key(local));
                 group.members.iter().for_each(|member| statements[member.position] = None);
-                pieces.push(group.build(size, &private));
+                plan.site.set(group.members[0].kernel.site());
+                pieces.push(if group.can_slide() {
+                    group.slide(&private)
+                } else {
+                    group.build(size, &private)
+                });
             }
             None => pieces.push(Block::of(statements[position].take().into_iter().collect())),
         }
@@ -85,6 +95,40 @@ fn best_group<'a>(plan: &'a Plan, context: &Context, position: usize) -> Option<
 impl Group<'_> {
     fn length(&self) -> Expr {
         self.plan.extent(self.members[0].rows)
+    }
+
+    /// The most rows that a member computes beyond a tile's own.
+    fn halo_rows(&self) -> usize {
+        self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0)
+    }
+
+    fn note(&self, remark: &str) {
+        let sites: Vec<_> = self.members.iter().flat_map(|it| it.kernel.sites.iter().copied()).collect();
+        if self.members.len() > 1 {
+            self.plan.notes.relate(&sites, "shares one loop over rows with");
+            sites.iter().for_each(|&site| self.plan.notes.add(site, remark));
+        }
+    }
+
+    /// A buffer for so many rows of a private one.
+    fn scratch(&self, whole: Buffer, dimension: usize, rows: usize) -> Buffer {
+        let info = self.plan.buffer(whole);
+        let (mut shape, line) = (info.shape.clone(), LINE_BYTES / info.element.bytes());
+        shape[dimension] = rows;
+        // Rows then start on cache lines, so that vectors do not straddle them.
+        if let [_, .., length] = &mut shape[dimension..]
+            && *length >= LEAST_ALIGNED_LINES * line
+        {
+            *length = length.next_multiple_of(line);
+        }
+        if shape.iter().all(|&size| size == 1) {
+            shape.clear();
+        }
+        self.plan.add_buffer(BufferInfo {
+            site: info.site,
+            values: info.values,
+            ..self.plan.describe(info.element, shape)
+        })
     }
 
     fn grow(&mut self, context: &Context, with_contractions: bool) {

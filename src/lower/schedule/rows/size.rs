@@ -31,11 +31,10 @@ impl Group<'_> {
             return self.lone_sum_rows(rows);
         }
         let fitting = |cache: usize| ((cache as f64 / 2.0 / shared.max(1.0)) as usize).max(1);
-        let halo =
-            self.members.iter().map(|member| (member.halo.1 - member.halo.0) as usize).max().unwrap_or(0);
+        let halo = self.halo_rows();
         // Rows in a halo are computed twice, so such a tile is as high as the second-level cache allows.
         let with_halo = (2 * fitting(machine.l2_bytes)).clamp(4 * halo, 12 * halo);
-        let mut size = fitting(machine.l1_bytes).max(with_halo).max(if is_across { 64 } else { 1 });
+        let mut size = fitting(machine.l1_bytes / 4).max(with_halo).max(if is_across { 64 } else { 1 });
         if self.members.iter().any(|member| member.sum.is_some()) {
             size = size.max(SUMMED_ROWS.min(fitting(machine.l2_bytes)));
         }
@@ -52,7 +51,8 @@ impl Group<'_> {
         }
         // Short pieces of long rows are slow to read, which only finding them in the cache again repays.
         let is_wasted = is_across && shared * size as f64 > machine.l2_bytes as f64 / 2.0;
-        (shared * rows as f64 > machine.l1_bytes as f64 && rows >= 2 * size && !is_wasted).then_some(size)
+        (shared * rows as f64 > machine.l1_bytes as f64 / 4.0 && rows >= 2 * size && !is_wasted)
+            .then_some(size)
     }
 
     /// A sum on its own is regrouped if it runs down long rows, or has too few results for threads.

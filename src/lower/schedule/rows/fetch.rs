@@ -1,0 +1,38 @@
+//! Asks for a group's next rows while it works on these.
+//!
+//! Its members take turns, so the processor sees no steady stream to follow by itself.
+
+use super::{Group, Member};
+use crate::lower::loops::{Access, Expr, Map, Op};
+
+/// A tensor this many times the second-level cache is worth fetching ahead.
+const STREAMED_CACHES: usize = 4;
+
+impl Group<'_> {
+    /// What a member evaluates, with a request for each large tensor that it is the last to use.
+    pub fn fetching_ahead(&self, member: &Member, rows: usize) -> Expr {
+        let (plan, value) = (self.plan, member.value());
+        if member.contraction(plan).is_some() {
+            return value;
+        }
+        let is_streamed = |access: &&Access| {
+            let mut users =
+                self.members.iter().filter(|other| other.accesses(plan).any(|it| it.buffer == access.buffer));
+            plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
+                && users.next().is_some_and(|last| last.position == member.position)
+                && self.members[1..].iter().all(|other| other.kernel.target.buffer != access.buffer)
+                && plan.is_in_bounds(access)
+        };
+        // One access to each tensor is enough, as the others are at most a few rows away.
+        let accesses: Map<_, _> =
+            member.accesses(plan).filter(is_streamed).map(|it| (it.buffer, it)).collect();
+        accesses.into_values().fold(value, |value, access| {
+            let Some(stride @ 2..) = plan.stride(access, member.rows) else { return value };
+            let (ahead, load) = (Op::Prefetch(stride.saturating_mul(rows as i64)), plan.load(access.clone()));
+            match member.sum.is_none() && *access == member.kernel.target {
+                true => plan.apply(ahead, &[value, load]),
+                false => plan.replace_one(value, load, plan.apply(ahead, &[load, load])),
+            }
+        })
+    }
+}
