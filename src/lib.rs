@@ -37,3 +37,8 @@ pub use model::tensor::Scalar;
 pub use model::{Element, Tensor, Value};
 pub use ndarray;
 pub use pipeline::MlirFlags;
+
+/// Makes the manual's Rust example a doc test.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+mod manual {}

@@ -4,7 +4,9 @@ import contextlib
 import doctest
 import io
 import pickle
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +23,14 @@ X = np.ones((8, 64), np.float32)
 
 def test_the_package_example():
     assert doctest.testmod(toyc) == (0, 3)
+
+
+def test_the_example_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(block, names)  # noqa: S102
+    np.testing.assert_allclose(names["y"], np.full((512, 64), 1 / 64))
 
 
 def test_functions_are_listed():

@@ -301,6 +301,14 @@ mod tests {
     }
 
     #[test]
+    fn the_examples_in_the_help_are_accepted() {
+        for example in EXAMPLES.lines().filter_map(|line| line.strip_prefix("  toyc ")) {
+            let words = example.split_once("  ").map_or(example, |(words, _remark)| words);
+            assert_eq!(parse(words).unwrap().check_combination(), Ok(()), "{words}");
+        }
+    }
+
+    #[test]
     fn the_last_level_wins_and_only_a_bare_run_optimises_by_default() {
         let lines = ["a.toy", "-emit=jit", "-O1", "-opt -O2", "--O2 -opt"];
         assert_eq!(lines.map(|line| parse(line).unwrap().options().level), [3, 0, 1, 2, 3]);

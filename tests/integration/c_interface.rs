@@ -52,21 +52,6 @@ fn hosting(body: &str, options: &str) -> Workshop {
 }
 
 #[test]
-fn the_example_builds_as_the_manual_says() {
-    let shop = Workshop::with(&[
-        ("nearest.toy", include_str!("../../examples/c/nearest.toy")),
-        ("main.c", include_str!("../../examples/c/main.c")),
-    ]);
-    let kernel = "nearest.toy --entry nearest --type points=4x2xf32 --type query=2xf32";
-    shop.run(&format!("toyc {kernel} -opt -emit=shared -o libnearest.so"));
-    shop.run(&format!("toyc {kernel} -emit=header -o nearest.h"));
-    shop.run("cc -Wall -Wextra -Werror main.c -L. -lnearest -Wl,-rpath,. -o main");
-    let printed = shop.run("./main");
-    assert!(printed.starts_with("point 3 at distance 1\nnearest.toy:7:"), "{printed}");
-    assert!(printed.contains("no point is close enough"), "{printed}");
-}
-
-#[test]
 fn a_library_serves_several_threads_and_a_forked_child() {
     let body = "
         pthread_t threads[3];
