@@ -33,12 +33,17 @@ pub fn main() -> ExitCode {
         let _quiet = (line.out.is_empty() && line.output.is_none()).then(QuietExit::on_closed_pipe);
         perform(&line)
     });
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    conclude(outcome).into()
+}
+
+/// Reports an error, and gives the exit status.
+fn conclude(outcome: Result<(), Error>) -> u8 {
+    let Err(error) = outcome else { return 0 };
     if let ErrorKind::Exit(code) = error.kind() {
-        return ExitCode::from(code as u8);
+        return code as u8;
     }
     output::report(&error.to_string());
-    ExitCode::from(if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { FAILURE })
+    if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { FAILURE }
 }
 
 fn perform(line: &CommandLine) -> Result<(), Error> {

@@ -8,6 +8,7 @@ pub mod pipe;
 mod results;
 mod signature;
 mod site;
+pub mod standby;
 
 pub use call::{CallOptions, Function, Leaf};
 pub use signature::{LeafType, Signature};

@@ -4,6 +4,7 @@ use crate::workshop::{Workshop, outcome};
 use nix::pty::{Winsize, openpty};
 use std::fs::{self, File};
 use std::io::{BufReader, Read, Write};
+use std::process::Child;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -74,6 +75,16 @@ struct Terminal {
 }
 
 impl Terminal {
+    /// Runs toyc with a new terminal as its controlling one, so that Ctrl-C sends it a signal.
+    fn start(workshop: &Workshop) -> (Child, Self) {
+        let pty = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+        let stream = || pty.slave.try_clone().unwrap();
+        let mut command = workshop.command("setsid --ctty --wait");
+        command.arg(env!("CARGO_BIN_EXE_toyc")).env("HOME", workshop.path("")).env("TERM", "xterm");
+        let toyc = command.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
+        (toyc, Self::new(pty.master.into()))
+    }
+
     fn new(keyboard: File) -> Self {
         let (sender, screen) = mpsc::channel();
         let shown = BufReader::new(keyboard.try_clone().unwrap());
@@ -105,13 +116,7 @@ fn a_terminal_has_editing_and_history() {
     const CTRL_A: &str = "\x01";
     const UP: &str = "\x1b[A";
     let workshop = Workshop::with(&[]);
-    let pty = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-    let stream = || pty.slave.try_clone().unwrap();
-    let mut command = workshop.command("toyc");
-    command.env("HOME", workshop.path("")).env("TERM", "xterm");
-    let mut toyc = command.stdin(stream()).stdout(stream()).stderr(stream()).spawn().unwrap();
-
-    let mut terminal = Terminal::new(pty.master.into());
+    let (mut toyc, mut terminal) = Terminal::start(&workshop);
     terminal.enter("toy> ", "def f(x) {", "\n");
     terminal.enter("...> ", "return x * 6; }", "\n");
     terminal.enter("toy> ", &format!("(7){CTRL_A}f"), "42.000000");
@@ -119,4 +124,20 @@ fn a_terminal_has_editing_and_history() {
     terminal.enter("toy> ", ":quit", "\n");
     assert!(toyc.wait().unwrap().success());
     assert!(fs::read_to_string(workshop.path(".toyc_history")).unwrap().contains("f(7) + 1"));
+}
+
+#[test]
+fn ctrl_c_stops_running_code_and_keeps_the_session() {
+    const CTRL_C: &[u8] = b"\x03";
+    let workshop = Workshop::with(&[]);
+    let (mut toyc, mut terminal) = Terminal::start(&workshop);
+    terminal.enter("toy> ", "var a = arange(1000000)", "\n");
+    for _ in 0..2 {
+        terminal.enter("toy> ", "a += 1; println(a[5] * 7000); while true { a += 1; }", "42000");
+        terminal.keyboard.write_all(CTRL_C).unwrap();
+        terminal.wait_for("stopped");
+    }
+    terminal.enter("toy> ", "sum(a)", "499999500000");
+    terminal.enter("toy> ", "exit(3)", "\n");
+    assert_eq!(toyc.wait().unwrap().code(), Some(3));
 }

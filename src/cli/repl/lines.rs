@@ -4,7 +4,7 @@ use crate::api::{Error, ErrorKind};
 use crate::cli::output;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use std::io::{self, BufRead, IsTerminal};
+use std::io::{self, BufRead};
 use std::path::PathBuf;
 
 const HISTORY_FILE: &str = ".toyc_history";
@@ -22,10 +22,7 @@ pub enum Line {
 }
 
 impl Lines {
-    pub fn open() -> Result<Self, Error> {
-        if !io::stdin().is_terminal() {
-            return Ok(Self::Piped);
-        }
+    pub fn terminal() -> Result<Self, Error> {
         let mut editor = Box::new(DefaultEditor::new().map_err(unreadable)?);
         let history = std::env::home_dir().map(|home| home.join(HISTORY_FILE));
         if let Some(path) = &history {

@@ -5,24 +5,38 @@ mod lines;
 mod workspace;
 
 use super::options::CommandLine;
-use super::output;
+use super::{conclude, output};
 use crate::api::{Error, ErrorKind};
+use crate::runtime::standby;
 use crate::syntax;
 use command::Flow;
 use lines::{Line, Lines};
+use std::io::{self, IsTerminal};
+use std::process;
 use workspace::Workspace;
 
 pub fn run(line: &CommandLine) -> Result<(), Error> {
+    if !io::stdin().is_terminal() {
+        return session(line, Lines::Piped);
+    }
+    standby::supervise().map_err(cannot_fork)?;
+    process::exit(conclude(Lines::terminal().and_then(|lines| session(line, lines))).into())
+}
+
+fn session(line: &CommandLine, mut lines: Lines) -> Result<(), Error> {
     let trees = elsa::FrozenVec::new();
     let mut workspace = Workspace::new(&trees, line.options());
     if let Some(path) = line.input_file() {
         workspace.load(path)?;
     }
-    let mut lines = Lines::open()?;
     while let Some(input) = read_input(&mut lines)? {
-        let outcome = match input.trim_start().strip_prefix(':') {
+        let mut perform = || match input.trim_start().strip_prefix(':') {
             Some(command) => command::perform(&mut workspace, command),
             None => workspace.run(&input).map(|_| Flow::Continue),
+        };
+        let outcome = match lines {
+            Lines::Piped => perform(),
+            Lines::Terminal { .. } => interruptibly(perform),
         };
         lines.start_fresh_line()?;
         match outcome {
@@ -33,6 +47,15 @@ pub fn run(line: &CommandLine) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+fn interruptibly(work: impl FnOnce() -> Result<Flow, Error>) -> Result<Flow, Error> {
+    let stopped = || Err(Error::new(ErrorKind::Run, "stopped; the session is as it was before this input"));
+    standby::attempt(work).map_err(cannot_fork)?.unwrap_or_else(stopped)
+}
+
+fn cannot_fork(cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot start the process that keeps the session: {cause}"))
 }
 
 /// Reads lines until they make a whole input. Gives `None` at the end.
