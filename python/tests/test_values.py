@@ -112,7 +112,12 @@ def test_repeated_fields_are_lists():
     np.testing.assert_equal(program.route(ROUTE), ROUTE)
 
 
-DIALS = {"levels": [0.5, 2], "on": (True, False), "rows": [[1, 2], [3]], "plain": [4, 5]}
+DIALS = {
+    "levels": [0.5, 2],
+    "on": (True, False),
+    "rows": [[1, 2], [3]],
+    "plain": [4, 5],
+}
 
 
 def test_only_the_declaration_makes_a_list_of_numbers_a_repeated_field():
