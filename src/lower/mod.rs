@@ -50,6 +50,9 @@ pub fn lower(module: &Module, options: &Options) -> Explanation {
 }
 
 /// The functions that neither print, exit nor call C, and call none that does.
+///
+/// Unlike `passes::effects`, which decides what may be dropped, this counts loops and recursion
+/// as pure: it only decides what may be reordered.
 fn pure_functions<'m>(functions: &[Function<'m>]) -> Set<&'m str> {
     let (mut callers, mut impure) = (Map::<_, Vec<_>>::default(), Vec::new());
     for function in functions {

@@ -63,6 +63,29 @@ fn elementwise_work_with_shared_parts_is_one_nest() {
 }
 
 #[test]
+fn elementwise_work_on_many_odd_axes_loads_whole_vectors() {
+    for shape in ["31x33x35", "5x7x9x11x13"] {
+        let lowered = optimised(POLYNOMIAL, &[&format!("a={shape}xf32"), &format!("b={shape}xf32")]);
+        assert!(lowered.is_vectorised() && lowered.count("vector.gather") + lowered.count("arith.div") == 0);
+    }
+}
+
+#[test]
+fn a_transposition_moves_whole_vectors() {
+    let lowered = optimised("def main(a) { return transpose(a) * 2; }", &["a=1001x2003xf32"]);
+    assert_eq!((lowered.count("vector.shuffle"), lowered.count("vector.from_elements")), (24, 0));
+    assert!(lowered.largest_allocation() < 200 * 200);
+}
+
+#[test]
+fn a_product_packs_no_more_than_the_cache_holds() {
+    let product = "def main(a, b) { return transpose(a) @ b; }";
+    let largest = |a, b| optimised(product, &[a, b]).largest_allocation();
+    assert!(largest("a=3000x3000xf64", "b=3000x3000xf64") < 3000 * 3000 / 8);
+    assert!(largest("a=100000x40xf64", "b=100000x40xf64") < 100000);
+}
+
+#[test]
 fn small_work_stays_on_one_thread() {
     let lowered = optimised(POLYNOMIAL, &["a=32x32xf64", "b=32x32xf64"]);
     assert!(lowered.is_vectorised() && !lowered.is_threaded());

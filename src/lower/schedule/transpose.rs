@@ -8,10 +8,9 @@
 //!
 //! Both passes over a tile follow rows in memory. A result that the cache holds needs no `t`.
 
-use super::{either, fetching_ahead, hold, nest, piece, repeat, replace_axis};
+use super::{either, fetching_ahead, hold, nest, padded, piece, repeat, replace_axis};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Map, Node, Op, Order, Plan};
 use crate::model::Elementwise::{And, Ge};
-use crate::model::machine::LINE_BYTES;
 
 /// The work before a transposition is written out for each of a square's vectors.
 const MOST_COST: f64 = 12.0;
@@ -113,9 +112,7 @@ impl Crossing<'_> {
                 let starts = [self.start(self.loaded, rows, row), self.start(self.stored, columns, column)];
                 let (outer, inner) = ([self.loaded, self.stored], [own.loaded, own.stored]);
                 for &part in parts {
-                    // An odd number of cache lines keeps the rows out of each other's sets.
-                    let line = LINE_BYTES / plan.element(part).bytes();
-                    let shape = vec![rows, (columns.div_ceil(line) | 1) * line];
+                    let shape = vec![rows, padded(columns, plan.element(part))];
                     let buffer = block.declare(plan.temporary(plan.element(part), shape));
                     let point = [0, 1].map(|it| (outer[it], plan.add(starts[it], plan.at(inner[it]))));
                     let target = Access { buffer, subscripts: plan.points(&inner) };
@@ -139,7 +136,7 @@ impl Crossing<'_> {
     /// Loads `lanes` vectors, exchanges ever longer runs between pairs of them, and stores them.
     fn squares(&self, kernel: &Kernel, lanes: usize) -> Block {
         let plan = self.plan;
-        // Squares that overlap store the same values, but only one thread may store them.
+        // The last square overlaps its neighbour, so they stay on one thread.
         let over = |axis, body: &dyn Fn(Expr) -> Block| {
             repeat(plan, plan.pieces(plan.extent(axis), lanes), Order::Serial, |it| {
                 body(self.start(axis, lanes, it))

@@ -13,9 +13,9 @@ use super::Contraction;
 use super::blocking::Blocking;
 use super::panel::{Columns, Rows, Stretch};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Map, Order, Plan};
-use crate::lower::schedule::{fetching_ahead, only_if, piece, repeat};
+use crate::lower::schedule::{fetching_ahead, only_if, padded, piece, repeat};
 use crate::model::Elementwise::{Eq, Gt};
-use crate::model::machine::LINE_BYTES;
+use std::ops::Range;
 
 /// An operand that lies across its rows is packed for this many tiles, to use whole cache lines.
 const SLAB_TILES: usize = 8;
@@ -68,7 +68,7 @@ impl Tiler<'_> {
         tasks.in_loops(&blocking.batch_axes, Order::Independent, self.kernel.site())
     }
 
-    fn task(&self, columns: std::ops::Range<Expr>, first_row: Expr, rows: Expr) -> Block {
+    fn task(&self, columns: Range<Expr>, first_row: Expr, rows: Expr) -> Block {
         let (plan, blocking, contraction) = (self.plan, &self.blocking, &self.contraction);
         let (outermost, mut block) = (contraction.reduce.index, Block::default());
         let count = plan.most(plan.pieces(plan.extent(outermost), blocking.stretch), plan.int(1));
@@ -98,7 +98,7 @@ impl Tiler<'_> {
         block
     }
 
-    fn pack_columns(&self, range: std::ops::Range<Expr>, stretch: &Stretch, block: &mut Block) -> Columns {
+    fn pack_columns(&self, range: Range<Expr>, stretch: &Stretch, block: &mut Block) -> Columns {
         let (plan, blocking, width) = (self.plan, &self.blocking, self.blocking.registers.width());
         let spare = plan.modulo(self.length(&blocking.column_axes), width as i64);
         let (panel, lane) = (plan.axis(blocking.panels), plan.axis(width));
@@ -216,10 +216,8 @@ impl Tiler<'_> {
         let moving = stretch.depth.iter().copied().filter(|&index| plan.depends_on(value, index));
         let axes: Vec<_> = [rows].into_iter().chain(moving).collect();
         let mut shape: Vec<_> = axes.iter().map(|&axis| plan.trips(axis)).collect();
-        // Rows whose length is a power of two would compete for the same sets of the cache.
         if let [_, length] = &mut shape[..] {
-            let line = LINE_BYTES / plan.element(value).bytes();
-            *length = (length.div_ceil(line) | 1) * line;
+            *length = padded(*length, plan.element(value));
         }
         let buffer = block.declare(plan.temporary(plan.element(value), shape));
         let place = Access { buffer, subscripts: plan.points(&axes) };

@@ -8,8 +8,11 @@
 //! Producers are taken last to first, so by the time one is judged its consumers have been fused
 //! with each other, and reads that have become the same are counted once.
 
+mod reads;
+
 use super::MOST_NODES;
-use crate::lower::loops::{Block, Buffer, Effects, Expr, Index, Kernel, Map, Node, Plan, Statement};
+use crate::lower::loops::{Block, Buffer, Effects, Index, Kernel, Map, Plan, Statement};
+use reads::{Reads, count_reads_in};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,22 +61,6 @@ struct Fuser<'a> {
     readers: Map<Buffer, BTreeSet<usize>>,
     writers: Map<Buffer, BTreeSet<usize>>,
     visible: BTreeSet<usize>,
-}
-
-/// How a statement reads a temporary.
-#[derive(Default)]
-struct Reads {
-    /// How many elements it would compute if the producer were fused into it.
-    elements: f64,
-    places: usize,
-    in_reduction: bool,
-    in_branch: bool,
-    /// A subscript may yet be simplified away, and a check in it must not be.
-    in_subscript: bool,
-    /// Whether a subscript is anything but a sum of indices.
-    is_irregular: bool,
-    /// Whether neighbouring points of the reader skip elements of a row.
-    is_strided: bool,
 }
 
 impl<'a> Fuser<'a> {
@@ -267,65 +254,4 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     let is_expansion = 16.0 * read <= stored && stored > plan.machine.l2_bytes as f64;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
     plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= 1.25 * stored)
-}
-
-/// Adds the reads of `buffer` in a statement. Gives the number of nodes in its largest expression.
-fn count_reads_in(
-    plan: &Plan,
-    statement: &Statement,
-    buffer: Buffer,
-    times: f64,
-    reads: &mut Reads,
-) -> usize {
-    let times = match statement {
-        Statement::Kernel(kernel) => times * plan.volume(&kernel.axes),
-        Statement::For(inner) => times * plan.capacity(inner.index).map_or(f64::MAX, |most| most as f64),
-        Statement::While { .. } => f64::MAX,
-        _ => times,
-    };
-    let own = count_reads(plan, &statement.exprs(), buffer, times, reads);
-    let inner = statement.blocks().into_iter().flat_map(|block| &block.statements);
-    inner.map(|inner| count_reads_in(plan, inner, buffer, times, reads)).fold(own, usize::max)
-}
-
-/// Adds the reads of `buffer` in expressions that run `times` times. Gives the number of nodes.
-fn count_reads(plan: &Plan, roots: &[Expr], buffer: Buffer, times: f64, reads: &mut Reads) -> usize {
-    let mut nodes = 0;
-    plan.walk(roots, |_, node| {
-        nodes += 1;
-        let places = reads.places;
-        match node {
-            Node::Load(access) if access.buffer == buffer => {
-                reads.places += 1;
-                reads.elements += times;
-                let mut atoms = access.subscripts.iter().flat_map(|&subscript| plan.linear(subscript).terms);
-                let last = access.subscripts.last().map(|&subscript| plan.linear(subscript).terms);
-                reads.is_strided |=
-                    last.is_some_and(|terms| !terms.is_empty() && terms.iter().all(|term| term.1 > 1));
-                reads.is_irregular |= atoms.any(|(atom, _)| !matches!(plan.node(atom), Node::Index(_)));
-                node.children()
-            }
-            Node::Load(access) => {
-                reads.in_subscript |=
-                    access.subscripts.iter().any(|&subscript| plan.reads(subscript, buffer));
-                node.children()
-            }
-            Node::Reduce(reduce) => {
-                nodes +=
-                    count_reads(plan, &[reduce.body], buffer, times * plan.trips(reduce.index) as f64, reads);
-                reads.in_reduction |= reads.places > places;
-                vec![reduce.init]
-            }
-            Node::If(condition, yes, no) => {
-                nodes += [yes, no]
-                    .map(|&side| count_reads(plan, &[side], buffer, times, reads))
-                    .iter()
-                    .sum::<usize>();
-                reads.in_branch |= reads.places > places;
-                vec![*condition]
-            }
-            _ => node.children(),
-        }
-    });
-    nodes
 }
