@@ -2,6 +2,8 @@
 
 /// The size of a cache line.
 pub const LINE_BYTES: usize = 64;
+/// How far the processor follows a run through memory before it must find the run again.
+pub const PAGE_BYTES: usize = 4096;
 
 /// The figures from which vector widths and tile sizes are derived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

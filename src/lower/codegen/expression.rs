@@ -72,6 +72,11 @@ impl<'m> Generator<'_, 'm> {
                 self.wide(operands[0], lanes)
             }
             Node::Apply(Op::Interleave { .. }, operands) => self.interleave(operands, lanes),
+            Node::Apply(Op::Concatenate { lanes }, operands) => self.concatenate(operands, *lanes),
+            Node::Apply(Op::Part { first, .. }, operands) => {
+                let whole = self.wide(operands[0], plan.lanes(operands[0]).max(first + lanes));
+                self.shuffle(whole, (*first as i64..).take(lanes))
+            }
             Node::Apply(op, operands) => self.apply(*op, operands, lanes),
             Node::If(condition, yes, no) => self.choose(*condition, [*yes, *no], lanes),
             Node::Guard(check, value) => {
@@ -146,17 +151,26 @@ impl<'m> Generator<'_, 'm> {
         })[0]
     }
 
-    /// Takes two to four operands.
     fn interleave(&mut self, operands: &[Expr], lanes: usize) -> Value<'m> {
-        let (count, each) = (operands.len() as i64, (lanes / operands.len()) as i64);
-        let parts: Vec<_> = operands.iter().map(|&operand| self.wide(operand, each as usize)).collect();
+        let (count, each) = (operands.len(), lanes / operands.len());
         if each == 1 {
-            return self.assemble(&parts);
+            let scalars: Vec<_> = operands.iter().map(|&operand| self.expr(operand)).collect();
+            return self.assemble(&scalars);
         }
-        let join = |pair: &[Value<'m>]| self.blend(pair[0], pair[pair.len() - 1], 0..2 * each);
-        let halves: Vec<_> = parts.chunks(2).map(join).collect();
-        let sources = (0..lanes as i64).map(|lane| lane % count * each + lane / count);
-        self.blend(halves[0], halves[halves.len() - 1], sources)
+        let whole = self.concatenate(operands, each);
+        self.shuffle(whole, (0..lanes).map(|lane| (lane % count * each + lane / count) as i64))
+    }
+
+    /// Joins pairs until one vector is left. An odd one out is paired with itself.
+    fn concatenate(&mut self, operands: &[Expr], each: usize) -> Value<'m> {
+        let mut parts: Vec<_> = operands.iter().map(|&operand| self.wide(operand, each)).collect();
+        while parts.len() > 1 {
+            let join = |pair: &[Value<'m>]| {
+                self.blend(pair[0], pair[pair.len() - 1], 0..2 * lanes_of(pair[0]) as i64)
+            };
+            parts = parts.chunks(2).map(join).collect();
+        }
+        parts[0]
     }
 
     fn reduce(&mut self, reduce: &Reduce, lanes: usize) -> Value<'m> {

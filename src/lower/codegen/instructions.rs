@@ -210,7 +210,7 @@ impl<'m> Generator<'_, 'm> {
             Op::UnsignedQuotient => "arith.divui",
             Op::ShiftLeft => "arith.shli",
             Op::ShiftRightUnsigned => "arith.shrui",
-            Op::Mend | Op::Prefetch(_) | Op::Interleave { .. } => {
+            Op::Mend | Op::Prefetch(_) | Op::Interleave { .. } | Op::Concatenate { .. } | Op::Part { .. } => {
                 unreachable!("{op:?} is more than one instruction")
             }
             Op::Map(op) => unreachable!("{op:?} is expanded into other operations"),

@@ -67,6 +67,15 @@ pub enum Op {
     Interleave {
         lanes: usize,
     },
+    /// All the lanes of the first operand, then all of the second, and so on.
+    Concatenate {
+        lanes: usize,
+    },
+    /// A run of the operand's lanes.
+    Part {
+        first: usize,
+        lanes: usize,
+    },
     /// The C library's function, called for each lane.
     Library(Elementwise),
 }

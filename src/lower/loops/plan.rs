@@ -245,7 +245,10 @@ impl Plan {
             Node::Lane(count) => lanes = *count,
             Node::Load(access) => lanes = lanes.max(self.buffer(access.buffer).lanes),
             Node::Across(..) => lanes = 1,
-            Node::Apply(Op::Interleave { lanes: each }, operands) => lanes = each * operands.len(),
+            Node::Apply(Op::Interleave { lanes: each } | Op::Concatenate { lanes: each }, operands) => {
+                lanes = each * operands.len()
+            }
+            Node::Apply(Op::Part { lanes: count, .. }, _) => lanes = *count,
             _ => {}
         }
         free.sort_unstable();

@@ -2,6 +2,7 @@
 //!
 //! Every choice depends on shapes and on the machine, never on the number of threads.
 
+mod abreast;
 mod borders;
 mod build;
 mod contraction;

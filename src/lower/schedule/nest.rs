@@ -7,6 +7,7 @@
 //!
 //! Each axis is tried as the vector axis, and so are the kernel's reductions. The cheapest wins.
 
+use super::abreast::Abreast;
 use super::reduction::vectorize_reductions;
 use super::vector_loop::vector_nest;
 use super::{borders, transpose};
@@ -33,8 +34,14 @@ pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
 }
 
 pub fn expand_as_it_lies(plan: &Plan, kernel: Kernel, block: &mut Block) {
-    let scalar = Kernel { value: vectorize_reductions(plan, kernel.value), ..kernel.clone() };
     let note = |remark: String| kernel.sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
+    if let Some(&axis) = kernel.axes.last()
+        && let Some(abreast) = Abreast::find(plan, kernel.value, axis)
+    {
+        note(format!("vectorised along its reduction, {} rows side by side", abreast.rows));
+        return block.append(vector_nest(plan, &kernel, axis, abreast.rows));
+    }
+    let scalar = Kernel { value: vectorize_reductions(plan, kernel.value), ..kernel.clone() };
     match best_axis(plan, &kernel, plan.kernel_work(&scalar)) {
         Some((axis, lanes)) => {
             note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));

@@ -5,6 +5,7 @@
 //! r[i in 0:100] = …    =>    r[96 + lane] = …                        and one for the rest
 //! ```
 
+use super::abreast::Abreast;
 use super::reduction::vectorize_reductions;
 use super::repeat;
 use crate::lower::loops::{Block, Expr, Index, Kernel, Node, Op, Order, Plan};
@@ -64,7 +65,14 @@ fn vector_loop(
     axes @ (axis, channel): (Index, Option<Index>),
     lanes: usize,
 ) -> Block {
-    let at = |start, lanes| vector_store(plan, row, axes, start, lanes);
+    let abreast = Abreast::find(plan, row.value, axis).filter(|it| it.rows == lanes && channel.is_none());
+    let at = |start, lanes| {
+        let value = abreast
+            .as_ref()
+            .filter(|_| lanes > 1)
+            .map_or(row.value, |it| it.rewrite(plan, row.value, start, lanes));
+        vector_store(plan, &Kernel { value, ..row.clone() }, axes, start, lanes)
+    };
     let (length, mut block) = (plan.extent(axis), Block::default());
     let is_repeatable = !plan.reads(without_prefetches(plan, row.value), row.target.buffer);
     // After one vector from the very start, the rest can store to whole cache lines.
@@ -83,6 +91,7 @@ fn vector_loop(
     };
     // Rows of changing length would need a loop for every width, which light work does not repay.
     let is_interleaved = channel.is_none()
+        && abreast.is_none()
         && (plan.known_extent(axis).is_some()
             || plan.has_reduction(row.value)
             || plan.cost(row.value) > 16.0);

@@ -69,6 +69,7 @@ idioms!(
     deep_product,
     elimination,
     histogram,
+    matrix_vector,
     narrow,
     pipeline,
     product,

@@ -4,9 +4,12 @@
 
 use super::{Group, Member};
 use crate::lower::loops::{Access, Expr, Map, Op};
+use crate::model::machine::PAGE_BYTES;
 
 /// A tensor this many times the second-level cache is worth fetching ahead.
 const STREAMED_CACHES: usize = 4;
+/// The processor follows longer rows well enough, and asking as well slows it down.
+const LONGEST_ROW_BYTES: usize = 4 * PAGE_BYTES;
 
 impl Group<'_> {
     /// What a member evaluates, with a request for each large tensor that it is the last to use.
@@ -27,7 +30,9 @@ impl Group<'_> {
         let accesses: Map<_, _> =
             member.accesses(plan).filter(is_streamed).map(|it| (it.buffer, it)).collect();
         accesses.into_values().fold(value, |value, access| {
-            let Some(stride @ 2..) = plan.stride(access, member.rows) else { return value };
+            let longest = (LONGEST_ROW_BYTES / plan.buffer(access.buffer).element.bytes()) as i64;
+            let stride = plan.stride(access, member.rows).filter(|stride| (2..=longest).contains(stride));
+            let Some(stride) = stride else { return value };
             let (ahead, load) = (Op::Prefetch(stride.saturating_mul(rows as i64)), plan.load(access.clone()));
             match member.sum.is_none() && *access == member.kernel.target {
                 true => plan.apply(ahead, &[value, load]),
