@@ -1,4 +1,5 @@
 // Measures the processor's fused multiply-add peak and its bandwidth, on every core.
+// Prints f64 GFLOP/s, then for each working set its bytes, and GB/s reading and copying.
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,11 +75,7 @@ int main(void) {
   if (!memory) return perror("limits"), 1;
   for (size_t i = 0; i < MOST_BYTES / VECTOR_BYTES; i++) memory[i] = (Vector){0} + one;
 
-  double peak = best_rate(multiply_add, 20000000);
-  printf("Fused multiply-add on %d threads: %.0f GFLOP/s in f64, so %.0f in f32.\n\n", omp_get_max_threads(),
-         peak, 2 * peak);
-  puts("| working set, MiB | reading, GB/s | reading and writing, GB/s |\n| ---: | ---: | ---: |");
+  printf("%f\n", best_rate(multiply_add, 20000000));
   for (size_t bytes = MOST_BYTES >> 10; bytes <= MOST_BYTES; bytes *= 4)
-    printf("| %g | %.0f | %.0f |\n", bytes / 1048576.0, best_rate(read_memory, bytes),
-           best_rate(copy_memory, bytes));
+    printf("%zu %f %f\n", bytes, best_rate(read_memory, bytes), best_rate(copy_memory, bytes));
 }

@@ -7,16 +7,20 @@ Needs numpy, scipy, jax and numba, and matplotlib for a chart. Times are in mill
 import argparse
 import importlib
 import os
+import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 import harness
+import limits
 from chart import save_chart
-from harness import Call, Engine, Inputs, milliseconds
+from harness import Array, Call, Engine, Inputs, milliseconds
+from limits import Limits
 from workloads import WORKLOADS, Data, Workload
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -32,8 +36,27 @@ def bind_peer(peer: str, kernel: str, inputs: Inputs) -> Call:
     return call
 
 
-def race(toyc: Path, kernel: str, workload: Workload, engines: Mapping[str, Engine], scratch: Path) -> float:
-    """Prints a kernel's row, and gives toyc's speed relative to the fastest peer."""
+@dataclass
+class Result:
+    """Each is a peer's time over toyc's."""
+
+    running: float
+    starting: float
+
+
+def share_of_limit(workload: Workload, results: Sequence[Array], seconds: float, machine: Limits) -> str:
+    if workload.flops:
+        rate = workload.flops / seconds / 1e9
+        return f"{rate:.0f} GFLOP/s, {rate / machine.gflops(results[0].itemsize):.0%}"
+    moved = sum(value.nbytes for value in [*workload.inputs.values(), *results] if not isinstance(value, int))
+    rate = moved / seconds / 1e9
+    return f"{rate:.0f} GB/s, {rate / machine.gigabytes(moved):.0%}"
+
+
+def race(
+    toyc: Path, kernel: str, workload: Workload, engines: Mapping[str, Engine], machine: Limits, scratch: Path
+) -> Result:
+    """Prints a kernel's row."""
     inputs, library = workload.inputs, scratch / f"{kernel}.so"
     start = time.perf_counter()
     harness.run_tool(toyc, KERNELS / f"{kernel}.toy", *harness.toy_flags(inputs), "-opt", "-emit=shared", "-o", library)
@@ -48,20 +71,16 @@ def race(toyc: Path, kernel: str, workload: Workload, engines: Mapping[str, Engi
 
     times = harness.time_in_turns({name: engines[name] for name in first})
     ratio = min(times[peer] for peer in peers) / times["toyc"]
-    if workload.flops:
-        rate = f"{workload.flops / times['toyc'] / 1e9:.1f} GFLOP/s"
-    else:
-        moved = sum(value.nbytes for value in [*inputs.values(), *expected] if not isinstance(value, int))
-        rate = f"{moved / times['toyc'] / 1e9:.1f} GB/s"
+    first_seconds = compile_seconds + first["toyc"].seconds
     harness.print_row(
         kernel,
         *[milliseconds(times.get(name)) for name in ["toyc", *PEERS]],
         f"{ratio:.2f}x",
-        rate,
-        milliseconds(compile_seconds),
+        share_of_limit(workload, expected, times["toyc"], machine),
+        milliseconds(first_seconds),
         milliseconds(first["jax"].seconds),
     )
-    return ratio
+    return Result(ratio, first["jax"].seconds / first_seconds)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -93,19 +112,23 @@ def main() -> int:
     # OpenBLAS is at its best when it picks its own kernels.
     for setting in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"]:
         os.environ.pop(setting, None)
-    ratios = {}
+    results, machine = {}, limits.measure()
+    machine.show()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         engines = {name: stack.enter_context(harness.start_engine()) for name in ["toyc", *PEERS]}
-        harness.print_header(
-            "kernel", "toyc", "NumPy", "JAX", "Numba", "best peer / toyc", "toyc's rate", "compile", "JAX's first call"
-        )
+        titles = ["best peer / toyc", "rate, share of limit", "first call, toyc", "first call, JAX"]
+        harness.print_header("kernel", "toyc", "NumPy", "JAX", "Numba", *titles)
         for kernel, workload in workloads:
             try:
-                ratios[kernel] = race(arguments.toyc, kernel, workload, engines, scratch)
+                results[kernel] = race(arguments.toyc, kernel, workload, engines, machine, scratch)
             except (harness.BuildError, harness.WrongResult) as error:
                 print(f"{kernel}: {error}", file=sys.stderr)
+    ratios = {kernel: result.running for kernel, result in results.items()}
     harness.print_summary(ratios)
+    if results:
+        starting = statistics.geometric_mean(result.starting for result in results.values())
+        print(f"JAX's first call takes {starting:.2f}x as long as compiling and calling with toyc.")
     if arguments.chart and ratios:
         save_chart(ratios, "the fastest of NumPy, JAX and Numba", arguments.chart)
     return 0 if ratios.keys() == set(kernels) else 1
