@@ -130,3 +130,15 @@ fn a_gather_is_checked_where_it_is_written() {
     let late = "def main() { var t = arange(4)[arange(3) * 5]; println(1); print(t + t[::-1]); }";
     assert_fails(late, "", "index 5 is out of range");
 }
+
+#[test]
+fn a_transposition_narrower_than_a_vector_both_ways_stays_inside_its_tensor() {
+    for side in [3, 7] {
+        let body = format!(
+            "var a = reshape(f32(cumsum(ones([40 * {side} * {side}]))), [40, {side}, {side}]);
+            var b = a * transpose(a, [0, 2, 1]);
+            println(b[0, 0, 0], b[0, 1, 0] / (1 + {side}), b[0, 0, 1] / (1 + {side}));"
+        );
+        assert_main_prints("", &body, "1.000000 2.000000 2.000000");
+    }
+}

@@ -10,7 +10,7 @@
 
 use super::{either, fetching_ahead, hold, nest, padded, piece, repeat, replace_axis};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Map, Node, Op, Order, Plan};
-use crate::model::Elementwise::{And, Ge};
+use crate::model::Elementwise::Ge;
 
 /// The work before a transposition is written out for each of a square's vectors.
 const MOST_COST: f64 = 12.0;
@@ -39,12 +39,11 @@ pub fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
         return None;
     }
     let lanes = plan.natural_lanes(&parts).min(MOST_LANES);
-    let is_long = |axis| plan.binary(Ge, plan.extent(axis), plan.size(lanes));
-    let has_squares = plan.binary(And, is_long(stored), is_long(loaded));
+    let has_squares = plan.binary(Ge, plan.least(plan.extent(stored), plan.extent(loaded)), plan.size(lanes));
     let is_cached = plan.buffer(kernel.target.buffer).bytes() <= plan.machine.l2_bytes;
     let is_direct = is_cached && parts == [kernel.value] && !plan.reads(kernel.value, kernel.target.buffer);
-    let is_fixed = [stored, loaded].iter().all(|&axis| plan.known_extent(axis).is_some());
-    if lanes == 1 || plan.as_int(has_squares) == Some(0) || !is_direct && !is_fixed {
+    let fits_tiles = [stored, loaded].iter().all(|&axis| plan.known_extent(axis) >= Some(lanes));
+    if lanes == 1 || plan.as_int(has_squares) == Some(0) || !is_direct && !fits_tiles {
         return None;
     }
     let element = plan.element(parts[0]);
