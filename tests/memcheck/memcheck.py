@@ -19,7 +19,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BENCHES = HERE.parent.parent / "benches"
 FAILING = HERE / "failing"
-FOLDERS = [BENCHES / "race/kernels", BENCHES / "polybench/kernels", FAILING]
+POLYBENCH = BENCHES / "polybench/kernels"
+FOLDERS = [BENCHES / "race/kernels", POLYBENCH, FAILING]
 # Roughly the elements of a kernel's largest input. The last is enough for tiles and threads.
 ELEMENTS = [25, 1200, 45_000]
 VALGRIND = [
@@ -45,6 +46,8 @@ def flags_for(kernel: Path, elements: int) -> list[str]:
     declared = re.findall(r"(\w+): (\w+)<(.*?)>", parameters)
     tensors = [(name, element, re.findall(r"\w+", sizes)) for name, element, sizes in declared]
     rank = max(sum(not size.isdigit() for size in sizes) for _, _, sizes in tensors)
+    if kernel.parent == POLYBENCH:
+        rank = max(rank, 2)  # Some of these take cubic time on a vector.
     names = dict.fromkeys(size for _, _, sizes in tensors for size in sizes if not size.isdigit())
     chosen = dict(zip(names, map(str, primes_from(max(5, round(elements ** (1 / rank))))), strict=False))
     flags = [f"--arg={name}=3" for name in re.findall(r"const (\w+)", parameters)]
@@ -90,7 +93,7 @@ def main() -> int:
             library = Path(scratch, f"{number}-{kernel.stem}-{elements}.so")
             call = build(toyc, kernel.resolve(), elements, library)
             calls += call
-            if b"GOMP_parallel" in library.read_bytes():
+            if b"libgomp" in library.read_bytes():
                 threaded_calls += call
         is_clean = True
         for threads, words in [("1", calls), ("3", threaded_calls)]:
