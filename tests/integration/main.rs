@@ -12,6 +12,7 @@ mod examples;
 mod idioms;
 mod manual;
 mod minilm;
+mod mutation;
 mod polybench;
 mod random;
 mod repl;

@@ -1,8 +1,8 @@
 //! A scratch folder in which tests run `toyc` and the system's tools.
 
-use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
+use std::{env, fs};
 use tempfile::TempDir;
 
 pub struct Workshop(TempDir);
@@ -70,4 +70,10 @@ pub fn succeed(command: &mut Command) -> String {
         [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     assert!(output.status.success(), "{command:?}: {}\n{printed}{said}", output.status);
     printed
+}
+
+/// A campaign's setting, from the environment.
+pub fn setting<T: std::str::FromStr>(name: &str, default: T) -> T {
+    env::var(name)
+        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} cannot be '{text}'")))
 }

@@ -18,6 +18,7 @@ mod plan;
 mod shrink;
 mod trial;
 
+use crate::workshop::setting;
 use choices::Choices;
 use generator::{Scale, generate};
 use plan::{Effort, Plan};
@@ -72,11 +73,6 @@ impl Campaign {
         );
         false
     }
-}
-
-fn setting<T: std::str::FromStr>(name: &str, default: T) -> T {
-    env::var(name)
-        .map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} cannot be '{text}'")))
 }
 
 #[test]

@@ -1,0 +1,86 @@
+//! Any text, as a file or as the REPL's input, must give a typed tree or short, located errors.
+
+#![no_main]
+
+use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
+use toyc_fuzz::diagnostics::{Diagnostic, FileId, Sources};
+use toyc_fuzz::model::{Element, TensorType, Type};
+use toyc_fuzz::sema::{self, Argument, Constant, ParameterInfo};
+use toyc_fuzz::syntax::{self, Entry, ast::Item};
+use toyc_fuzz::{edits, limits};
+
+const LONGEST_ERROR: usize = 20_000;
+
+fuzz_target!(|bytes: &[u8]| {
+    let Ok(text) = str::from_utf8(bytes) else { return };
+    let builder = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
+    std::thread::scope(|scope| builder.spawn_scoped(scope, || check(text)).unwrap().join().unwrap());
+});
+
+fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    if seed.is_multiple_of(4) {
+        return fuzzer_mutate(bytes, size, most);
+    }
+    let mutant = mutate(&bytes[..size], include_bytes!("toy.dict"), seed);
+    store(&mutant, &mut bytes[..most])
+});
+
+fuzz_crossover!(|text: &[u8], donor: &[u8], out: &mut [u8], seed: u32| {
+    let mutant = mutate(text, donor, seed);
+    store(&mutant, out)
+});
+
+fn mutate(text: &[u8], donor: &[u8], seed: u32) -> Vec<u8> {
+    edits::mutate(text, donor, &mut fastrand::Rng::with_seed(seed.into()))
+}
+
+fn store(mutant: &[u8], out: &mut [u8]) -> usize {
+    let size = mutant.len().min(out.len());
+    out[..size].copy_from_slice(&mutant[..size]);
+    size
+}
+
+fn check(text: &str) {
+    let mut sources = Sources::default();
+    let file = sources.add("fuzz.toy", text);
+    let outcome =
+        if text.contains("def main") { as_file(&sources, file) } else { as_session(&sources, file) };
+    for error in outcome.err().unwrap_or_default() {
+        let shown = sources.render(&error);
+        assert!(shown.starts_with("fuzz.toy:") && shown.chars().count() < LONGEST_ERROR, "{shown}");
+    }
+}
+
+fn as_file(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
+    let module = syntax::parse(sources, file)?;
+    syntax::dump(&module, sources);
+    let arguments: Vec<_> = sema::entry_parameters(&module, "main")?.iter().map(some_argument).collect();
+    sema::dump(&sema::analyze(&module, "main", &arguments)?, sources);
+    Ok(())
+}
+
+fn some_argument(parameter: &ParameterInfo) -> Argument {
+    if parameter.is_const {
+        return Argument::Constant(Constant::from_tensor(&toyc_fuzz::model::Tensor::scalar(3)));
+    }
+    let square = || TensorType::new(parameter.element.unwrap_or(Element::F64), &[4, 4]);
+    Argument::Typed(Type::Tensor(parameter.stated.clone().unwrap_or_else(square)))
+}
+
+/// As in the REPL, an error does not end the session.
+fn as_session(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
+    syntax::is_unfinished(sources.text(file));
+    let entries = syntax::parse_entries(sources, file, &[])?;
+    let (mut session, mut errors) = (sema::Session::default(), Vec::new());
+    for entry in &entries {
+        match entry {
+            Entry::Item(Item::Import(..)) => {}
+            Entry::Item(item) => session.define(item),
+            Entry::Statement(statement) => match session.analyze(statement) {
+                Ok((_, step)) => session.commit(step),
+                Err(error) => errors.push(error),
+            },
+        }
+    }
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
+}
