@@ -8,10 +8,13 @@ use ndarray::ArrayViewD;
 use npyz::{AutoSerialize, DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use std::io::{self, Read, Write};
 
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's own default limit. Only a type of many fields needs more.
+const LONGEST_HEADER: usize = 10_000;
+
 pub fn read(reader: &mut dyn Read) -> io::Result<Tensor> {
-    let header = NpyHeader::from_reader(&mut *reader).map_err(|error| match error.kind() {
+    let header = read_header(reader).map_err(|error| match error.kind() {
         io::ErrorKind::UnexpectedEof => invalid("it is truncated inside its header"),
-        io::ErrorKind::InvalidData => invalid(format!("expected a .npy header ({error})")),
         _ => error,
     })?;
     let DType::Plain(ty) = header.dtype() else {
@@ -42,6 +45,30 @@ pub fn read(reader: &mut dyn Read) -> io::Result<Tensor> {
         0 => Ok(tensor),
         _ => Err(invalid(format!("it is longer than the shape {shape:?} in its header accounts for"))),
     }
+}
+
+/// The crate takes exponential time over nested brackets, so it sees only the header of a plain array.
+fn read_header(reader: &mut dyn Read) -> io::Result<NpyHeader> {
+    let mut start = [0; MAGIC.len() + 2];
+    reader.read_exact(&mut start)?;
+    let Some(&[version, _]) = start.strip_prefix(MAGIC) else {
+        return Err(invalid("expected a .npy header, which begins with \\x93NUMPY"));
+    };
+    let (mut length, length_bytes) = ([0; 4], if version == 1 { 2 } else { 4 });
+    reader.read_exact(&mut length[..length_bytes])?;
+    let text_bytes = u32::from_le_bytes(length) as usize;
+    if text_bytes > LONGEST_HEADER {
+        return Err(invalid(format!("its header has {text_bytes} bytes; the limit is {LONGEST_HEADER}")));
+    }
+    let mut text = vec![0; text_bytes];
+    reader.read_exact(&mut text)?;
+    if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
+        return Err(unsupported("records"));
+    }
+    // Python 2 wrote sizes such as `3L`.
+    text.iter_mut().filter(|byte| **byte == b'L').for_each(|byte| *byte = b' ');
+    let header = [&start, &length[..length_bytes], &text].concat();
+    NpyHeader::from_reader(&header[..]).map_err(|error| invalid(format!("expected a .npy header ({error})")))
 }
 
 pub fn write(writer: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {

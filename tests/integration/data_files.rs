@@ -80,7 +80,10 @@ fn a_bad_file_is_refused_by_name() {
         ("x.npy", npy("<f8", "(4294967296, 4294967296)", &[]), "too large"),
         ("x.npy", npy("<c16", "()", &[0; 16]), "complex128"),
         ("x.npy", npy("<u4", "()", &[0; 4]), "uint32"),
-        ("x.npy", b"1,2,3\n".to_vec(), "expected a .npy header"),
+        ("x.npy", b"1,2,3\n4,5,6\n".to_vec(), "expected a .npy header"),
+        ("x.npy", npy("<f8", &format!("{}1,{}", "(".repeat(99), ")".repeat(99)), &[]), "records"),
+        ("x.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "the limit is"),
+        ("x.npy", Vec::new(), "truncated"),
         ("x.npz:k", b"PK\x03\x04".to_vec(), "truncated"),
         ("x.safetensors:k", tensors[..tensors.len() - 1].to_vec(), "truncated"),
         ("x.safetensors:k", vec![255; 40], "truncated"),
@@ -187,4 +190,11 @@ fn outputs_go_through_links_and_streams() {
     let streamed = outcome(&mut workshop.command("toyc same.toy --arg x=1 --out /dev/stdout")).stdout;
     assert_eq!(fs::read(workshop.path("real.npy")).unwrap(), streamed);
     assert_eq!(fs::metadata(workshop.path("real.npy")).unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn sizes_may_be_written_as_python_2_did() {
+    let workshop = Workshop::with(&[IDENTITY]);
+    fs::write(workshop.path("x.npy"), npy("|u1", "(1L, 2L)", &[7, 8])).unwrap();
+    assert_eq!(workshop.run("toyc same.toy --arg x=x.npy").trim(), "7 8");
 }
