@@ -69,7 +69,7 @@ fn some_argument(parameter: &ParameterInfo) -> Argument {
 
 /// As in the REPL, an error does not end the session.
 fn as_session(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
-    syntax::is_unfinished(sources.text(file));
+    syntax::OpenInput::default().continues_after(sources.text(file));
     let entries = syntax::parse_entries(sources, file, &[])?;
     let (mut session, mut errors) = (sema::Session::default(), Vec::new());
     for entry in &entries {

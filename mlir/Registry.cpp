@@ -18,6 +18,10 @@
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 
 using namespace mlir;
 
@@ -48,6 +52,27 @@ void toycRegisterPasses() {
 /// The C API's parsers either take no file name or refuse several top-level ops.
 MlirModule toycParseModule(MlirContext context, MlirStringRef text, MlirStringRef name) {
   std::string terminated = unwrap(text).str();
-  return wrap(parseSourceString<ModuleOp>(terminated, ParserConfig(unwrap(context)), unwrap(name)).release());
+  ModuleOp module;
+  // Some stock parsers crash on malformed text, such as a `distinct[0]<` with no attribute after it.
+  llvm::CrashRecoveryContext::Enable();
+  bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
+    module = parseSourceString<ModuleOp>(terminated, ParserConfig(unwrap(context)), unwrap(name)).release();
+  });
+  llvm::CrashRecoveryContext::Disable();
+  if (!survived)
+    emitError(UnknownLoc::get(unwrap(context)), "MLIR's parser broke down on something malformed in this file");
+  return wrap(module);
+}
+
+/// The C API's translation prints what LLVM's verifier finds, instead of reporting it as an error.
+llvm::Module *toycTranslateModule(MlirOperation module, llvm::LLVMContext *context) {
+  auto translated =
+      translateModuleToLLVMIR(unwrap(module), *context, "LLVMDialectModule", /*disableVerification=*/true);
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (!translated || !llvm::verifyModule(*translated, &stream))
+    return translated.release();
+  emitError(UnknownLoc::get(unwrap(module)->getContext()), "LLVM refuses this module: ") << StringRef(faults).trim();
+  return nullptr;
 }
 }

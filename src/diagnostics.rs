@@ -19,6 +19,11 @@ pub struct Span {
 }
 
 impl Span {
+    /// The empty span at a position.
+    pub fn at(position: u32) -> Self {
+        Self { start: position, end: position }
+    }
+
     /// From the start of this span to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span { start: self.start, end: last.end }
@@ -229,6 +234,11 @@ impl Sources {
         let underline = "~".repeat(width.min(marked.len()).saturating_sub(1));
         Some(format!("  {head}{}{tail}\n  {indent}^{underline}\n", String::from_iter(&shown)))
     }
+}
+
+/// "1 value", "2 values".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Cuts the middle out of an overlong message.

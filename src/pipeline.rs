@@ -6,6 +6,7 @@
 //!
 //! MLIR text can enter at any of the three MLIR stages. The verifier runs at the end of each.
 
+mod input;
 mod observer;
 
 pub use crate::backend::{Artifact, Target};
@@ -75,7 +76,7 @@ impl Job<'_> {
             }
             run.advance(Stage::Llvm)?.generate(|codegen| codegen.build(artifact))
         };
-        build().map_err(|error| vec![error])
+        build().map_err(|error| self.located(error))
     }
 
     pub fn jit(&self) -> Result<Function, Vec<Diagnostic>> {
@@ -87,7 +88,17 @@ impl Job<'_> {
         goal: Stage,
         finish: impl FnOnce(Run) -> Result<T, Diagnostic>,
     ) -> Result<T, Vec<Diagnostic>> {
-        Run::start(self).and_then(|run| run.advance(goal)).and_then(finish).map_err(|error| vec![error])
+        Run::start(self)
+            .and_then(|run| run.advance(goal))
+            .and_then(finish)
+            .map_err(|error| self.located(error))
+    }
+
+    fn located(&self, error: Diagnostic) -> Vec<Diagnostic> {
+        match self.input {
+            Input::Program(_) => vec![error],
+            Input::Mlir { file, .. } => vec![input::locate(error, self.sources, file)],
+        }
     }
 }
 
@@ -107,9 +118,7 @@ impl<'a> Run<'a> {
         let sources = job.sources;
         let module = match job.input {
             Input::Program(program) => observer.time("emit", || emit(program, sources, job.options.debug)),
-            Input::Mlir { file, .. } => observer
-                .time("parse", || Module::parse(sources.text(file), sources.name(file)))
-                .map_err(|error| error.to_diagnostic(sources))?,
+            Input::Mlir { file, .. } => observer.time("parse", || input::parse(sources, file))?,
         };
         Ok(Self { job, module, observer, explanation: Explanation::default(), prints_results: false })
     }
@@ -154,9 +163,8 @@ impl<'a> Run<'a> {
 
     fn infer_shapes(&mut self) -> Result<(), Diagnostic> {
         let (entry, sources) = (self.entry_name(), self.job.sources);
-        self.observer.pass("infer-shapes", &mut self.module, |module| {
-            passes::infer_shapes(module, entry, None, sources)
-        })
+        self.observer
+            .pass("infer-shapes", &mut self.module, |module| passes::infer_shapes(module, entry, sources))
     }
 
     fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {

@@ -23,3 +23,16 @@ done:
   %raised = add i64 %limit, 8
   ret i64 %raised
 }
+
+; Takes the buffers that a call holds from the room that its recursion has left.
+define i64 @rt.hold(i64 %room, i64 %bytes, i32 %site) alwaysinline nounwind {
+start:
+  %is.past = icmp ult i64 %room, %bytes
+  br i1 %is.past, label %fail, label %done
+fail:
+  call void (i32, ptr, ...) @rt.fail(i32 %site, ptr @rt.too_deep)
+  unreachable
+done:
+  %left = sub i64 %room, %bytes
+  ret i64 %left
+}

@@ -17,6 +17,8 @@ unsafe extern "C" {
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
+    /// In mlir/Registry.cpp.
+    pub fn toycTranslateModule(module: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
     pub fn toycEngineCreate(
         module: MlirOperation,
         machine: LLVMTargetMachineRef,

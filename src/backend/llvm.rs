@@ -68,8 +68,8 @@ impl<'c> Module<'c> {
     pub fn translate(context: &'c Context, module: &ir::Module) -> Result<Self, ir::Error> {
         module.capture(|| {
             // SAFETY: both contexts are live, and the caller owns the result.
-            let raw = unsafe { mlir_sys::mlirTranslateModuleToLLVMIR(module.op().raw(), context.raw.cast()) };
-            (!raw.is_null()).then(|| Self { raw: raw.cast(), context })
+            let raw = unsafe { super::bridge::toycTranslateModule(module.op().raw(), context.raw) };
+            (!raw.is_null()).then(|| Self { raw, context })
         })
     }
 

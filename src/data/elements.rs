@@ -88,8 +88,7 @@ impl Stored<'_> {
         if self.shape.len() > limits::RANK {
             return Err(invalid(format!("it has {} axes; the limit is {}", self.shape.len(), limits::RANK)));
         }
-        if self.shape.iter().fold(1usize, |count, &size| count.saturating_mul(size.max(1))) > limits::ELEMENTS
-        {
+        if limits::has_too_many_elements(self.shape.iter().copied()) {
             return Err(invalid(format!("the shape {:?} is too large", self.shape)));
         }
         Ok(self.shape.iter().product())

@@ -1,13 +1,13 @@
 //! Decides which results go into which files, and under which keys.
 
 use super::{Error, Format, Mode, Staged, archive, npy};
+use crate::diagnostics::counted;
 use crate::model::{Tensor, Type, Value};
 use std::path::PathBuf;
 
 /// Checks, before anything runs, that results of these types can go to these paths.
 pub fn check_outputs(paths: &[PathBuf], results: &[Type]) -> Result<(), Error> {
     let is_one_archive = matches!(paths, [path] if Format::is_archive(path));
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     if results.is_empty() || (!is_one_archive && paths.len() != results.len()) {
         return Err(Error(format!(
             "the function has {}, but --out names {}; give a .npy for each result, or one .npz for all",

@@ -14,11 +14,17 @@
 //! h();                         =>     if a { if b { going = false } else { g() } }
 //!                                     if going { h() }
 //! ```
+//!
+//! A long run of such statements is taken in groups, each with one flag, so that they do not all nest.
 
 use super::FunctionEmitter;
 use crate::dialect::ToyOp;
 use crate::ir::{Block, Value};
 use crate::sema::tree::{Expr, Statement, StatementKind};
+
+/// How many statements make a group, and how many of them must be able to jump.
+const GROUP_LENGTH: usize = 48;
+const GROUP_JUMPS: usize = 12;
 
 /// Statements still to be emitted, the next one last.
 #[derive(Default)]
@@ -67,13 +73,18 @@ impl<'m> FunctionEmitter<'_, 'm> {
         while let Some(statement) = pending.0.pop() {
             self.builder = self.at(statement.span);
             let ways = self.jumps.of(statement);
+            if ways.may_jump() && self.starts_a_group(&pending) {
+                let mut group = Pending(pending.0.split_off(pending.0.len() - GROUP_LENGTH));
+                group.0.push(statement);
+                return self.guard(|this| drop(this.sequence(group, false)), pending, is_last);
+            }
             match &statement.kind {
                 StatementKind::Return(exprs) if is_last => return self.values(exprs),
                 StatementKind::If(condition, when_true, when_false) if ways.may_jump() => {
                     let falls = [when_true, when_false].map(|side| self.jumps.of_block(side).falls_through);
                     let sides = match falls {
                         [true, true] if !pending.0.is_empty() => {
-                            return self.guard(statement, pending, is_last);
+                            return self.guard(|this| this.statement(statement), pending, is_last);
                         }
                         [true, _] => [pending.after(when_true), Pending::of(when_false)],
                         [false, true] => [Pending::of(when_true), pending.after(when_false)],
@@ -81,12 +92,24 @@ impl<'m> FunctionEmitter<'_, 'm> {
                     };
                     return self.branch(condition, sides, is_last);
                 }
-                _ if ways.may_jump() => return self.guard(statement, pending, is_last),
+                _ if ways.may_jump() => {
+                    return self.guard(|this| this.statement(statement), pending, is_last);
+                }
                 _ => self.statement(statement),
             }
         }
         // With results, only a path that cannot be taken gets here.
         if is_last { self.result_fillers() } else { Vec::new() }
+    }
+
+    /// A group declares nothing, since the statements after it could not see into its regions.
+    fn starts_a_group(&mut self, Pending(statements): &Pending) -> bool {
+        let declares = |statement: &&Statement| {
+            matches!(statement.kind, StatementKind::Let(..) | StatementKind::LetCall(..))
+        };
+        let Some(([_, ..], group)) = statements.split_last_chunk::<GROUP_LENGTH>() else { return false };
+        !group.iter().any(declares)
+            && group.iter().filter(|statement| self.jumps.of(statement).may_jump()).count() >= GROUP_JUMPS
     }
 
     pub(super) fn branch(
@@ -111,8 +134,8 @@ impl<'m> FunctionEmitter<'_, 'm> {
         choice.region(when_true).region(when_false).build().results()
     }
 
-    /// Emits a statement that may jump, and then the rest for the case that it did not.
-    fn guard(&mut self, statement: &'m Statement, rest: Pending<'m>, is_last: bool) -> Vec<Value<'m>> {
+    /// Emits something that may jump, and then the rest for the case that it did not.
+    fn guard(&mut self, jumping: impl FnOnce(&mut Self), rest: Pending<'m>, is_last: bool) -> Vec<Value<'m>> {
         let mut results = Vec::new();
         if is_last {
             results.extend(self.result_fillers().into_iter().map(|filler| self.unnamed_variable(filler)));
@@ -120,7 +143,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
         }
         let flag = (!rest.0.is_empty()).then(|| self.unnamed_variable(self.scalar(true)));
         self.exits.scopes.push(Scope { flag, is_loop: false });
-        self.statement(statement);
+        jumping(self);
         self.exits.scopes.pop();
 
         let read_results = |this: &Self| results.iter().map(|&result| this.read(result)).collect();

@@ -17,7 +17,12 @@ pub struct Error {
 impl Error {
     pub fn to_diagnostic(&self, sources: &Sources) -> Diagnostic {
         let span = self.place.as_ref().and_then(|(file, line, column)| sources.span_at(file, *line, *column));
-        Diagnostic { span, ..Diagnostic::unplaced(&self.message) }
+        match (span, &self.place) {
+            (None, Some((file, line, column))) => {
+                Diagnostic::unplaced(format!("{} (at {file}:{line}:{column})", self.message))
+            }
+            _ => Diagnostic { span, ..Diagnostic::unplaced(&self.message) },
+        }
     }
 }
 

@@ -10,7 +10,7 @@ fn inferred(text: &str) -> Result<Module, String> {
     let mut sources = Sources::default();
     sources.add("t.mlir", &text);
     let module = Module::parse(&text, "t.mlir").unwrap();
-    infer_shapes(&module, "main", None, &sources).map_err(|error| sources.render(&error))?;
+    infer_shapes(&module, "main", &sources).map_err(|error| sources.render(&error))?;
     module.verify().unwrap();
     Ok(module)
 }

@@ -62,6 +62,17 @@ impl Datum {
         }
     }
 
+    /// The size of the tensors that only this value keeps alive.
+    pub fn own_bytes(&self) -> usize {
+        match self {
+            Self::Array(tensor) if Rc::strong_count(tensor) == 1 => with_array!(&**tensor, array => {
+                if array.is_unique() { array.len() * tensor.element().bytes() } else { 0 }
+            }),
+            Self::Struct(fields) if Rc::strong_count(fields) == 1 => fields.iter().map(Self::own_bytes).sum(),
+            _ => 0,
+        }
+    }
+
     /// Gives each smaller view of `buffer` in this value a copy of its own.
     ///
     /// After `var row = a[i];`, a store into `a` then copies the row and not all of `a`.

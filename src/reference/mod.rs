@@ -15,6 +15,7 @@ pub use arrays::cast;
 pub use number::evaluate_f64;
 
 use crate::diagnostics::{Diagnostic, Span};
+use crate::limits::StackMark;
 use crate::model::{Reduction, Stop, Value};
 use crate::runtime::foreign::Libraries;
 use crate::sema::tree::{Program, VariableId};
@@ -36,8 +37,9 @@ pub fn run(
         out,
         stack: arguments.into_iter().map(Datum::from).collect(),
         frame: 0,
+        held_bytes: 0,
         position: Vec::new(),
-        stack_origin: stack_address(),
+        stack_origin: StackMark::here(),
     };
     let entry = &program.functions[program.entry.0];
     interpreter.enter(entry, entry.span).map_err(|stop| *stop)?;
@@ -55,9 +57,11 @@ struct Interpreter<'a> {
     stack: Vec<Datum>,
     /// Where the running function's variables begin in `stack`.
     frame: usize,
+    /// What the callers of the running function count toward `limits::RECURSION_BYTES`.
+    held_bytes: usize,
     /// The indices of the element accesses under way, innermost last.
     position: Vec<usize>,
-    stack_origin: usize,
+    stack_origin: StackMark,
 }
 
 impl Interpreter<'_> {
@@ -65,12 +69,6 @@ impl Interpreter<'_> {
     fn variable(&mut self, variable: VariableId) -> &mut Datum {
         &mut self.stack[self.frame + variable.0]
     }
-}
-
-/// Roughly where the thread's stack now ends.
-fn stack_address() -> usize {
-    let marker = 0u8;
-    (&raw const marker).addr()
 }
 
 /// A run-time error that has no place in the source yet.

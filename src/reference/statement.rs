@@ -2,7 +2,7 @@
 
 use super::datum::{Datum, element_of};
 use super::number::Number;
-use super::{Fault, Interpreter, Outcome, print, stack_address};
+use super::{Fault, Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::Stop;
@@ -27,12 +27,18 @@ impl Interpreter<'_> {
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Outcome<()> {
         match &call.callee {
             Callee::Function(function) => {
-                let native_bytes = self.stack_origin.abs_diff(stack_address());
-                if native_bytes + size_of_val(self.stack.as_slice()) > CALL_STACK_BYTES {
+                if self.stack_origin.bytes_used() + size_of_val(self.stack.as_slice()) > CALL_STACK_BYTES
+                    || self.held_bytes > limits::RECURSION_BYTES
+                {
                     return Err(Fault::RecursionTooDeep.at(span));
                 }
+                let held = self.stack[self.frame..].iter().map(Datum::own_bytes).sum::<usize>();
+                let held = held.min(limits::CALL_BYTES);
                 self.push_all(&call.arguments)?;
-                self.enter(&self.program.functions[function.0], span)
+                self.held_bytes += held;
+                self.enter(&self.program.functions[function.0], span)?;
+                self.held_bytes -= held;
+                Ok(())
             }
             Callee::Extern(function) => self.call_extern(function, &call.arguments),
         }

@@ -1,8 +1,9 @@
 //! Annotations: checking values against them, and binding the size names in them.
 
 use super::constant::{Array, Constant};
-use super::names::{Binding, Meaning, Scopes, suggestion};
+use super::names::suggestion;
 use super::operand::Operand;
+use super::scopes::{Binding, Meaning, Scopes};
 use super::tree::Expr;
 use super::{Analyzer, Checked, build, convert, fail};
 use crate::diagnostics::{Diagnostic, Span};
@@ -96,7 +97,7 @@ impl<'a> Analyzer<'a> {
         Ok(())
     }
 
-    fn new_size_name(&self, size: &'a ast::Expr) -> Option<&'a str> {
+    pub fn new_size_name(&self, size: &'a ast::Expr) -> Option<&'a str> {
         size.as_name().filter(|name| !self.is_declared(name))
     }
 

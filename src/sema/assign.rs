@@ -1,7 +1,7 @@
 //! Assignment: to variables and their parts, to several targets, and with an operator.
 
-use super::names::Meaning;
 use super::operand::Operand;
+use super::scopes::Meaning;
 use super::tree::{Block, Expr, ExprKind, StatementKind};
 use super::{Analyzer, Checked, arithmetic, build, convert, fail};
 use crate::diagnostics::{Diagnostic, Span};

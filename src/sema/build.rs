@@ -20,8 +20,7 @@ pub fn check_shape(shape: &[Size], span: Span) -> Checked<()> {
     if shape.len() > limits::RANK {
         return fail(span, format!("a rank of {} is over the limit of {}", shape.len(), limits::RANK));
     }
-    let sizes = shape.iter().filter_map(|size| size.known());
-    if sizes.fold(1, |count: usize, size| count.saturating_mul(size.max(1))) > limits::ELEMENTS {
+    if limits::has_too_many_elements(shape.iter().filter_map(|size| size.known())) {
         let (shape, power) = (written_shape(shape), limits::ELEMENTS.ilog2());
         return fail(span, format!("the shape {shape} is over the limit of 2^{power} elements"));
     }
@@ -70,6 +69,18 @@ pub fn variable(id: VariableId, ty: Type, span: Span) -> Expr {
 
 pub fn statement(kind: StatementKind, span: Span) -> Statement {
     Statement { kind, span }
+}
+
+/// Reads a variable that `Analyzer::new_flag` has made.
+pub fn flag(id: VariableId, span: Span) -> Expr {
+    variable(id, Type::scalar(Element::Bool), span)
+}
+
+pub fn set_flag(id: VariableId, value: bool, span: Span) -> Statement {
+    statement(
+        StatementKind::Assign { target: flag(id, span), value: boolean(value, span), combine: None },
+        span,
+    )
 }
 
 pub fn cast(operand: Expr, element: Element, span: Span) -> Expr {

@@ -6,8 +6,8 @@
 use super::annotation::{Pattern, Slot};
 use super::builtin::{Arguments, Builtin};
 use super::constant::Constant;
-use super::names::Meaning;
 use super::operand::Operand;
+use super::scopes::Meaning;
 use super::tree::{Block, Call, Callee, Expr, ExprKind, Extern, StatementKind};
 use super::{Analyzer, Checked, build, counted, fail};
 use crate::diagnostics::{Diagnostic, Span};

@@ -190,6 +190,14 @@ impl Constant {
         )
     }
 
+    /// How many elements or bytes it has.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Array(array) => array.values.len(),
+            Self::String(text) => text.len(),
+        }
+    }
+
     pub(super) fn as_integer(&self) -> Option<i64> {
         match self {
             Self::Array(array) => array.as_scalar()?.to_i64(),
@@ -209,11 +217,15 @@ impl Constant {
     }
 }
 
-/// Scalars and strings as they are written; larger arrays by their shape alone.
+/// Scalars and the start of a string as they are written; larger arrays by their shape alone.
 impl fmt::Display for Constant {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        const CHARACTERS_SHOWN: usize = 60;
         match self {
-            Self::String(text) => write!(f, "{text:?}"),
+            Self::String(text) => match text.char_indices().nth(CHARACTERS_SHOWN) {
+                Some((end, _)) => write!(f, "{:?}...", &text[..end]),
+                None => write!(f, "{text:?}"),
+            },
             Self::Array(array) => match array.as_scalar() {
                 Some(value) if array.is_weak() => value.fmt(f),
                 Some(value) => value.is_true().fmt(f),

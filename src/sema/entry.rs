@@ -3,7 +3,8 @@
 use super::annotation::{Pattern, repeated_name};
 use super::builtin::Arguments;
 use super::call::{Callable, Outcome};
-use super::names::{Globals, suggestion};
+use super::globals::Globals;
+use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::{Block, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId};
 use super::{Analyzer, Argument, Checked, Constant, build, fail};
@@ -182,6 +183,13 @@ impl<'a> Analyzer<'a> {
         let function = self.entry(module, name)?;
         let entry = self.call_entry(function, arguments)?;
         self.finish()?;
+        for item in &module.items {
+            if let ast::Item::Function(function) = item
+                && !self.functions.is_called(function.prototype.span)
+            {
+                self.check_uncalled(function)?;
+            }
+        }
         Ok(entry)
     }
 

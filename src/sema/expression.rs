@@ -9,6 +9,11 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, BinaryOp};
 
+/// How many elements of a constant count as one operation when it is worked out.
+const COMPUTED_PER_OPERATION: usize = 8;
+/// Likewise when it is only named, which still copies or compares it.
+const NAMED_PER_OPERATION: usize = 64;
+
 impl<'a> Analyzer<'a> {
     pub fn expression(&mut self, expr: &'a ast::Expr) -> Checked<Operand> {
         let span = expr.span;
@@ -23,7 +28,9 @@ impl<'a> Analyzer<'a> {
             ast::ExprKind::String(text) => {
                 Ok(Operand::Constant(Constant::String(text.as_str().into()), span))
             }
-            ast::ExprKind::Name(name) => return self.look_up(name, span),
+            ast::ExprKind::Name(name) => {
+                return self.look_up(name, span).inspect(|value| self.charge(value, NAMED_PER_OPERATION));
+            }
             ast::ExprKind::List(items) => shaping::stack(self.expressions(items)?, span),
             ast::ExprKind::Struct(fields) => self.record(fields, span),
             ast::ExprKind::Unary(op, operand) => arithmetic::unary(*op, self.expression(operand)?, span),
@@ -35,7 +42,7 @@ impl<'a> Analyzer<'a> {
             ast::ExprKind::Closure(closure) => self.closure(closure, span),
             ast::ExprKind::Fold { name, indices, body } => self.fold(name, indices, body),
         };
-        result.inspect(|result| self.charge(result))
+        result.inspect(|result| self.charge(result, COMPUTED_PER_OPERATION))
     }
 
     pub fn expressions(&mut self, exprs: &'a [ast::Expr]) -> Checked<Vec<Operand>> {
@@ -62,7 +69,7 @@ impl<'a> Analyzer<'a> {
                 BinaryOp::LogicalAnd | BinaryOp::LogicalOr => self.short_circuit(left, binary)?,
                 op => arithmetic::binary(op, left, self.expression(&binary.right)?, binary.op_span)?,
             };
-            self.charge(&left);
+            self.charge(&left, COMPUTED_PER_OPERATION);
         }
         Ok(left)
     }

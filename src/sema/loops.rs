@@ -1,11 +1,11 @@
 //! Loops, and the jumps out of them.
 
-use super::names::Meaning;
+use super::scopes::Meaning;
 use super::statement::Flow;
 use super::tree::{Block, StatementKind, VariableId};
 use super::{Analyzer, Checked, build, fail};
 use crate::diagnostics::Span;
-use crate::model::{Element, Type};
+use crate::model::Type;
 use crate::syntax::ast;
 
 /// What the body of a loop has done so far.
@@ -16,10 +16,6 @@ pub struct Loop {
     has_continue: bool,
     /// In an unrolled loop with a `break`, the bool that tells the later passes not to run.
     stopped: Option<VariableId>,
-}
-
-fn flag(id: VariableId, span: Span) -> super::tree::Expr {
-    build::variable(id, Type::scalar(Element::Bool), span)
 }
 
 impl<'a> Analyzer<'a> {
@@ -44,16 +40,8 @@ impl<'a> Analyzer<'a> {
         state.has_break |= is_break;
         state.has_continue |= !is_break;
         if is_break && state.is_unrolled {
-            let stopped = *state
-                .stopped
-                .get_or_insert_with(|| self.new_variable(None, Type::scalar(Element::Bool), span));
-            self.frame.variables[stopped.0].assigned = true;
-            let kind = StatementKind::Assign {
-                target: flag(stopped, span),
-                value: build::boolean(true, span),
-                combine: None,
-            };
-            block.push(build::statement(kind, span));
+            let stopped = *state.stopped.get_or_insert_with(|| self.new_flag(span));
+            block.push(build::set_flag(stopped, true, span));
         }
         let jump = if is_break || state.is_unrolled { StatementKind::Break } else { StatementKind::Continue };
         block.push(build::statement(jump, span));
@@ -133,8 +121,10 @@ impl<'a> Analyzer<'a> {
                 flow = flow.max(pass_flow);
             }
             match std::mem::replace(&mut stopped, state.stopped) {
-                Some(stopped) => passes
-                    .push(build::statement(StatementKind::If(flag(stopped, span), Block::new(), pass), span)),
+                Some(stopped) => passes.push(build::statement(
+                    StatementKind::If(build::flag(stopped, span), Block::new(), pass),
+                    span,
+                )),
                 None => passes.append(&mut pass),
             }
             if flow == Flow::Jumps {

@@ -1,7 +1,7 @@
 //! From the syntax tree to the typed tree: names, types, shapes and specialisation.
 //!
-//! Analysis starts at the entry and reaches each function once for each set of argument types, so
-//! a function that nothing calls is only parsed. It stops at the first error.
+//! Analysis starts at the entry and reaches each function once for each set of argument types. Of
+//! a function that nothing calls, only the names are checked. It stops at the first error.
 
 mod annotation;
 mod arithmetic;
@@ -17,12 +17,15 @@ mod entry;
 mod expression;
 mod fold;
 mod function;
+mod globals;
 mod linear;
 mod loops;
 mod names;
 mod notation;
 mod operand;
 mod reduction;
+mod results;
+mod scopes;
 mod session;
 mod shaping;
 mod specialisation;
@@ -31,6 +34,7 @@ mod subscript;
 #[cfg(test)]
 mod tests;
 pub mod tree;
+mod uncalled;
 pub mod walk;
 
 pub use constant::Constant;
@@ -39,7 +43,7 @@ pub use entry::{FieldInfo, Layout, ParameterInfo, analyze, entry_parameters, lit
 pub use operand::describe;
 pub use session::{Session, Step};
 
-use crate::diagnostics::{Diagnostic, Span};
+use crate::diagnostics::{Diagnostic, Span, counted};
 use crate::limits;
 use crate::model::Type;
 use rustc_hash::FxHashMap;
@@ -60,19 +64,14 @@ fn fail<T>(span: Span, message: impl Into<String>) -> Checked<T> {
     Err(Diagnostic::at(span, message))
 }
 
-/// "1 value", "2 values".
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 struct Analyzer<'a> {
-    globals: names::Globals<'a>,
+    globals: globals::Globals<'a>,
     callables: call::Callables<'a>,
     functions: specialisation::Functions<'a>,
     pending: Vec<function::Pending<'a>>,
     frame: Frame<'a>,
     operations: usize,
-    stack_origin: usize,
+    stack_origin: limits::StackMark,
 }
 
 /// The state of the function being analysed.
@@ -81,9 +80,9 @@ struct Frame<'a> {
     /// `None` outside any function: in a `const` item, and where the entry's arguments arrive.
     function: Option<FunctionId>,
     variables: Vec<Variable>,
-    scopes: names::Scopes<'a>,
+    scopes: scopes::Scopes<'a>,
     loops: Vec<loops::Loop>,
-    stated: Option<function::Stated<'a>>,
+    stated: Option<results::Stated<'a>>,
     /// The values of each `return` so far. They get their types once all are known.
     returns: Vec<(Vec<operand::Operand>, Span)>,
     /// For each index with no stated range, the size of the first axis that it subscripts.
@@ -92,7 +91,7 @@ struct Frame<'a> {
 }
 
 impl<'a> Analyzer<'a> {
-    fn new(globals: names::Globals<'a>) -> Self {
+    fn new(globals: globals::Globals<'a>) -> Self {
         Self {
             globals,
             callables: Default::default(),
@@ -100,7 +99,7 @@ impl<'a> Analyzer<'a> {
             pending: Vec::new(),
             frame: Frame::default(),
             operations: 0,
-            stack_origin: stack_address(),
+            stack_origin: limits::StackMark::here(),
         }
     }
 
@@ -111,10 +110,11 @@ impl<'a> Analyzer<'a> {
         result
     }
 
-    /// Charges for a constant that has just been worked out, in proportion to its size.
-    fn charge(&mut self, result: &operand::Operand) {
-        const ELEMENTS_PER_OPERATION: usize = 8;
-        self.operations += result.as_array().map_or(0, |array| array.values.len() / ELEMENTS_PER_OPERATION);
+    /// Charges for a constant in proportion to its size.
+    fn charge(&mut self, value: &operand::Operand, elements_per_operation: usize) {
+        if let operand::Operand::Constant(constant, _) = value {
+            self.operations += constant.size() / elements_per_operation;
+        }
     }
 
     /// Counts one operation against the limits that bound the analysis's time, memory and stack.
@@ -127,15 +127,9 @@ impl<'a> Analyzer<'a> {
                 format!("once specialised, the program is over the limit of {limit} operations"),
             );
         }
-        if self.stack_origin.abs_diff(stack_address()) > limits::STACK_BYTES / 2 {
+        if self.stack_origin.bytes_used() > limits::STACK_BYTES / 2 {
             return fail(span, "calls and expressions nest too deeply here");
         }
         Ok(())
     }
-}
-
-/// Roughly where the thread's stack now ends.
-fn stack_address() -> usize {
-    let marker = 0u8;
-    (&raw const marker).addr()
 }

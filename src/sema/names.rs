@@ -1,190 +1,16 @@
-//! What names mean: a function's nested scopes, then the file's items, then the built-ins.
+//! Looks names up: in a function's scopes, then among the program's items, then among the built-ins.
 
 use super::builtin::Builtin;
 use super::call::Callable;
 use super::constant::{Array, Constant};
+use super::globals::Global;
 use super::operand::{Operand, describe};
-use super::tree::{Expr, Variable, VariableId};
-use super::{Analyzer, Checked, Frame, build, fail};
+use super::scopes::{Binding, Meaning};
+use super::tree::{Variable, VariableId};
+use super::{Analyzer, Checked, Frame, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::limits;
-use crate::model::Type;
-use crate::syntax::ast::{self, Item, Module, Name};
-use rustc_hash::FxHashMap;
-
-#[derive(Clone)]
-pub enum Meaning {
-    Variable(VariableId, Type),
-    /// An index, a capture or a loop's item, which is read by evaluating this.
-    ReadOnly(Expr),
-    Constant(Constant),
-}
-
-impl Meaning {
-    pub fn operand(&self, span: Span) -> Operand {
-        match self {
-            Self::Variable(id, ty) => Operand::Typed(build::variable(*id, ty.clone(), span)),
-            Self::ReadOnly(expr) => Operand::Typed(Expr { span, ..expr.clone() }),
-            Self::Constant(constant) => Operand::Constant(constant.clone(), span),
-        }
-    }
-
-    fn is_function(&self) -> bool {
-        match self {
-            Self::Variable(_, ty) | Self::ReadOnly(Expr { ty, .. }) => {
-                matches!(ty, Type::Struct(record) if record.callable.is_some())
-            }
-            Self::Constant(_) => false,
-        }
-    }
-}
-
-#[derive(Clone)]
-pub struct Binding<'a> {
-    pub name: &'a str,
-    pub span: Span,
-    pub meaning: Meaning,
-}
-
-#[derive(Default)]
-pub struct Scopes<'a> {
-    /// Every binding in scope, outermost first.
-    bindings: Vec<Binding<'a>>,
-    /// The positions in `bindings` of each name.
-    positions: FxHashMap<&'a str, Vec<usize>>,
-    /// Where the innermost block's bindings begin.
-    block_start: usize,
-}
-
-impl<'a> Scopes<'a> {
-    /// An empty block inside one that has these bindings.
-    pub fn inside(outer: impl IntoIterator<Item = Binding<'a>>) -> Self {
-        let mut scopes = Self::default();
-        outer.into_iter().for_each(|binding| scopes.push(binding));
-        scopes.block_start = scopes.bindings.len();
-        scopes
-    }
-
-    fn push(&mut self, binding: Binding<'a>) {
-        self.positions.entry(binding.name).or_default().push(self.bindings.len());
-        self.bindings.push(binding);
-    }
-
-    pub fn declare(&mut self, binding: Binding<'a>) -> Checked<()> {
-        let last = self.positions.get(binding.name).and_then(|positions| positions.last());
-        if let Some(&position) = last.filter(|&&position| position >= self.block_start) {
-            let message = format!("`{}` is already declared in this block", binding.name);
-            return Err(Diagnostic::at(binding.span, message)
-                .with_note("declared here", self.bindings[position].span));
-        }
-        self.push(binding);
-        Ok(())
-    }
-
-    /// The bindings of a name, innermost first.
-    fn all(&self, name: &str) -> impl Iterator<Item = &Binding<'a>> {
-        self.positions.get(name).into_iter().flatten().rev().map(|&position| &self.bindings[position])
-    }
-
-    pub fn find(&self, name: &str) -> Option<&Binding<'a>> {
-        self.all(name).next()
-    }
-
-    /// The binding that a call sees.
-    pub fn find_function(&self, name: &str) -> Option<&Binding<'a>> {
-        self.all(name).find(|binding| binding.meaning.is_function())
-    }
-
-    pub fn innermost_block(&self) -> &[Binding<'a>] {
-        &self.bindings[self.block_start..]
-    }
-}
-
-#[derive(Clone)]
-enum Global<'a> {
-    Function(Callable<'a>),
-    Unevaluated(&'a ast::Const),
-    Evaluating,
-    Constant(Constant),
-}
-
-/// The items of a program. Structs have names of their own, apart from values.
-#[derive(Clone, Default)]
-pub struct Globals<'a> {
-    values: FxHashMap<&'a str, Global<'a>>,
-    pub structs: FxHashMap<&'a str, &'a ast::Struct>,
-}
-
-impl<'a> Globals<'a> {
-    pub fn of(module: &'a Module) -> Result<Self, Vec<Diagnostic>> {
-        let mut globals = Self::default();
-        let (mut values, mut structs, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        for item in &module.items {
-            match item {
-                Item::Function(function) => {
-                    errors.extend(repeats(
-                        function.prototype.parameters.iter().map(|parameter| &parameter.name),
-                    ));
-                }
-                Item::Struct(definition) => {
-                    errors.extend(repeats(definition.fields.iter().map(|field| &field.name)));
-                    structs.push(&definition.name);
-                }
-                _ => {}
-            }
-            values.extend(globals.add(item));
-        }
-        errors.extend(repeats(values).into_iter().chain(repeats(structs)));
-        errors.truncate(limits::ERRORS);
-        if errors.is_empty() { Ok(globals) } else { Err(errors) }
-    }
-
-    /// Replaces any item of the same name. Gives that name, if it is a value's.
-    pub fn add(&mut self, item: &'a Item) -> Option<&'a Name> {
-        let (name, global) = match item {
-            Item::Function(function) => {
-                (&function.prototype.name, Global::Function(Callable::Function(function)))
-            }
-            Item::Extern(prototype) => (&prototype.name, Global::Function(Callable::Extern(prototype))),
-            Item::Const(constant) => (&constant.name, Global::Unevaluated(constant)),
-            Item::Struct(definition) => {
-                self.structs.insert(&definition.name.text, definition);
-                return None;
-            }
-            Item::Import(..) => return None,
-        };
-        self.values.insert(&name.text, global);
-        Some(name)
-    }
-
-    pub fn add_constant(&mut self, name: &'a str, constant: Constant) {
-        self.values.insert(name, Global::Constant(constant));
-    }
-
-    pub fn function(&self, name: &str) -> Option<Callable<'a>> {
-        match self.values.get(name)? {
-            Global::Function(callable) => Some(callable.clone()),
-            _ => None,
-        }
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &'a str> {
-        self.values.keys().copied()
-    }
-}
-
-/// An error for each name that repeats an earlier one.
-fn repeats<'a>(names: impl IntoIterator<Item = &'a Name>) -> Vec<Diagnostic> {
-    let mut seen = FxHashMap::default();
-    let repeat = |name: &'a Name| {
-        let first = seen.insert(&name.text, name.span)?;
-        Some(
-            Diagnostic::at(name.span, format!("`{}` is defined twice", name.text))
-                .with_note("also defined here", first),
-        )
-    };
-    names.into_iter().filter_map(repeat).collect()
-}
+use crate::model::{Element, Type};
+use crate::syntax::ast::{self, Name};
 
 const BUILTIN_CONSTANTS: [&str; 5] = ["pi", "inf", "nan", "true", "false"];
 
@@ -214,14 +40,9 @@ pub fn suggestion<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>)
 
 impl<'a> Analyzer<'a> {
     pub fn in_block<T>(&mut self, analyse: impl FnOnce(&mut Self) -> T) -> T {
-        let start = self.frame.scopes.bindings.len();
-        let outer_start = std::mem::replace(&mut self.frame.scopes.block_start, start);
+        let outer = self.frame.scopes.open_block();
         let result = analyse(self);
-        let scopes = &mut self.frame.scopes;
-        for binding in scopes.bindings.drain(start..) {
-            scopes.positions.entry(binding.name).or_default().pop();
-        }
-        scopes.block_start = outer_start;
+        self.frame.scopes.close_block(outer);
         result
     }
 
@@ -232,6 +53,13 @@ impl<'a> Analyzer<'a> {
     pub fn new_variable(&mut self, name: Option<&str>, ty: Type, span: Span) -> VariableId {
         self.frame.variables.push(Variable { name: name.map(str::to_owned), span, ty, assigned: false });
         VariableId(self.frame.variables.len() - 1)
+    }
+
+    /// An unnamed bool that steers control.
+    pub fn new_flag(&mut self, span: Span) -> VariableId {
+        let id = self.new_variable(None, Type::scalar(Element::Bool), span);
+        self.frame.variables[id.0].assigned = true;
+        id
     }
 
     pub fn declare_variable(&mut self, name: &'a Name, ty: Type) -> Checked<VariableId> {
@@ -286,10 +114,9 @@ impl<'a> Analyzer<'a> {
     }
 
     fn suggest(&self, name: &str) -> String {
-        let locals = self.frame.scopes.bindings.iter().map(|binding| binding.name);
         let builtins =
             Builtin::all().map(|builtin| builtin.name()).chain(BUILTIN_CONSTANTS).chain(["newaxis"]);
-        let own = suggestion(name, locals.chain(self.globals.names()));
+        let own = suggestion(name, self.frame.scopes.names().chain(self.globals.names()));
         if own.is_empty() { suggestion(name, builtins) } else { own }
     }
 

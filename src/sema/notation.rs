@@ -1,7 +1,7 @@
 //! Index notation: `var c[i, j] = …` and `sum[k](…)`, with ranges taken from what they subscript.
 
-use super::names::Meaning;
 use super::operand::Operand;
+use super::scopes::Meaning;
 use super::tree::{Expr, ExprKind, VariableId};
 use super::{Analyzer, Checked, build, fail};
 use crate::diagnostics::{Diagnostic, Span};

@@ -4,8 +4,9 @@
 //! values to show followed by the variables that the statement declares or assigns.
 
 use super::call::Callables;
-use super::names::{Binding, Globals, Meaning, Scopes};
+use super::globals::Globals;
 use super::operand::Operand;
+use super::scopes::{Binding, Meaning, Scopes};
 use super::tree::{Block, Function, Program, StatementKind};
 use super::{Analyzer, Argument, Checked, build, fail};
 use crate::diagnostics::Span;

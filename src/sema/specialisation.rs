@@ -67,6 +67,10 @@ impl<'a> Functions<'a> {
         self.by_key.get(key).copied()
     }
 
+    pub fn is_called(&self, definition: Span) -> bool {
+        self.counts.contains_key(&definition)
+    }
+
     /// Starts a specialisation of the function that is defined at `definition`.
     pub fn begin(&mut self, origin: Origin<'a>, definition: Span) -> Checked<FunctionId> {
         let count = self.counts.entry(definition).or_default();

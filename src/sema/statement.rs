@@ -1,14 +1,20 @@
 //! Statements: the walk over them, declarations and `if`.
 
 use super::annotation::{Pattern, Slot};
-use super::names::Meaning;
 use super::operand::Operand;
+use super::scopes::Meaning;
 use super::tree::{Block, Expr, StatementKind};
 use super::{Analyzer, Checked, build, counted, fail, shaping};
 use crate::diagnostics::Span;
 use crate::limits;
 use crate::model::Size;
 use crate::syntax::ast;
+
+/// The most arms of an `if` that nest in the tree. Later stages take time for each level around an op.
+const LONGEST_NEST: usize = 24;
+
+/// A condition, what it leads to, and its place.
+type Arm = (Expr, Block, Span);
 
 /// Whether control gets past a statement.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -198,10 +204,35 @@ impl<'a> Analyzer<'a> {
         }
         let mut otherwise = Block::new();
         flow = flow.min(last.map_or(Ok(Flow::Continues), |last| self.block(last, &mut otherwise))?);
-        for (condition, then, span) in arms.into_iter().rev() {
-            otherwise = vec![build::statement(StatementKind::If(condition, then, otherwise), span)];
-        }
-        block.append(&mut otherwise);
+        block.extend(if arms.len() > LONGEST_NEST {
+            self.in_groups(arms, otherwise, span)
+        } else {
+            nest(arms, otherwise)
+        });
         Ok(flow)
     }
+
+    /// A long chain as a row of short ones, each under a flag that no arm has been taken yet.
+    fn in_groups(&mut self, arms: Vec<Arm>, otherwise: Block, span: Span) -> Block {
+        let undecided = self.new_flag(span);
+        let if_undecided = |body| nest(vec![(build::flag(undecided, span), body, span)], Block::new());
+        let mut block =
+            vec![build::statement(StatementKind::Let(undecided, build::boolean(true, span)), span)];
+        let mut arms = arms.into_iter().peekable();
+        while arms.peek().is_some() {
+            let mut group = vec![build::set_flag(undecided, false, span)];
+            let none_taken = vec![build::set_flag(undecided, true, span)];
+            group.extend(nest(arms.by_ref().take(LONGEST_NEST).collect(), none_taken));
+            block.extend(if_undecided(group));
+        }
+        block.extend(if_undecided(otherwise));
+        block
+    }
+}
+
+/// Each arm goes into the `else` of the one before.
+fn nest(arms: Vec<Arm>, last: Block) -> Block {
+    arms.into_iter().rfold(last, |otherwise, (condition, then, span)| {
+        vec![build::statement(StatementKind::If(condition, then, otherwise), span)]
+    })
 }

@@ -5,6 +5,7 @@ use super::ast::{
     Statement, StatementKind, Subscript,
 };
 use crate::diagnostics::{Place, Sources, Span};
+use crate::limits;
 
 /// Indentation stops growing here, so that the dump of a long sum stays linear in size.
 const MOST_LEVELS: usize = 60;
@@ -203,8 +204,10 @@ impl Printer<'_> {
 
     fn expression(&mut self, expression: &Expr) {
         let at = self.at(expression.span);
-        if let Some((sizes, text)) = literal(expression) {
-            return self.line(format!("{}{text} {at}", if sizes.is_empty() { "" } else { "Literal: " }));
+        if is_literal(expression) {
+            let mut line = String::from(if items(expression).is_some() { "Literal: " } else { "" });
+            write_literal(expression, &mut line);
+            return self.line(format!("{line} {at}"));
         }
         let children = expression.kind.children();
         match &expression.kind {
@@ -287,19 +290,34 @@ impl Printer<'_> {
     }
 }
 
-/// The shape and text of a number, or of nested lists of numbers.
-fn literal(expression: &Expr) -> Option<(Vec<String>, String)> {
+fn items(expression: &Expr) -> Option<&[Expr]> {
     match &expression.kind {
-        &ExprKind::Whole(Ok(whole)) => Some((Vec::new(), scientific(whole as f64))),
-        &ExprKind::Whole(Err(real)) | &ExprKind::Real(real) => Some((Vec::new(), scientific(real))),
-        ExprKind::List(items) => {
-            let (shapes, texts): (Vec<_>, Vec<_>) = items.iter().map(literal).collect::<Option<_>>()?;
-            let mut sizes = vec![items.len().to_string()];
-            sizes.extend(shapes.into_iter().next().unwrap_or_default());
-            let text = format!("<{}>[ {}]", sizes.join(", "), texts.join(", "));
-            Some((sizes, text))
-        }
+        ExprKind::List(items) => Some(items),
         _ => None,
+    }
+}
+
+/// Whether this is a number, or nested lists of numbers that a tensor can hold.
+fn is_literal(expression: &Expr) -> bool {
+    match items(expression) {
+        Some(items) => expression.height as usize <= limits::RANK && items.iter().all(is_literal),
+        None => matches!(expression.kind, ExprKind::Whole(_) | ExprKind::Real(_)),
+    }
+}
+
+fn write_literal(literal: &Expr, text: &mut String) {
+    match &literal.kind {
+        &ExprKind::Whole(Ok(whole)) => *text += &scientific(whole as f64),
+        &ExprKind::Whole(Err(real)) | &ExprKind::Real(real) => *text += &scientific(real),
+        kind => {
+            let axes = std::iter::successors(items(literal), |outer| items(outer.first()?));
+            *text += &format!("<{}>[ ", Vec::from_iter(axes.map(|axis| axis.len().to_string())).join(", "));
+            for (position, item) in kind.children().into_iter().enumerate() {
+                *text += if position > 0 { ", " } else { "" };
+                write_literal(item, text);
+            }
+            text.push(']');
+        }
     }
 }
 

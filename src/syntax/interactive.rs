@@ -1,9 +1,11 @@
 //! The grammar of the REPL's input, where items and statements mix and the last `;` may be left off.
 
 use super::ast::{Item, Statement, StatementKind};
-use super::lexer::{self, Kind};
+use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
+use crate::limits;
+use logos::Logos;
 
 pub enum Entry {
     Item(Item),
@@ -16,7 +18,7 @@ pub fn parse_entries(
     file: FileId,
     struct_names: &[&str],
 ) -> Result<Vec<Entry>, Vec<Diagnostic>> {
-    super::check_size(sources, file)?;
+    super::check_size(sources, file).map_err(|error| vec![error])?;
     let new_parser = || {
         let mut parser = Parser::new(sources.text(file), sources.start(file));
         parser.struct_names.extend(struct_names);
@@ -56,23 +58,43 @@ impl Parser<'_> {
     }
 }
 
-/// Whether more lines must follow: a bracket is open, or a definition has no body yet.
-pub fn is_unfinished(text: &str) -> bool {
-    let kinds: Vec<Kind> = lexer::tokens(text, 0).iter().map(|token| token.kind).collect();
-    let mut awaited = Vec::new();
-    for &kind in &kinds {
-        match kind {
-            Kind::OpenParen => awaited.push(Kind::CloseParen),
-            Kind::OpenBracket => awaited.push(Kind::CloseBracket),
-            Kind::OpenBrace => awaited.push(Kind::CloseBrace),
-            // No further line can mend a bracket that is closed wrongly.
-            Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace if awaited.pop() != Some(kind) => {
-                return false;
+/// Follows an input line by line, to tell where it ends.
+#[derive(Default)]
+pub struct OpenInput {
+    /// The closing brackets that are still to come, the next one last.
+    awaited: Vec<Kind>,
+    /// The first few tokens, which tell whether it is a definition.
+    start: Vec<Kind>,
+    has_body: bool,
+    bytes: usize,
+}
+
+impl OpenInput {
+    /// Whether more lines must follow this one: a bracket is open, or a definition has no body yet.
+    pub fn continues_after(&mut self, line: &str) -> bool {
+        self.bytes += line.len() + 1;
+        for kind in Kind::lexer(line).map(|kind| kind.unwrap_or(Kind::Stray)) {
+            if self.start.len() < 3 {
+                self.start.push(kind);
             }
-            _ => {}
+            self.has_body |= matches!(kind, Kind::OpenBrace | Kind::Semicolon);
+            match kind {
+                Kind::OpenParen => self.awaited.push(Kind::CloseParen),
+                Kind::OpenBracket => self.awaited.push(Kind::CloseBracket),
+                Kind::OpenBrace => self.awaited.push(Kind::CloseBrace),
+                // No further line can mend a bracket that is closed wrongly.
+                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace
+                    if self.awaited.pop() != Some(kind) =>
+                {
+                    return false;
+                }
+                _ => {}
+            }
         }
+        let is_definition = matches!(
+            self.start[..],
+            [Kind::Def, Kind::Name, Kind::OpenParen] | [Kind::Struct, Kind::Name, ..]
+        );
+        self.bytes <= limits::SOURCE_BYTES && (!self.awaited.is_empty() || (is_definition && !self.has_body))
     }
-    let is_head =
-        matches!(kinds[..], [Kind::Def, Kind::Name, Kind::OpenParen, ..] | [Kind::Struct, Kind::Name, ..]);
-    !awaited.is_empty() || (is_head && !kinds.contains(&Kind::OpenBrace) && !kinds.contains(&Kind::Semicolon))
 }

@@ -2,6 +2,7 @@
 
 use super::ast::{BinaryOp, ExprKind};
 use crate::diagnostics::Span;
+use crate::limits;
 use logos::Logos;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,13 +104,15 @@ pub struct Token {
 }
 
 /// The tokens of `text`, whose first byte has the position `start`. The last one is `End`.
+///
+/// They stop just past the limit on their number.
 pub fn tokens(text: &str, start: u32) -> Vec<Token> {
     let token = |kind, range: std::ops::Range<usize>| {
         let span = Span { start: start + range.start as u32, end: start + range.end as u32 };
         Token { kind, span, closer: None }
     };
     let lexed = Kind::lexer(text).spanned().map(|(kind, range)| token(kind.unwrap_or(Kind::Stray), range));
-    let mut tokens: Vec<Token> = lexed.collect();
+    let mut tokens: Vec<Token> = lexed.take(limits::TOKENS + 1).collect();
     let end = text.trim_end().len();
     tokens.push(token(Kind::End, end..end));
     pair_brackets(&mut tokens);

@@ -12,7 +12,7 @@ mod statement;
 mod tests;
 
 pub use dump::dump;
-pub use interactive::{Entry, is_unfinished, parse_entries};
+pub use interactive::{Entry, OpenInput, parse_entries};
 
 use crate::diagnostics::{Diagnostic, FileId, Sources, Span};
 use crate::limits;
@@ -25,24 +25,20 @@ use std::path::{Path, PathBuf};
 
 /// Parses one file. Its imports stay in the module as items; [`load`] follows them.
 pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>> {
-    check_size(sources, file)?;
+    check_size(sources, file).map_err(|error| vec![error])?;
     let start = sources.start(file);
     let mut parser = Parser::new(sources.text(file), start);
     let items = parser.items();
-    if parser.errors.is_empty() {
-        Ok(Module { items, span: Span { start, end: start } })
-    } else {
-        Err(parser.errors)
-    }
+    if parser.errors.is_empty() { Ok(Module { items, span: Span::at(start) }) } else { Err(parser.errors) }
 }
 
-fn check_size(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
+pub fn check_size(sources: &Sources, file: FileId) -> Result<(), Diagnostic> {
     let start = sources.start(file);
     if start as usize + sources.text(file).len() <= limits::SOURCE_BYTES {
         return Ok(());
     }
     let message = format!("the program's source is over the limit of {} MiB", limits::SOURCE_BYTES >> 20);
-    Err(vec![Diagnostic::at(Span { start, end: start }, message)])
+    Err(Diagnostic::at(Span::at(start), message))
 }
 
 /// Where [`load`] gets imported files from.

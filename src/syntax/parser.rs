@@ -34,7 +34,7 @@ impl<'a> Parser<'a> {
             start,
             tokens: lexer::tokens(text, start),
             next: 0,
-            previous: Span { start, end: start },
+            previous: Span::at(start),
             nesting: 0,
             struct_names: FxHashSet::default(),
             returns_values: false,
@@ -43,6 +43,11 @@ impl<'a> Parser<'a> {
         };
         let definitions = parser.tokens.windows(2).filter(|pair| pair[0].kind == Kind::Struct);
         parser.struct_names = definitions.map(|pair| parser.text_of(pair[1].span)).collect();
+        if parser.token(limits::TOKENS).kind != Kind::End {
+            let message = format!("this file has more than the limit of {} tokens", limits::TOKENS);
+            parser.errors.push(Diagnostic::at(parser.token(limits::TOKENS).span, message));
+            parser.next = parser.tokens.len() - 1;
+        }
         parser
     }
 
@@ -145,7 +150,7 @@ impl<'a> Parser<'a> {
         if self.peek() == Kind::Semicolon || !self.starts_a_line() {
             return self.expect(Kind::Semicolon, "`;`").map(drop);
         }
-        let end = Span { start: self.previous.end, end: self.previous.end };
+        let end = Span::at(self.previous.end);
         self.report(Diagnostic::at(end, "expected `;`").with_note("before this", self.span()));
         Ok(())
     }

@@ -6,12 +6,15 @@
 //! main():                     main():
 //!   f(9)                        f(9, rt.stack_limit())
 //! ```
+//!
+//! A cycle whose calls hold buffers also passes down how many more bytes they may hold.
 
-use super::build::{function_signature, functions, ops_named, set_function_signature};
+use super::build::{Buffer, function_signature, functions, ops_named, set_function_signature};
 use super::runtime::Runtime;
-use crate::ir::{Attribute, Builder, Error, Module, Op, Type};
+use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use crate::limits;
 use petgraph::graph::DiGraph;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Marks a function that may have many frames on the stack at once.
 pub const RECURSIVE: &str = "toy.recursive";
@@ -25,16 +28,25 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
     let cycle_of = |name: Option<&str>| name.and_then(|name| cycles.get(name));
     let int64 = Type::integer(module, 64);
     let mut runtime = Runtime::new(module);
+    let mut held = FxHashMap::default();
+    let mut holding_cycles = FxHashSet::default();
+    for &function in &functions {
+        let Some(own_cycle) = cycle_of(function.symbol_name()) else { continue };
+        for (call, bytes) in held_at_calls(function)? {
+            if bytes > 0 && cycle_of(callee(call)) == Some(own_cycle) {
+                held.insert(call, bytes.min(limits::CALL_BYTES));
+                holding_cycles.insert(own_cycle);
+            }
+        }
+    }
     for function in functions {
         let own_cycle = cycle_of(function.symbol_name());
         let own_limit = own_cycle.map(|_| {
-            let (mut inputs, results) = function_signature(function);
-            inputs.push(int64);
-            set_function_signature(module, function, &inputs, &results);
-            function.remove_attribute("arg_attrs");
             function.set_attribute(RECURSIVE, Attribute::unit(module));
-            function.body(0).add_argument(int64, function.location())
+            add_parameter(module, function, int64)
         });
+        let holds = own_cycle.is_some_and(|cycle| holding_cycles.contains(cycle));
+        let own_room = holds.then(|| add_parameter(module, function, int64));
         for call in ops_named(function, "func.call") {
             let Some(cycle) = cycle_of(callee(call)) else { continue };
             let at = Builder::before(module, call);
@@ -49,10 +61,47 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
                 let site = runtime.site(at);
                 limit = runtime.call(at, "rt.descend", &[limit, site], Some(int64)).result(0);
             }
-            call.set_operands(&[call.operands(), vec![limit]].concat());
+            let mut operands = [call.operands(), vec![limit]].concat();
+            if holding_cycles.contains(cycle) {
+                let constant = |bytes: usize| at.whole_number(int64, bytes as i64);
+                let mut room =
+                    own_room.filter(|_| recurses).unwrap_or_else(|| constant(limits::RECURSION_BYTES));
+                if let Some(&bytes) = held.get(&call) {
+                    let site = runtime.site(at);
+                    room = runtime.call(at, "rt.hold", &[room, constant(bytes), site], Some(int64)).result(0);
+                }
+                operands.push(room);
+            }
+            call.set_operands(&operands);
         }
     }
     Ok(())
+}
+
+fn add_parameter<'m>(module: &'m Module, function: Op<'m>, ty: Type<'m>) -> Value<'m> {
+    let (mut inputs, results) = function_signature(function);
+    inputs.push(ty);
+    set_function_signature(module, function, &inputs, &results);
+    function.remove_attribute("arg_attrs");
+    function.body(0).add_argument(ty, function.location())
+}
+
+/// Each call, with the bytes that the function has allocated before it and not yet freed.
+fn held_at_calls(function: Op<'_>) -> Result<Vec<(Op<'_>, usize)>, Error> {
+    let (mut live, mut total, mut calls) = (FxHashMap::default(), 0, Vec::new());
+    for op in function.walk() {
+        match op.name() {
+            "memref.alloc" => {
+                let bytes = Buffer::of(op.result(0).ty(), op)?.bytes.min(limits::CALL_BYTES);
+                live.insert(op.result(0), bytes);
+                total += bytes;
+            }
+            "memref.dealloc" => total -= live.remove(&op.operand(0)).unwrap_or(0),
+            "func.call" => calls.push((op, total)),
+            _ => {}
+        }
+    }
+    Ok(calls)
 }
 
 fn callee(call: Op<'_>) -> Option<&str> {

@@ -8,7 +8,7 @@ use super::options::CommandLine;
 use super::{conclude, output};
 use crate::api::{Error, ErrorKind};
 use crate::runtime::standby;
-use crate::syntax;
+use crate::syntax::OpenInput;
 use command::Flow;
 use lines::{Line, Lines};
 use std::io::{self, IsTerminal};
@@ -60,18 +60,19 @@ fn cannot_fork(cause: io::Error) -> Error {
 
 /// Reads lines until they make a whole input. Gives `None` at the end.
 fn read_input(lines: &mut Lines) -> Result<Option<String>, Error> {
-    let mut input = String::new();
+    let (mut input, mut open) = (String::new(), OpenInput::default());
     loop {
         match lines.read(if input.is_empty() { "toy> " } else { "...> " })? {
-            Line::Text(text) => input += &(text + "\n"),
-            Line::Cancelled => input.clear(),
+            Line::Text(text) if input.is_empty() && text.trim().is_empty() => {}
+            Line::Text(text) => {
+                input += &format!("{text}\n");
+                if !open.continues_after(&text) {
+                    lines.remember(input.trim_end());
+                    return Ok(Some(input));
+                }
+            }
+            Line::Cancelled => (input, open) = Default::default(),
             Line::End => return Ok(Some(input).filter(|unfinished| !unfinished.is_empty())),
-        }
-        if input.trim().is_empty() {
-            input.clear();
-        } else if !syntax::is_unfinished(&input) {
-            lines.remember(input.trim_end());
-            return Ok(Some(input));
         }
     }
 }

@@ -15,22 +15,17 @@ mod rules;
 mod types;
 
 use crate::diagnostics::{Diagnostic, Sources};
-use crate::dialect::{self, Function, SymbolNames, ToyOp};
-use crate::ir::{Block, Builder, Module, Op, Type};
-use crate::{limits, model};
+use crate::dialect::{Function, SymbolNames, ToyOp};
+use crate::ir::{self, Block, Builder, Module, Op, Type};
+use crate::limits;
 use rustc_hash::FxHashMap;
 use types::{Check, describe};
 
 /// How many of the calls that led to an error are shown.
 const CALLS_SHOWN: usize = 8;
 
-/// Without `arguments`, the entry's parameters must state their shapes.
-pub fn infer_shapes(
-    module: &Module,
-    entry: &str,
-    arguments: Option<&[model::Type]>,
-    sources: &Sources,
-) -> Result<(), Diagnostic> {
+/// The entry's parameters must state their shapes.
+pub fn infer_shapes(module: &Module, entry: &str, sources: &Sources) -> Result<(), Diagnostic> {
     let originals = module.body().ops();
     let mut inference = Inference {
         module,
@@ -50,11 +45,7 @@ pub fn infer_shapes(
     let Some(&original) = inference.originals.get(entry) else {
         return Err(Diagnostic::unplaced(format!("there is no function named '{entry}'")));
     };
-    let arguments = match arguments {
-        Some(types) => types.iter().map(|ty| dialect::mlir_type(module, ty)).collect(),
-        None => original.parameter_types(),
-    };
-    inference.specialise(original, arguments, original.0)?.function.set_public(module, true);
+    inference.specialise(original, original.parameter_types(), original.0)?.function.set_public(module, true);
     originals.into_iter().for_each(|op| module.erase(op));
     Ok(())
 }
@@ -211,8 +202,8 @@ impl<'m> Inference<'m> {
     }
 
     fn error(&self, op: Op<'m>, message: String) -> Diagnostic {
-        let mut error =
-            Diagnostic { span: op.location().span(self.sources), ..Diagnostic::unplaced(message) };
+        let place = op.location().place().map(|place| (place.file.to_owned(), place.line, place.column));
+        let mut error = ir::Error { message, place }.to_diagnostic(self.sources);
         for &call in self.calls.iter().rev().take(CALLS_SHOWN) {
             if let Some(callee) = ToyOp::callee(call) {
                 let arguments = types::describe_all(&call.operand_types(), ", ");

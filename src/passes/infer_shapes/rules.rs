@@ -38,11 +38,10 @@ impl<'m> Rules<'m> {
             return Ok(size);
         }
         let sizes = ty.shape().unwrap_or_default();
-        let mut lengths = sizes.iter().map(|size| size.known().unwrap_or(1).max(1));
         if sizes.len() > limits::RANK {
             return Err(format!("a tensor may have at most {} axes", limits::RANK));
         }
-        if lengths.try_fold(1, usize::checked_mul).is_none_or(|count| count > limits::ELEMENTS) {
+        if limits::has_too_many_elements(sizes.iter().filter_map(|size| size.known())) {
             return Err(format!("{ty} has too many elements"));
         }
         let (mut leaves, mut depth) = (0, 0);

@@ -129,3 +129,33 @@ fn any_functions_name_is_a_value() {
     );
     rejects("extern def f(x: f64<2>); def main() {}", "only scalars");
 }
+
+#[test]
+fn the_names_in_a_function_that_nothing_calls_are_checked() {
+    for (body, expected) in [
+        ("return x + typo;", "unknown name `typo`"),
+        ("if x[0] > N { for i in 0:N { missing(i); } }", "unknown function `missing`"),
+        ("if x.a { return; } { var t = 1; } print(t);", "unknown name `t`"),
+        ("var y[i] = sum[k](x[i, k]); print(k);", "unknown name `k`"),
+        ("var x = 1;", "already declared"),
+    ] {
+        rejects(&format!("def unused(x: <N>) {{ {body} }} def main() {{}}"), expected);
+    }
+}
+
+#[test]
+fn what_a_constant_could_leave_out_is_not_checked_in_such_a_function() {
+    for body in [
+        "if n > 0 { print(typo); }",
+        "if N == 1 { return; } print(typo);",
+        "if shape(x)[0] > 1 && typo { while n < 0 { typo(); } }",
+        "var f = || typo; var y: <M> = x; print(if n == M { typo } else { x[:, newaxis] });",
+        "for item in x { typo(); }",
+        "var add = f(x); return add; typo();",
+    ] {
+        prints(
+            &format!("def unused(x: <N>, const n, f) {{ {{ {body} }} }} def main() {{ print(1); }}"),
+            "1.",
+        );
+    }
+}

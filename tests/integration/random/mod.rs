@@ -1,15 +1,7 @@
 //! Random programs, compiled at each level and thread count, and compared with the reference.
 //!
 //! A failure is shrunk and saved under `target/tmp/random`. A program that crashes the process is
-//! left there as it was. For a long run:
-//!
-//! ```text
-//! TOY_RANDOM_SEED=1000 TOY_RANDOM_COUNT=20000 TOY_RANDOM_SIZE=small TOY_RANDOM_CPU=native,x86-64 \
-//!     cargo test --release --test integration random::campaign -- --ignored --nocapture
-//! ```
-//!
-//! The size is `small`, `medium` or `large`. Each seed picks one of the processors, and a small
-//! program's one level. `TOY_RANDOM_SHRINK` limits the attempts at shrinking.
+//! left there as it was. docs/testing.md shows how to run a long campaign.
 
 mod choices;
 mod compare;

@@ -1,0 +1,126 @@
+//! The types of a function's results: as it states them, and as its `return` statements agree on them.
+
+use super::annotation::{Pattern, Slot};
+use super::operand::{Operand, describe};
+use super::scopes::Binding;
+use super::statement::Flow;
+use super::tree::{Block, Expr, StatementKind};
+use super::{Analyzer, Argument, Checked, build, convert, counted};
+use crate::diagnostics::{Diagnostic, Span};
+use crate::model::{Element, Type};
+use crate::syntax::ast;
+
+/// The stated results of the function being analysed, with the names that they can see.
+pub struct Stated<'a> {
+    pub annotations: &'a [ast::Annotation],
+    pub signature: Vec<Binding<'a>>,
+}
+
+impl<'a> Analyzer<'a> {
+    /// The types that annotations state, and whether they are certain.
+    ///
+    /// Where they leave something open, as `-> Point` may, a recursive call needs a guess: the type of
+    /// a parameter, or else `f64`. The first `return` improves on it, and the last checks it.
+    pub fn stated_results(
+        &mut self,
+        annotations: &'a [ast::Annotation],
+        arguments: &[Argument],
+    ) -> Checked<(Option<Vec<Type>>, bool)> {
+        let given = arguments.iter().filter_map(|argument| match argument {
+            Argument::Typed(ty) => Some(ty),
+            Argument::Constant(_) => None,
+        });
+        let (mut results, mut are_certain) = (Vec::new(), true);
+        for annotation in annotations {
+            let stated = self.stated_type(annotation)?;
+            are_certain &= stated.is_some();
+            results.push(match (stated, self.pattern(annotation)?) {
+                (Some(ty), _) => Some(ty),
+                (None, Pattern::Struct(definition)) => {
+                    let is_alike = |ty: &&Type| matches!(ty, Type::Struct(record) if record.name == definition.name.text);
+                    given.clone().find(is_alike).cloned().or(self.fill_in(Some(annotation), Some(Element::F64), 0)?)
+                }
+                (None, _) => {
+                    let first = given.clone().filter_map(Type::as_tensor).find(|ty| !ty.shape.is_empty());
+                    self.fill_in(Some(annotation), Some(first.map_or(Element::F64, |ty| ty.element)), 0)?
+                }
+            });
+        }
+        Ok((results.into_iter().collect(), are_certain))
+    }
+
+    /// Adds a `Return` whose values [`fill_returns`] puts in later.
+    pub fn return_statement(
+        &mut self,
+        exprs: &'a [ast::Expr],
+        span: Span,
+        block: &mut Block,
+    ) -> Checked<Flow> {
+        let values = self.values(exprs, block)?.into_iter().map(|value| value.fixed("returned"));
+        let mut values: Vec<_> = values.collect::<Checked<_>>()?;
+        if let Some(Stated { annotations, signature }) = &self.frame.stated {
+            if values.len() != annotations.len() {
+                let message =
+                    format!("this returns {}, not {}", counted(values.len(), "value"), annotations.len());
+                return Err(Diagnostic::at(span, message)
+                    .with_note("the results are stated here", annotations[0].span));
+            }
+            let slots = values.into_iter().zip(*annotations);
+            let slots = slots
+                .map(|(value, annotation)| Slot { value, annotation: Some(annotation), name: None })
+                .collect();
+            let typed = self.in_signature(&signature.clone(), |analyzer| analyzer.conform_all(slots))?;
+            if let Some(own) = self.frame.function.filter(|&own| self.functions[own].early_call.is_none()) {
+                self.functions[own].results = Some(typed.iter().map(|value| value.ty.clone()).collect());
+            }
+            values = typed.into_iter().map(Operand::Typed).collect();
+        }
+        self.frame.returns.push((values, span));
+        block.push(build::statement(StatementKind::Return(Vec::new()), span));
+        Ok(Flow::Jumps)
+    }
+}
+
+/// The types on which all returns agree, and each return's values in those types.
+pub fn agree(returns: Vec<(Vec<Operand>, Span)>) -> Checked<(Vec<Type>, Vec<Vec<Expr>>)> {
+    let (count, first) = returns.first().map_or((0, Span::default()), |(values, span)| (values.len(), *span));
+    if let Some((values, span)) = returns.iter().find(|(values, _)| values.len() != count) {
+        let message =
+            format!("this returns {}, but an earlier `return` gives {count}", counted(values.len(), "value"));
+        return Err(Diagnostic::at(*span, message).with_note("the earlier one", first));
+    }
+    let column = |position: usize| returns.iter().map(|(values, _)| &values[position]).collect::<Vec<_>>();
+    let types =
+        (0..count).map(|position| convert::agreed_type(&column(position))).collect::<Checked<Vec<_>>>()?;
+    let typed_at = |position: usize| {
+        column(position).into_iter().find(|value| value.as_weak().is_none()).map(Operand::span)
+    };
+    let sources: Vec<_> = (0..count).map(|position| typed_at(position).unwrap_or(first)).collect();
+    let adopt = |(value, (ty, &source)): (Operand, (&Type, &Span))| {
+        let (given, span) = (value.to_string(), value.span());
+        convert::adopt(value, ty)?.ok_or_else(|| {
+            Diagnostic::at(span, format!("this returns {given}, but another `return` gives {}", describe(ty)))
+                .with_note("the other one", source)
+        })
+    };
+    let typed = returns
+        .into_iter()
+        .map(|(values, _)| values.into_iter().zip(types.iter().zip(&sources)).map(adopt).collect());
+    let typed = typed.collect::<Checked<_>>()?;
+    Ok((types, typed))
+}
+
+/// Gives each `Return` its values, in the order in which they were analysed.
+pub fn fill_returns(block: &mut Block, returns: &mut impl Iterator<Item = Vec<Expr>>) {
+    for statement in block {
+        match &mut statement.kind {
+            StatementKind::Return(values) => *values = returns.next().expect("each return was recorded"),
+            StatementKind::If(_, then, otherwise) => {
+                fill_returns(then, returns);
+                fill_returns(otherwise, returns);
+            }
+            StatementKind::While(_, body) | StatementKind::For { body, .. } => fill_returns(body, returns),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Programs near and past the limits, under a cap on memory.
+
+use crate::workshop::{Workshop, outcome, succeed};
+use std::process::Command;
+
+const RUNS: [&str; 3] = ["-emit=reference", "-emit=jit", "-opt"];
+
+fn capped(workshop: &Workshop, options: &str) -> Command {
+    let mut command = workshop.command("prlimit --as=8000000000");
+    command.arg(env!("CARGO_BIN_EXE_toyc")).args(options.split_whitespace());
+    command
+}
+
+#[track_caller]
+fn assert_refused(name: &str, text: &str, options: &str, expected: &str) {
+    let output = outcome(&mut capped(&Workshop::with(&[(name, text)]), &format!("{name} {options}")));
+    let said = String::from_utf8(output.stderr).unwrap();
+    let first_line = said.lines().next().unwrap_or_default();
+    assert_eq!(output.status.code(), Some(1), "{options}: {said}");
+    assert!(
+        first_line.starts_with(&format!("{name}:")) && first_line.contains(expected),
+        "{options}: {said}"
+    );
+    assert!(said.len() < 4000, "{options}: {said}");
+}
+
+#[track_caller]
+fn assert_prints(source: &str, expected: &str) {
+    let workshop = Workshop::with(&[("t.toy", source)]);
+    for mode in RUNS {
+        assert_eq!(succeed(&mut capped(&workshop, &format!("t.toy {mode}"))), expected, "{mode}");
+    }
+}
+
+/// How many regions lie around the innermost op of a program's `toy` dialect.
+fn nesting(source: &str) -> usize {
+    let text = Workshop::with(&[("t.toy", source)]).run("toyc t.toy -emit=mlir");
+    text.lines().map(|line| (line.len() - line.trim_start().len()) / 2).max().unwrap()
+}
+
+fn repeated(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect()
+}
+
+#[test]
+fn a_long_chain_of_branches_takes_one_arm_and_nests_little() {
+    let arms = repeated(200, |n| match n % 3 {
+        0 => format!("else if x <= {n} {{ return {n}; }}\n"),
+        _ => format!("else if x <= {n} {{ y += {n}; x = 199; }}\n"),
+    });
+    let source = format!(
+        "def pick(x: i64) {{ var y: i64 = 1000; if x < 0 {{}} {arms} else {{ y = -1; }} return y; }}
+         def main() {{ println(pick(-5), pick(1), pick(23), pick(24), pick(100), pick(198), pick(200)); }}"
+    );
+    assert_prints(&source, "1000 1001 1023 24 1100 198 -1\n");
+    assert!(nesting(&source) < 50);
+}
+
+#[test]
+fn a_long_chain_whose_arms_all_return_needs_nothing_after_it() {
+    let arms = repeated(48, |n| format!("if x == {n} {{ return {n}; }} else "));
+    let source =
+        format!("def f(x: i64) -> i64 {{ {arms} {{ return -1; }} }} def main() {{ println(f(47), f(48)); }}");
+    assert_prints(&source, "47 -1\n");
+}
+
+#[test]
+fn a_long_run_of_jumps_takes_the_first_and_nests_little() {
+    let jumps = repeated(250, |n| {
+        let jump = ["continue", "break", "return passed"][n % 3];
+        format!("if x + i == {n} {{ {jump}; }} passed += 1;\n")
+    });
+    let source = format!(
+        "def f(x: i64) {{ var passed: i64 = 0; for i in 0:2 {{ {jumps} }} return -passed; }}
+         def main() {{ println(f(2), f(99), f(100), f(101), f(249), f(250)); }}"
+    );
+    assert_prints(&source, "2 -199 -100 101 -499 -500\n");
+    assert!(nesting(&source) < 50);
+}
+
+#[test]
+fn a_runaway_recursion_that_holds_tensors_ends_before_memory_does() {
+    let source =
+        "def f(n: i64) -> f64 { var held = zeros([2 ** 17]); held[n] = 1; return f(n + 1) + held[n // 2]; }
+                  def main() { print(f(0)); }";
+    for mode in ["-emit=reference", "-opt"] {
+        assert_refused("t.toy", source, mode, "the recursion is too deep");
+    }
+}
+
+#[test]
+fn a_tensor_that_a_recursion_only_passes_on_does_not_count_against_it() {
+    assert_prints(
+        "def total(a, i: i64) -> i64 { if i < 0 { return 0; } return total(a, i - 1) + a[i]; }
+         def main() { println(total(arange(1000000), 19999)); }",
+        "199990000\n",
+    );
+}
+
+#[test]
+fn runaway_specialisation_on_large_constants_is_brief() {
+    for constant in [format!("\"{}\"", "x".repeat(1 << 20)), format!("[{}]", "1,".repeat(1 << 12))] {
+        let source = format!("def f(const c, const n) {{ f(c, n + 1); }} def main() {{ f({constant}, 0); }}");
+        let expected = if constant.starts_with('[') { "runaway specialisation" } else { "operations" };
+        assert_refused("t.toy", &source, "-emit=mlir", expected);
+    }
+}
+
+#[test]
+fn a_file_of_too_many_tokens_is_not_parsed() {
+    assert_refused("t.toy", &";".repeat(10_000_001), "-emit=ast", "limit of 10000000 tokens");
+}
+
+#[test]
+fn mlir_that_its_own_parser_cannot_survive_is_refused() {
+    for (text, expected) in [
+        (format!("module attributes {{a.b = {}", "[".repeat(5_000_000)), "nesting"),
+        ("func.func @main() { return %0#2147483647 : i64 }".into(), "so many results"),
+        ("#a = distinct[0]<#missing>".into(), ""),
+        ("llvm.func @f(%s: !llvm.struct<(i8)>) { llvm.extractvalue %s[0] : i8 }".into(), ""),
+        (
+            r#"toy.func @main() { toy.generic_call @f() : () -> () loc("a.toy":3:4) toy.return }"#.into(),
+            "(at a.toy:3:4)",
+        ),
+        (
+            "llvm.func @main() { %n = llvm.mlir.constant(1) : i64
+               llvm.alloca %n x i8 {alignment = 281474976710656} : (i64) -> !llvm.ptr  llvm.return }"
+                .into(),
+            "huge alignment",
+        ),
+        ("toy.func @other() { toy.return }".into(), "no function named 'main'"),
+    ] {
+        assert_refused("t.mlir", &text, "-emit=llvm", expected);
+    }
+}
