@@ -1,7 +1,10 @@
 //! Programs near and past the limits, under a cap on memory.
 
 use crate::workshop::{Workshop, outcome, succeed};
+use std::fs::File;
 use std::process::Command;
+use std::thread;
+use toyc::Program;
 
 const RUNS: [&str; 3] = ["-emit=reference", "-emit=jit", "-opt"];
 
@@ -131,5 +134,60 @@ fn mlir_that_its_own_parser_cannot_survive_is_refused() {
         ("toy.func @other() { toy.return }".into(), "no function named 'main'"),
     ] {
         assert_refused("t.mlir", &text, "-emit=llvm", expected);
+    }
+}
+
+/// Statements that pass a limit, each with a part of its error.
+fn past_the_limits() -> Vec<(String, &'static str)> {
+    vec![
+        (format!("print({}1{});", "(".repeat(50_000), ")".repeat(50_000)), "nesting"),
+        (format!("print(1{});", " + 1".repeat(100_001)), "chains more"),
+        (format!("print(zeros([{}]));", "1, ".repeat(33)), "rank"),
+        ("print(ones([2 ** 40, 2 ** 40]));".into(), "elements"),
+        ("grow(1);".into(), "runaway specialisation"),
+        (
+            "var a = zeros([2 ** 45]); for i in 1:3 { a[i] = a[i - 1] + 1; } print(a[2]);".into(),
+            "out of memory",
+        ),
+    ]
+}
+
+const GROW: &str = "def grow(const n) { grow(n + 1); }";
+
+#[test]
+fn the_repl_goes_on_after_each_limit() {
+    let lines: String = past_the_limits().iter().map(|(statement, _)| format!("{statement}\n")).collect();
+    let workshop = Workshop::with(&[("input", &format!("{GROW}\n{lines}println(i64(7));\n"))]);
+    let output = outcome(capped(&workshop, "--repl").stdin(File::open(workshop.path("input")).unwrap()));
+    let said = String::from_utf8(output.stderr).unwrap();
+    let errors: Vec<_> =
+        said.lines().filter(|line| line.starts_with("<input") && line.contains("error")).collect();
+    assert_eq!(errors.len(), past_the_limits().len(), "{said}");
+    for (error, (_, expected)) in errors.iter().zip(past_the_limits()) {
+        assert!(error.contains(expected), "{error}");
+    }
+    assert!(output.stdout.ends_with(b"7\n"));
+}
+
+#[test]
+fn the_library_reports_each_limit_on_a_small_stack() {
+    let run = |body: &str| {
+        Program::compile(&format!("{GROW} def main() {{ {body} }}"))?.function("main")?.call(&[])
+    };
+    let host = move || {
+        for (body, expected) in past_the_limits() {
+            let error = run(&body).unwrap_err();
+            assert!(error.location().is_some() && error.to_string().contains(expected), "{error}");
+        }
+    };
+    thread::Builder::new().stack_size(256 << 10).spawn(host).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_flat_sum_is_not_nesting() {
+    let source = format!("def main() {{ var x: i64 = 1; println(x{}); }}", " + x".repeat(4999));
+    let workshop = Workshop::with(&[("t.toy", &source)]);
+    for mode in ["-emit=reference", "-emit=jit"] {
+        assert_eq!(workshop.run(&format!("toyc t.toy {mode}")), "5000\n");
     }
 }
