@@ -146,7 +146,7 @@ fn past_the_limits() -> Vec<(String, &'static str)> {
         ("print(ones([2 ** 40, 2 ** 40]));".into(), "elements"),
         ("grow(1);".into(), "runaway specialisation"),
         (
-            "var a = zeros([2 ** 45]); for i in 1:3 { a[i] = a[i - 1] + 1; } print(a[2]);".into(),
+            "{ var a = zeros([2 ** 45]); for i in 1:3 { a[i] = a[i - 1] + 1; } print(a[2]); }".into(),
             "out of memory",
         ),
     ]
