@@ -153,6 +153,7 @@ impl Codegen<'_> {
         machine: &TargetMachine,
         caller: Caller,
     ) -> Result<llvm::Module<'c>, Diagnostic> {
+        self.check_has_no_assembly()?;
         let mut module = llvm::Module::translate(context, self.module)
             .map_err(|error| error.to_diagnostic(self.sources))?;
         module.set_source_name(self.main_file);
@@ -201,6 +202,16 @@ impl Codegen<'_> {
             glue.run_at_unload(UNLOAD);
         }
         Ok(export)
+    }
+
+    /// No assembler is linked in, and LLVM would end the process for want of one.
+    fn check_has_no_assembly(&self) -> Result<(), Diagnostic> {
+        let root = self.module.op();
+        let whole = root.attribute("llvm.module_asm").map(|_| root);
+        match whole.or_else(|| root.walk().into_iter().find(|op| op.name() == "llvm.inline_asm")) {
+            Some(op) => Err(self.site_of(op).error("inline assembly is not supported")),
+            None => Ok(()),
+        }
     }
 
     fn check_externs_are_foreign(&self, module: &llvm::Module) -> Result<(), Diagnostic> {

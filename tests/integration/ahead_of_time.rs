@@ -97,3 +97,10 @@ fn a_failed_build_says_why_and_leaves_no_file() {
     assert!(said("-emit=obj -o missing/k.o", None).contains("missing/k.o"));
     assert!(said("-emit=exe -o k", None).contains("parameter 'a'"));
 }
+
+#[test]
+fn inline_assembly_is_refused_at_its_line() {
+    let source = "llvm.func @main() {\n  llvm.inline_asm \"nop\", \"\" : () -> ()\n  llvm.return\n}";
+    let said = Workshop::with(&[("p.mlir", source)]).refusal("toyc p.mlir -emit=obj -o p.o");
+    assert!(said.starts_with("p.mlir:2:3: error: inline assembly is not supported"), "{said}");
+}
