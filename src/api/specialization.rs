@@ -152,7 +152,8 @@ impl Specialization {
         let function = self.compiled()?;
         let bound = self.bind(function.signature(), arguments)?;
         let leaves: Vec<_> = bound.iter().map(Bound::leaf).collect();
-        Ok(function.call(&leaves, CallOptions { threads: self.options.threads, capture }))
+        let ending = function.call(&leaves, CallOptions { threads: self.options.threads, capture });
+        Ok(ending.map_err(|stop| self.placed(stop)))
     }
 
     /// The outer error is a failure to start.
@@ -167,6 +168,16 @@ impl Specialization {
         let libraries =
             Libraries::open(&self.options.link).map_err(|error| Error::compile(&self.sources, &[error]))?;
         on_large_stack(|| Ok(reference::run(tree, values, &libraries, printed)))
+    }
+
+    /// An error from no one operation, such as a result that cannot be allocated, is the entry's.
+    fn placed(&self, stop: Stop) -> Stop {
+        match (stop, &self.code) {
+            (Stop::Error(error), Code::Tree(tree, _)) if error.span.is_none() => {
+                Stop::Error(Diagnostic { span: Some(tree.functions[tree.entry.0].span), ..error })
+            }
+            (stop, _) => stop,
+        }
     }
 
     pub(crate) fn stopped(&self, stop: Stop) -> Error {

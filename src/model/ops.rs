@@ -132,6 +132,12 @@ impl Elementwise {
         self.row().domain
     }
 
+    /// Whether, on floats, it takes a polynomial or a call of the C library.
+    pub fn is_transcendental(self) -> bool {
+        use Elementwise::*;
+        matches!(self, Exp | Log | Log1p | Sin | Cos | Tanh | Erf | Atan2 | Pow)
+    }
+
     /// Whether Toy programs call it by name.
     pub fn is_builtin(self) -> bool {
         self.row().is_builtin

@@ -142,3 +142,10 @@ fn a_transposition_narrower_than_a_vector_both_ways_stays_inside_its_tensor() {
         assert_main_prints("", &body, "1.000000 2.000000 2.000000");
     }
 }
+
+#[test]
+fn a_term_that_is_the_same_in_every_lane_counts_once_for_each() {
+    let body = "return sum[k in 0:1024](x[k // 64]) + prod[k in 0:64](x[k // 64 + 1]) % 1000 + sum[k in 0:64](x[k // 64 + 2]);";
+    let f = opaque("x: i64<16>", "x", "i64", body);
+    assert_main_prints(&f, "println(f(arange(16), 0));", "7809");
+}

@@ -191,3 +191,10 @@ fn a_flat_sum_is_not_nesting() {
         assert_eq!(workshop.run(&format!("toyc t.toy {mode}")), "5000\n");
     }
 }
+
+#[test]
+fn a_result_too_large_to_allocate_is_an_error_at_its_function() {
+    for mode in RUNS {
+        assert_refused("t.toy", "def main() { return ones([100000, 100000]); }", mode, "out of memory");
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::Generator;
 use super::instructions::lanes_of;
+use crate::dialect::attributes;
 use crate::ir::{AffineExpr, Attribute, Type, Value};
 use crate::lower::loops::{Block, Buffer, Expr, Index, Loop, Node, Order, Statement};
 use crate::model::Element;
@@ -206,7 +207,7 @@ impl<'m> Generator<'_, 'm> {
         self.restore(&carried, &state);
         (self.at.op("scf.parallel"))
             .operand_segments(&[&[start], &[stop], &[step], &[]])
-            .attribute("toy.uneven", uneven.then(|| Attribute::unit(module)))
+            .attribute(attributes::UNEVEN, uneven.then(|| Attribute::unit(module)))
             .region(body)
             .build();
     }

@@ -13,7 +13,7 @@ mod symbols;
 use super::Options;
 use super::loops::{self, Buffer, Expr, Index, Map, Plan};
 use super::sites::Sites;
-use crate::dialect;
+use crate::dialect::{self, attributes};
 use crate::ir::{self, Attribute, Builder, Op, Type, Value};
 use crate::model::{Element, shape};
 pub use symbols::Symbols;
@@ -94,7 +94,7 @@ pub fn build_function<'m>(
 /// Keeps what callers and debuggers need to know of the toy function.
 fn describe<'m>(module: &'m ir::Module, source: dialect::Function<'m>, built: Op<'m>) {
     if source.source_name() != source.name() {
-        built.set_attribute("toy.name", Attribute::string(module, source.source_name()));
+        built.set_attribute(attributes::NAME, Attribute::string(module, source.source_name()));
     }
     if !source.is_public() {
         return;
@@ -104,8 +104,11 @@ fn describe<'m>(module: &'m ir::Module, source: dialect::Function<'m>, built: Op
     if !parameters.is_empty() || !results.is_empty() {
         let names: Vec<_> =
             source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
-        built.set_attribute("toy.type", Attribute::of_type(Type::function(module, &parameters, &results)));
-        built.set_attribute("toy.parameters", Attribute::array(module, &names));
+        built.set_attribute(
+            attributes::TYPE,
+            Attribute::of_type(Type::function(module, &parameters, &results)),
+        );
+        built.set_attribute(attributes::PARAMETERS, Attribute::array(module, &names));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The module's globals and C declarations, each made once.
 
 use crate::dialect::Function;
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Block, Builder, Location, Module, Op, Type};
 use crate::lower::loops::{Map, Set};
 use crate::model::{Tensor, shape};
@@ -61,7 +62,7 @@ impl<'m> Symbols<'m> {
         if !self.externs.contains_key(&key) {
             let name = self.unique(symbol);
             let declaration = function(self.at_end(location), &name, signature, None);
-            declaration.set_attribute("toy.extern", Attribute::string(self.module, symbol));
+            declaration.set_attribute(attributes::EXTERN, Attribute::string(self.module, symbol));
             self.externs.insert(key.clone(), name);
         }
         Attribute::symbol(self.module, &self.externs[&key])

@@ -19,7 +19,7 @@ pub fn expand(plan: &Plan, op: Op, operands: &[Expr], optimize: bool) -> Option<
         (Op::Map(Pow), &[a, b]) if !is_float => Some(arithmetic::integer_power(plan, a, b)),
         (Op::Map(Abs), &[x]) if !is_float => Some(arithmetic::integer_abs(plan, x)),
         (Op::Map(IsNan), &[x]) => Some(plan.binary(Ne, x, x)),
-        (Op::Map(op @ (Exp | Log | Log1p | Sin | Cos | Tanh | Erf | Atan2 | Pow)), _) => {
+        (Op::Map(op), _) if op.is_transcendental() => {
             let formula = if optimize { math::inline(plan, op, operands) } else { None };
             Some(formula.unwrap_or_else(|| plan.apply(Op::Library(op), operands)))
         }

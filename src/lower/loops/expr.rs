@@ -71,7 +71,7 @@ pub enum Op {
     Concatenate {
         lanes: usize,
     },
-    /// A run of the operand's lanes.
+    /// A run of the operand's lanes. A scalar is the same in all of them.
     Part {
         first: usize,
         lanes: usize,

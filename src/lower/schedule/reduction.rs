@@ -6,7 +6,7 @@
 
 use super::nest::join;
 use super::piece;
-use crate::lower::loops::{Block, Expr, Index, Map, Node, Plan, Reduce};
+use crate::lower::loops::{Block, Expr, Index, Map, Node, Op, Plan, Reduce};
 use crate::model::Elementwise::{Add, And, Maximum, Minimum, Or};
 
 /// No running total of floats takes more terms than twice this.
@@ -70,9 +70,12 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
             .find(|&totals| totals <= most_totals && trips >= 4 * totals * lanes)
             .unwrap_or(1);
     let identity = plan.identity(reduce.op, plan.element(reduce.body));
-    let across = |total, vector| match plan.lanes(vector) {
-        1 => plan.binary(reduce.op, total, vector),
-        _ => plan.binary(reduce.op, total, plan.intern(Node::Across(reduce.op, vector))),
+    let across = |total, mut vector, lanes| {
+        // Terms such as `x[k // 8]` can come out the same in every lane, and each still counts.
+        if plan.lanes(vector) < lanes {
+            vector = plan.apply(Op::Part { first: 0, lanes }, &[vector]);
+        }
+        plan.binary(reduce.op, total, plan.intern(Node::Across(reduce.op, vector)))
     };
     let steps = |start, count, width: usize, most: Option<usize>| {
         let step = most
@@ -84,7 +87,7 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
         let last = plan.add(plan.size(trips - wide), plan.lane(wide));
         let init = plan.substitute(reduce.body, [(reduce.index, last)]);
         let rest = steps(plan.int(0), plan.size((trips - 1) / wide), wide, None);
-        return Some(across(reduce.init, over(plan, reduce, init, rest)));
+        return Some(across(reduce.init, over(plan, reduce, init, rest), wide));
     }
     let (mut total, mut done, mut left) = (reduce.init, plan.int(0), plan.index(reduce.index).capacity);
     let mut widths = vec![wide, lanes, 1];
@@ -95,7 +98,7 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
         if plan.known_extent(part.0) != Some(0) {
             total = match width {
                 1 => over(plan, reduce, total, part),
-                _ => across(total, over(plan, reduce, identity, part)),
+                _ => across(total, over(plan, reduce, identity, part), width),
             };
         }
         (done, left) = (plan.advance(done, plan.most(count, plan.int(0)), width as i64), Some(width - 1));
