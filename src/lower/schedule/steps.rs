@@ -19,6 +19,8 @@ use std::ops::Range;
 const STEPS: Range<usize> = 4..17;
 const MOST_STATEMENTS: usize = 16;
 const MOST_REACH: i64 = 4;
+/// A band for the first-level cache pays only if its margins are a small part of it.
+const LEAST_FIRST_LEVEL_ROWS: usize = 512;
 
 /// A kernel that stores a fixed range of rows.
 struct Stage<'a> {
@@ -115,10 +117,6 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
     let rows = stages.iter().map(|stage| stage.rows.end).max()?.max(1) as usize;
     let bytes = effects.touched().map(|buffer| plan.buffer(buffer).bytes()).fold(0, usize::saturating_add);
     let (cache, period) = (plan.machine.l2_bytes, period(body, &effects.writes)?);
-    if bytes < 4 * cache {
-        return None;
-    }
-    // If a band does not fit the second-level cache, the third may still keep it from memory.
     let band = |cache: usize| {
         let height = (cache / bytes.div_ceil(rows)).min(rows / 2);
         let most = height.checked_sub(reach)? / (2 * layers * reach).max(1);
@@ -127,7 +125,12 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
         let leftover = |steps: &usize| plan.known_extent(whole.index).is_some_and(|trips| trips % steps != 0);
         Some((height, counts.min_by_key(leftover)?))
     };
-    let (height, steps) = band(cache).or_else(|| band(16 * cache).filter(|_| bytes > 32 * cache))?;
+    let (height, steps) = match plan.machine.l1_bytes {
+        // If a band does not fit the second-level cache, the third may still keep it from memory.
+        _ if bytes >= 4 * cache => band(cache).or_else(|| band(16 * cache).filter(|_| bytes > 32 * cache))?,
+        first if bytes >= 3 * first => band(first).filter(|band| band.0 >= LEAST_FIRST_LEVEL_ROWS)?,
+        _ => return None,
+    };
     plan.site.set(whole.site);
     plan.notes
         .add(whole.site, format!("tiled in time: bands of {height} rows go through {steps} steps at once"));

@@ -76,6 +76,7 @@ idioms!(
     recurrence,
     row_by_row,
     symmetric,
+    time_steps,
     transposition,
     windows
 );
