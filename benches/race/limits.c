@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
@@ -41,8 +42,9 @@ static double read_memory(size_t bytes) {
   for (size_t pass = 0; pass < passes; pass++) {
     const Vector *own = memory + share * omp_get_thread_num();
     Vector total[4] = {sink};
-    for (size_t i = 0; i < share; i += 4)
-      for (int c = 0; c < 4; c++) total[c] += own[i + c];
+    // Four streams, since memory serves one alone more slowly.
+    for (size_t i = 0; i < share / 4; i++)
+      for (int c = 0; c < 4; c++) total[c] += own[c * (share / 4) + i];
     sink = total[0] + total[1] + total[2] + total[3];
   }
   return (double)bytes * passes;
@@ -71,8 +73,10 @@ static double best_rate(double (*work)(size_t), size_t size) {
 }
 
 int main(void) {
-  memory = aligned_alloc(VECTOR_BYTES, MOST_BYTES);
+  memory = aligned_alloc(2 << 20, MOST_BYTES);
   if (!memory) return perror("limits"), 1;
+  // NumPy asks for huge pages too.
+  madvise(memory, MOST_BYTES, MADV_HUGEPAGE);
   for (size_t i = 0; i < MOST_BYTES / VECTOR_BYTES; i++) memory[i] = (Vector){0} + one;
 
   printf("%f\n", best_rate(multiply_add, 20000000));

@@ -1,18 +1,20 @@
 //! Lets threads share a loop that counts into a small table, by giving each part a table of its own.
 //!
 //! ```text
-//!                                    for part { own = 0; for i in part { own[p[i]] += 1 }; all[part] = own }
+//!                                    for part { all[part] = 0; for i in part { all[part, p[i]] += 1 } }
 //! for i { count[p[i]] += 1 }   =>    count += sum[part] all[part]
 //! ```
 //!
 //! Only integers qualify, since floats must be added in the order written.
 
-use super::{piece, repeat};
+use super::{padded, piece, repeat};
 use crate::lower::loops::{Access, Block, Buffer, Kernel, Loop, Order, Plan, Reduce, Statement};
 use crate::lower::optimize::split_update;
 use crate::model::Elementwise;
 
 const MOST_PARTS: usize = 16;
+/// So many iterations are written out. One load that often meets a recent store is made to wait for all.
+const GROUP: i64 = 8;
 /// A part does at least this much work, and this much for each element of its table.
 const LEAST_PART_WORK: f64 = 50_000.0;
 const LEAST_WORK_PER_ELEMENT: f64 = 16.0;
@@ -75,18 +77,27 @@ fn in_parts(plan: &Plan, whole: &Loop) -> Option<Block> {
     let axes: Vec<_> = info.shape.iter().map(|&size| plan.axis(size)).collect();
     let at = |buffer, part: &[_]| Access { buffer, subscripts: [part, &plan.points(&axes)].concat() };
     let store = |target, value| Kernel { axes: axes.clone(), target, value, sites: vec![whole.site] };
-    let all = block.declare(plan.temporary(info.element, [&[plan.trips(index)], &info.shape[..]].concat()));
+    // The tables share no cache line.
+    let mut shape = [&[plan.trips(index)], &info.shape[..]].concat();
+    shape[info.shape.len()] = padded(shape[info.shape.len()], info.element);
+    let all = block.declare(plan.temporary(info.element, shape));
     block.append(repeat(plan, plan.extent(index), Order::Independent, |part| {
-        let mut body = Block::default();
-        let own = body.declare(plan.temporary(info.element, info.shape.clone()));
-        body.push(store(at(own, &[]), plan.identity(op, info.element)));
-        let (index, value) = piece(plan, plan.size(trips), size, part);
-        let value = plan.add(plan.index(whole.index).start, value);
-        let mut counting =
-            Loop { index, body: plan.substitute_block(&whole.body, [(whole.index, value)]), ..*whole }.into();
-        plan.rename(&mut counting, table, own);
-        body.push(counting);
-        body.push(store(at(all, &[part]), plan.load(at(own, &[]))));
+        let mut body = Block::from(store(at(all, &[part]), plan.identity(op, info.element)));
+        let length = plan.extent(piece(plan, plan.size(trips), size, part).0);
+        let first = plan.advance(plan.index(whole.index).start, part, size as i64);
+        let run = |start, count| {
+            let iteration = |step| plan.substitute_block(&whole.body, [(whole.index, plan.add(start, step))]);
+            repeat(plan, count, Order::Serial, iteration)
+        };
+        let (groups, group) = (plan.divide(length, GROUP), |number| plan.advance(first, number, GROUP));
+        body.append(repeat(plan, groups, Order::Serial, |number| run(group(number), plan.int(GROUP))));
+        body.append(run(group(groups), plan.modulo(length, GROUP)));
+        for statement in &mut body.statements {
+            plan.redirect(statement, &|access| {
+                let subscripts = [&[part], &access.subscripts[..]].concat();
+                (access.buffer == table).then_some(Access { buffer: all, subscripts })
+            });
+        }
         body
     }));
     let (init, body) = (plan.load(at(table, &[])), plan.load(at(all, &[plan.at(index)])));
