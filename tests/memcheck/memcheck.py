@@ -46,8 +46,8 @@ def flags_for(kernel: Path, elements: int) -> list[str]:
     declared = re.findall(r"(\w+): (\w+)<(.*?)>", parameters)
     tensors = [(name, element, re.findall(r"\w+", sizes)) for name, element, sizes in declared]
     rank = max(sum(not size.isdigit() for size in sizes) for _, _, sizes in tensors)
-    if kernel.parent == POLYBENCH:
-        rank = max(rank, 2)  # Some of these take cubic time on a vector.
+    if kernel.parent == POLYBENCH or any(len(sizes) > 1 for _, _, sizes in tensors):
+        rank = max(rank, 2)  # Some take cubic time on a vector, or quadratic time on a list of points.
     names = dict.fromkeys(size for _, _, sizes in tensors for size in sizes if not size.isdigit())
     chosen = dict(zip(names, map(str, primes_from(max(5, round(elements ** (1 / rank))))), strict=False))
     flags = [f"--arg={name}=3" for name in re.findall(r"const (\w+)", parameters)]
