@@ -63,8 +63,8 @@ fn some_argument(parameter: &ParameterInfo) -> Argument {
     if parameter.is_const {
         return Argument::Constant(Constant::from_tensor(&toyc_fuzz::model::Tensor::scalar(3)));
     }
-    let square = || TensorType::new(parameter.element.unwrap_or(Element::F64), &[4, 4]);
-    Argument::Typed(Type::Tensor(parameter.stated.clone().unwrap_or_else(square)))
+    let square = || Type::Tensor(TensorType::new(parameter.accepts.element.unwrap_or(Element::F64), &[4, 4]));
+    Argument::Typed(parameter.accepts.stated.clone().unwrap_or_else(square))
 }
 
 /// As in the REPL, an error does not end the session.

@@ -150,6 +150,10 @@ impl Sources {
         Some(&self.files[files_begun.checked_sub(1)?])
     }
 
+    fn named(&self, name: &str) -> Option<&Arc<File>> {
+        self.files.iter().rev().find(|file| file.name == name)
+    }
+
     /// The text that a span covers.
     pub fn slice(&self, span: Span) -> &str {
         let slice =
@@ -170,7 +174,7 @@ impl Sources {
 
     /// The span of the character at a place: the inverse of [`Self::place`].
     pub fn span_at(&self, file: &str, line: u32, column: u32) -> Option<Span> {
-        let file = self.files.iter().rev().find(|candidate| candidate.name == file)?;
+        let file = self.named(file)?;
         let line = (line as usize).checked_sub(1)?;
         let line_start = *file.line_starts.get(line)?;
         let text = file.line(line);
@@ -183,7 +187,7 @@ impl Sources {
     }
 
     pub fn line_text(&self, file: &str, line: u32) -> Option<&str> {
-        let file = self.files.iter().rev().find(|candidate| candidate.name == file)?;
+        let file = self.named(file)?;
         let line = (line as usize).checked_sub(1).filter(|&line| line < file.line_starts.len())?;
         Some(file.line(line))
     }

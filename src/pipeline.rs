@@ -58,16 +58,16 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn dump(&self, stage: Stage) -> Result<String, Vec<Diagnostic>> {
+    pub fn dump(&self, stage: Stage) -> Result<String, Diagnostic> {
         self.run(stage, |run| Ok(self.options.flags.print(&run.module)))
     }
 
-    pub fn explain(&self) -> Result<String, Vec<Diagnostic>> {
+    pub fn explain(&self) -> Result<String, Diagnostic> {
         self.run(Stage::Affine, |run| Ok(run.explanation.render(self.sources)))
     }
 
     /// The file's bytes, for the caller to write.
-    pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Vec<Diagnostic>> {
+    pub fn build(&self, artifact: Artifact) -> Result<Vec<u8>, Diagnostic> {
         let build = || {
             let mut run = Run::start(self)?;
             if artifact == Artifact::Executable && stage_of(&run.module) < Stage::Llvm {
@@ -79,7 +79,7 @@ impl Job<'_> {
         build().map_err(|error| self.located(error))
     }
 
-    pub fn jit(&self) -> Result<Function, Vec<Diagnostic>> {
+    pub fn jit(&self) -> Result<Function, Diagnostic> {
         self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.jit()))
     }
 
@@ -87,17 +87,17 @@ impl Job<'_> {
         &self,
         goal: Stage,
         finish: impl FnOnce(Run) -> Result<T, Diagnostic>,
-    ) -> Result<T, Vec<Diagnostic>> {
+    ) -> Result<T, Diagnostic> {
         Run::start(self)
             .and_then(|run| run.advance(goal))
             .and_then(finish)
             .map_err(|error| self.located(error))
     }
 
-    fn located(&self, error: Diagnostic) -> Vec<Diagnostic> {
+    fn located(&self, error: Diagnostic) -> Diagnostic {
         match self.input {
-            Input::Program(_) => vec![error],
-            Input::Mlir { file, .. } => vec![input::locate(error, self.sources, file)],
+            Input::Program(_) => error,
+            Input::Mlir { file, .. } => input::locate(error, self.sources, file),
         }
     }
 }

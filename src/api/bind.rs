@@ -93,7 +93,7 @@ fn takes_weak(element: Element, numbers: &Tensor) -> bool {
         (Some((least, greatest)), Some(whole)) => {
             whole.iter().all(|value| (least..=greatest).contains(value))
         }
-        (Some(_), None) => false,
+        (Some(_), None) => numbers.shape().contains(&0),
     }
 }
 

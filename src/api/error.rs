@@ -103,3 +103,9 @@ impl Error {
         self
     }
 }
+
+impl From<crate::data::Error> for Error {
+    fn from(error: crate::data::Error) -> Self {
+        Self::new(ErrorKind::Io, error.to_string())
+    }
+}

@@ -8,7 +8,7 @@ use super::{Error, Specialization, bind};
 use crate::data;
 use crate::model::tensor::join_path;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
-use crate::sema::{self, Constant, Layout, ParameterInfo};
+use crate::sema::{self, Accepts, Constant, Layout, ParameterInfo};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -82,8 +82,8 @@ impl Function {
     /// A `.npz` or `.safetensors` file fills a struct by its fields' keys.
     pub fn read_argument(&self, parameter: &str, file: &str) -> Result<Value, Error> {
         let layout = self.layout(parameter)?;
-        let location = data::Location::parse(file).unwrap_or_else(|| data::Location::whole(file));
-        on_large_stack(|| Ok(location.read(layout)?))
+        let file_key = data::FileKey::parse(file).unwrap_or_else(|| data::FileKey::whole(file));
+        on_large_stack(|| Ok(file_key.read(layout)?))
     }
 
     /// A struct like `parameter`'s, with each tensor's key in a data file standing in its place.
@@ -106,16 +106,16 @@ impl Function {
         let mut names = path.split('.');
         let mut layout = self.layout(names.next()?).ok()??;
         for name in names {
-            layout = layout.fields.iter().find(|field| field.name == name)?.layout.as_ref()?;
+            layout = layout.fields.iter().find(|field| field.name == name)?.accepts.layout.as_ref()?;
         }
-        layout.name.ends_with(']').then_some(layout.fields.len())
+        layout.is_repeated.then_some(layout.fields.len())
     }
 
     /// The struct that `parameter` is declared as, if any.
     fn layout(&self, parameter: &str) -> Result<Option<&Layout>, Error> {
         let unknown = || Error::argument(format!("{self:?} has no parameter '{parameter}'"));
         let info = self.0.parameters.iter().find(|info| info.name == parameter).ok_or_else(unknown)?;
-        Ok(info.layout.as_ref())
+        Ok(info.accepts.layout.as_ref())
     }
 
     pub(crate) fn parameters(&self) -> &[ParameterInfo] {
@@ -126,8 +126,7 @@ impl Function {
         let Shared { program, name, parameters, .. } = &*self.0;
         let specialised_on = |(parameter, argument): (&ParameterInfo, _)| match parameter.is_const {
             true => constant(&parameter.name, argument).map(sema::Argument::Constant),
-            false => type_of(&parameter.name, argument, parameter.element, parameter.layout.as_ref())
-                .map(sema::Argument::Typed),
+            false => type_of(&parameter.name, argument, &parameter.accepts).map(sema::Argument::Typed),
         };
         let given: Vec<_> = parameters.iter().zip(arguments).map(specialised_on).collect::<Result<_, _>>()?;
         let tree = sema::analyze(&program.module, name, &given)
@@ -145,8 +144,8 @@ impl std::fmt::Debug for Function {
 
 fn keys(prefix: &str, layout: &Layout) -> Value {
     let fields = layout.fields.iter().map(|field| {
-        let key = join_path(prefix, field.key.as_ref().unwrap_or(&field.name));
-        let value = match &field.layout {
+        let key = join_path(prefix, &field.key);
+        let value = match &field.accepts.layout {
             Some(inner) => keys(&key, inner),
             None => Value::String(key),
         };
@@ -205,12 +204,10 @@ fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
     }
 }
 
-/// `element` and `layout` are what the annotation of `path` states.
 fn type_of(
     path: &str,
     argument: &Argument,
-    element: Option<Element>,
-    layout: Option<&Layout>,
+    Accepts { element, layout, .. }: &Accepts,
 ) -> Result<Type, Error> {
     let tensor = |element, shape| Ok(Type::Tensor(TensorType::new(element, shape)));
     let given = match &argument.0 {
@@ -220,24 +217,22 @@ fn type_of(
         Kind::String(_) => return Ok(Type::String),
         Kind::Struct(given) => given,
     };
-    let field = |position, name: &str, element, layout| {
+    let field = |position, name: &str, accepts: &Accepts| {
         let missing = || Error::argument(format!("the argument '{path}' has no field '{name}'"));
         let value = bind::find_field(given, position, name).ok_or_else(missing)?;
-        Ok(Field { name: name.into(), ty: type_of(&format!("{path}.{name}"), value, element, layout)? })
+        Ok(Field { name: name.into(), ty: type_of(&format!("{path}.{name}"), value, accepts)? })
     };
     let fields: Vec<Field> = match layout {
         None => (0..)
             .zip(given)
-            .map(|(at, (name, _))| field(at, name, None, None))
+            .map(|(at, (name, _))| field(at, name, &Accepts::default()))
             .collect::<Result<_, Error>>()?,
         Some(layout) => {
             let declared = (0..).zip(&layout.fields);
-            declared
-                .map(|(at, info)| field(at, &info.name, info.element, info.layout.as_ref()))
-                .collect::<Result<_, _>>()?
+            declared.map(|(at, info)| field(at, &info.name, &info.accepts)).collect::<Result<_, _>>()?
         }
     };
-    let name = layout.map_or(UNNAMED_STRUCT, |layout| &layout.name);
+    let name = layout.as_ref().map_or(UNNAMED_STRUCT, |layout| &layout.name);
     if given.len() > fields.len() {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         return Err(Error::argument(format!(

@@ -11,6 +11,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+const NOT_UTF8: &str = "is not UTF-8; save the file in that encoding";
+
 /// A Toy program. Machine code is made later, for each function and set of argument types.
 ///
 /// ```
@@ -125,8 +127,7 @@ pub fn read_source(name: &str, opened: io::Result<impl Read>) -> Result<String, 
         sources.add(name, String::from_utf8_lossy(error.as_bytes()));
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let start = valid.strip_prefix("\u{feff}".as_bytes()).unwrap_or(valid).len() as u32;
-        let message = "this is not UTF-8; save the file in that encoding";
-        Error::compile(&sources, &[Diagnostic::at(Span { start, end: start }, message)])
+        Error::compile(&sources, &[Diagnostic::at(Span::at(start), format!("this {NOT_UTF8}"))])
     })
 }
 
@@ -147,7 +148,11 @@ impl syntax::Files for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<String> {
-        String::from_utf8(read_within_limit(File::open(path)?)?).map_err(io::Error::other)
+        String::from_utf8(read_within_limit(File::open(path)?)?).map_err(|error| {
+            let line =
+                error.as_bytes()[..error.utf8_error().valid_up_to()].split(|&byte| byte == b'\n').count();
+            io::Error::other(format!("line {line} {NOT_UTF8}"))
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use super::bind::{self, Bound};
 use super::stack::{Deep, on_large_stack};
 use super::{Argument, Error, Options};
-use crate::diagnostics::{Diagnostic, FileId, Sources};
+use crate::diagnostics::{Diagnostic, FileId, Sources, counted};
 use crate::model::{Stop, Value};
 use crate::pipeline::{Artifact, Input, Job, Stage};
 use crate::reference;
@@ -195,7 +195,7 @@ impl Specialization {
         self.compiled.get_or_init(|| self.job(|job| job.jit())).as_ref().map_err(Error::clone)
     }
 
-    fn job<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T, Vec<Diagnostic>> + Send) -> Result<T, Error> {
+    fn job<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T, Diagnostic> + Send) -> Result<T, Error> {
         on_large_stack(|| {
             let input = match &self.code {
                 Code::Tree(tree, _) => Input::Program(tree),
@@ -203,7 +203,7 @@ impl Specialization {
             };
             let options = &self.options.for_pipeline()?;
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
-            work(&job).map_err(|errors| Error::compile(&self.sources, &errors))
+            work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })
     }
 }
@@ -218,8 +218,7 @@ pub(super) fn check_count(function: &str, expected: usize, arguments: &[Argument
     match arguments.len() {
         given if given == expected => Ok(()),
         given => {
-            let plural = if expected == 1 { "" } else { "s" };
-            Err(Error::argument(format!("'{function}' takes {expected} argument{plural}, not {given}")))
+            Err(Error::argument(format!("'{function}' takes {}, not {given}", counted(expected, "argument"))))
         }
     }
 }

@@ -3,13 +3,16 @@
 use super::options::CommandLine;
 use crate::api::argument::Kind;
 use crate::api::{Argument, Error, ErrorKind};
-use crate::data::Location;
+use crate::data::FileKey;
 use crate::diagnostics::{Diagnostic, Sources, Span};
 use crate::model::tensor::join_path;
-use crate::model::{Element, TensorType, Type, Value, shape};
+use crate::model::{Element, TensorType, Value, shape};
 use crate::runtime::Signature;
-use crate::sema::{self, FieldInfo, Layout, ParameterInfo};
-use crate::syntax::{self, ast::ExprKind};
+use crate::sema::{self, Accepts, Layout, ParameterInfo};
+use crate::syntax::{
+    self,
+    ast::{Expr, ExprKind},
+};
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -31,20 +34,6 @@ enum Given<'a> {
     Type(&'a TensorType),
 }
 
-/// What a parameter or a field accepts.
-#[derive(Clone, Copy)]
-struct Wanted<'a> {
-    element: Option<Element>,
-    layout: Option<&'a Layout>,
-    stated: Option<&'a TensorType>,
-}
-
-impl<'a> Wanted<'a> {
-    fn field(field: &'a FieldInfo) -> Self {
-        Self { element: field.element, layout: field.layout.as_ref(), stated: field.stated.as_ref() }
-    }
-}
-
 struct Gatherer<'a> {
     sources: &'a Sources,
     /// By the path of a parameter or of a field inside one. Each is removed as it is used.
@@ -61,12 +50,11 @@ impl Arguments {
         let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
         let mut gatherer = Gatherer::new(line, &names, sources)?;
         for parameter in parameters {
-            let ParameterInfo { name, span, is_const, element, layout, stated } = parameter;
+            let ParameterInfo { name, span, is_const, accepts } = parameter;
             if *is_const && !gatherer.given.contains_key(name.as_str()) {
                 return Err(gatherer.missing(name, Some(*span), false));
             }
-            let wanted = Wanted { element: *element, layout: layout.as_ref(), stated: stated.as_ref() };
-            let value = gatherer.gather(name, wanted, Some(*span))?;
+            let value = gatherer.gather(name, accepts, Some(*span))?;
             gatherer.arguments.values.push(value);
         }
         gatherer.finish()
@@ -78,7 +66,7 @@ impl Arguments {
         let sources = Sources::default();
         let mut gatherer = Gatherer::new(line, &names, &sources)?;
         for (name, ty) in &signature.parameters {
-            let value = gatherer.gather(name, Wanted::field(&field_of(name, ty)), None)?;
+            let value = gatherer.gather(name, &ty.into(), None)?;
             gatherer.arguments.values.push(value);
         }
         gatherer.finish()
@@ -123,25 +111,35 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    fn gather(&mut self, path: &str, wanted: Wanted, span: Option<Span>) -> Result<Argument<'static>, Error> {
-        let ty = match (self.given.remove(path), wanted.layout) {
+    fn gather(
+        &mut self,
+        path: &str,
+        wanted: &Accepts,
+        span: Option<Span>,
+    ) -> Result<Argument<'static>, Error> {
+        let of_type =
+            |ty: &TensorType| Argument::of_type(ty.element, &shape::known(&ty.shape).unwrap_or_default());
+        let stand_in = match (self.given.remove(path), &wanted.layout) {
             (Some(Given::Text(text)), _) => return self.value(path, text, wanted),
-            (Some(Given::Type(ty)), _) => ty,
+            (Some(Given::Type(ty)), _) => of_type(ty),
             (None, Some(layout)) => {
                 let fields = layout.fields.iter().map(|field| {
                     Ok((
                         field.name.clone(),
-                        self.gather(&join_path(path, &field.name), Wanted::field(field), span)?,
+                        self.gather(&join_path(path, &field.name), &field.accepts, span)?,
                     ))
                 });
                 return fields.collect::<Result<Vec<_>, Error>>().map(Argument::fields);
             }
-            (None, None) => wanted.stated.ok_or_else(|| self.missing(path, span, true))?,
+            (None, None) => {
+                let stated = wanted.stated.as_ref().ok_or_else(|| self.missing(path, span, true))?;
+                stated.as_tensor().map_or_else(|| "".into(), of_type)
+            }
         };
         if self.arguments.without_data.is_none() {
             self.arguments.without_data = Some(self.missing(path, span, false));
         }
-        Ok(Argument::of_type(ty.element, &shape::known(&ty.shape).unwrap_or_default()))
+        Ok(stand_in)
     }
 
     fn missing(&self, path: &str, span: Option<Span>, type_will_do: bool) -> Error {
@@ -159,71 +157,61 @@ impl<'a> Gatherer<'a> {
         )
     }
 
-    fn value(&mut self, path: &str, text: &str, wanted: Wanted) -> Result<Argument<'static>, Error> {
-        let location = match (literal(text, wanted.layout), Location::parse(text)) {
+    fn value(&mut self, path: &str, text: &str, wanted: &Accepts) -> Result<Argument<'static>, Error> {
+        let layout = wanted.layout.as_ref();
+        let parsed = syntax::parse_expression(text).map_err(|error| error.message);
+        let file_key = match (parsed.and_then(|expr| literal(&expr, layout)), FileKey::parse(text)) {
             (Ok(value), _) => return Ok(value),
-            (_, Some(location)) => location,
-            _ if Path::new(text).exists() => Location::whole(text),
+            (_, Some(file_key)) => file_key,
+            _ if Path::new(text).exists() => FileKey::whole(text),
             (Err(why), None) => {
                 let kinds = "a .npy, .npz or .safetensors file nor a Toy literal";
                 return Err(Error::argument(format!("--arg {path}={text} is neither {kinds}: {why}")));
             }
         };
-        let value = match location.read(wanted.layout)? {
-            Value::Struct(mut fields) if location.is_whole_archive() && wanted.element.is_some() => {
+        let value = match file_key.read(layout)? {
+            Value::Struct(mut fields) if file_key.is_whole_archive() && wanted.element.is_some() => {
                 if fields.len() > 1 {
                     let key = &fields[0].0;
                     return Err(Error::argument(format!(
-                        "'{path}' is one tensor, so give its key, as in {location}:{key}"
+                        "'{path}' is one tensor, so give its key, as in {file_key}:{key}"
                     )));
                 }
                 fields.remove(0).1
             }
             value => value,
         };
-        self.arguments.files.push(contents(&location, path, &value));
+        self.arguments.files.push(contents(&file_key, path, &value));
         Ok(value.into())
     }
 }
 
-fn contents(location: &Location, path: &str, value: &Value) -> String {
+fn contents(file_key: &FileKey, path: &str, value: &Value) -> String {
     let leaves = value.leaves(path);
     let tensors =
         leaves.iter().filter_map(|(path, leaf)| Some(format!("{path}: {}", leaf.as_tensor()?.ty())));
     let more = if leaves.len() > TENSORS_SHOWN { ", ..." } else { "" };
-    format!("{location} gives {}{more}", Vec::from_iter(tensors.take(TENSORS_SHOWN)).join(", "))
+    format!("{file_key} gives {}{more}", Vec::from_iter(tensors.take(TENSORS_SHOWN)).join(", "))
 }
 
 /// A constant expression, or `{…}` of them for a struct.
-fn literal(text: &str, layout: Option<&Layout>) -> Result<Argument<'static>, String> {
-    let expr = syntax::parse_expression(text).map_err(|error| error.message)?;
+fn literal(expr: &Expr, layout: Option<&Layout>) -> Result<Argument<'static>, String> {
     if let ExprKind::Struct(items) = &expr.kind {
         let layout = layout.ok_or("only a parameter that is declared as a struct takes {…}")?;
         if items.len() != layout.fields.len() {
             return Err(format!("{} has {} fields, not {}", layout.name, layout.fields.len(), items.len()));
         }
-        let fields = layout.fields.iter().zip(items).map(|(field, item)| {
-            let written = &text[item.span.start as usize..item.span.end as usize];
-            Ok((field.name.clone(), literal(written, field.layout.as_ref())?))
-        });
+        let fields = layout
+            .fields
+            .iter()
+            .zip(items)
+            .map(|(field, item)| Ok((field.name.clone(), literal(item, field.accepts.layout.as_ref())?)));
         return fields.collect::<Result<Vec<_>, String>>().map(Argument::fields);
     }
-    let constant = sema::literal(text)?;
+    let constant = sema::literal(expr)?;
     Ok(match (constant.to_value(None)?, constant.to_value(Some(Element::I64))) {
         (Value::Tensor(bools), _) if bools.element() == Element::Bool => bools.into(),
         (_, Ok(Value::Tensor(numbers))) | (Value::Tensor(numbers), _) => Argument(Kind::Weak(numbers)),
         (text, _) => text.into(),
     })
-}
-
-fn field_of(name: &str, ty: &Type) -> FieldInfo {
-    let layout = match ty {
-        Type::Struct(record) => {
-            let fields = record.fields.iter().map(|field| field_of(&field.name, &field.ty)).collect();
-            Some(Layout { name: record.name.clone(), fields })
-        }
-        _ => None,
-    };
-    let stated = ty.as_tensor().cloned();
-    FieldInfo { name: name.into(), key: None, element: stated.as_ref().map(|ty| ty.element), layout, stated }
 }

@@ -21,20 +21,11 @@ pub fn measure<E>(
         times.push(start.elapsed());
     }
     times.sort();
-    let [compilation, first_run, median, fastest, slowest] =
-        [compilation, first_run, times[times.len() / 2], times[0], times[times.len() - 1]].map(duration);
+    let (median, fastest, slowest) = (times[times.len() / 2], times[0], times[times.len() - 1]);
     Ok(format!(
-        "compile    {compilation}\n\
-         first run  {first_run}\n\
-         run        {median} (median of {}; fastest {fastest}, slowest {slowest})\n",
+        "compile    {compilation:.3?}\n\
+         first run  {first_run:.3?}\n\
+         run        {median:.3?} (median of {}; fastest {fastest:.3?}, slowest {slowest:.3?})\n",
         times.len()
     ))
-}
-
-pub fn duration(time: Duration) -> String {
-    match time.as_secs_f64() {
-        seconds if seconds >= 1.0 => format!("{seconds:.3} s"),
-        seconds if seconds >= 1e-3 => format!("{:.3} ms", seconds * 1e3),
-        seconds => format!("{:.3} us", seconds * 1e6),
-    }
 }

@@ -18,6 +18,7 @@ use clap::CommandFactory;
 use options::{CommandLine, Emit, Language};
 use std::fs::File;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -26,11 +27,18 @@ const WRONG_USAGE: u8 = 2;
 
 /// Does what the process's arguments ask.
 pub fn main() -> ExitCode {
-    let line = CommandLine::from_words(std::env::args_os()).unwrap_or_else(|error| error.exit());
+    let line = match CommandLine::from_words(std::env::args_os()) {
+        Ok(line) => line,
+        Err(error) if error.use_stderr() => error.exit(),
+        Err(help) => {
+            let _quiet = QuietExit::on_closed_pipe();
+            return conclude(output::to_stdout(|_| help.print())).into();
+        }
+    };
     crate::runtime::host::prefer_short_spins();
     let outcome = on_large_stack(|| {
         // With files still to write, stopping early would not be a success.
-        let _quiet = (line.out.is_empty() && line.output.is_none()).then(QuietExit::on_closed_pipe);
+        let _quiet = line.written_files().next().is_none().then(QuietExit::on_closed_pipe);
         perform(&line)
     });
     conclude(outcome).into()
@@ -69,6 +77,7 @@ fn perform(line: &CommandLine) -> Result<(), Error> {
 fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let start = Instant::now();
     let program = Program::compile_with(name, text, line.options())?;
+    program.files().try_for_each(|(file, _)| line.check_keeps(Path::new(file))).map_err(Error::usage)?;
     if line.emit == Some(Emit::Ast) {
         return write(line, Mode::Data, program.ast()?.as_bytes());
     }
@@ -83,6 +92,7 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
 }
 
 fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
+    line.check_keeps(Path::new(name)).map_err(Error::usage)?;
     let start = Instant::now();
     let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
     if !line.runs() {

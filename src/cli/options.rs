@@ -3,10 +3,12 @@
 use crate::api::{Options, Output};
 use crate::model::{Element, TensorType};
 use crate::pipeline::MlirFlags;
-use clap::builder::RangedU64ValueParser;
+use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+
+const STDOUT: &str = "/dev/stdout";
 
 const EXAMPLES: &str = "\
 Long options take one dash or two.
@@ -55,11 +57,12 @@ pub struct CommandLine {
     #[arg(long = "type", value_name = "NAME=TYPE", value_parser = named_type, help_heading = "Data")]
     pub types: Vec<(String, TensorType)>,
     /// Where results go: a .npy for each, or one .npz or .safetensors for all [default: printed]
-    #[arg(long, value_name = "PATH", help_heading = "Data")]
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::FilePath, help_heading = "Data")]
+    #[arg(value_parser = PathBufValueParser::new().map(dash_as_stdout))]
     pub out: Vec<PathBuf>,
 
-    /// How many threads to run on [default: the cores available]
-    #[arg(long, value_name = "N", env = "TOY_NUM_THREADS", help_heading = "Running")]
+    /// How many threads to run on [default: TOY_NUM_THREADS, or else the cores available]
+    #[arg(long, value_name = "N", help_heading = "Running")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub threads: Option<usize>,
     /// Run both the JIT and the reference, and report the first difference beyond rounding
@@ -196,16 +199,29 @@ impl CommandLine {
             Err("this -emit makes a binary file; name it with -o PATH")
         } else if needs_toy && self.input_language() == Language::Mlir {
             Err("-emit=ast, -emit=tree, -emit=reference and --check need Toy source, not MLIR")
-        } else if self.output_file().is_some_and(|output| self.is_input(output)) {
-            Err("-o names the input file, which would be overwritten")
+        } else if self.explain && self.emit == Some(Emit::Ast) {
+            Err("--explain describes compiled code, so it does not go with -emit=ast")
         } else {
             Ok(())
         }
     }
 
-    fn is_input(&self, path: &Path) -> bool {
+    /// Refuses an output that would replace one of the program's source files.
+    pub fn check_keeps(&self, source: &Path) -> Result<(), String> {
         let identity = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-        self.input_file().and_then(identity).is_some_and(|input| Some(input) == identity(path))
+        let source = identity(source);
+        match self.written_files().find(|output| source.is_some() && identity(output) == source) {
+            Some(output) => {
+                Err(format!("{} is part of the program, and would be overwritten", output.display()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The paths that results or `-emit` go to, other than standard output.
+    pub fn written_files(&self) -> impl Iterator<Item = &Path> {
+        let paths = self.out.iter().map(PathBuf::as_path).chain(self.output_file());
+        paths.filter(|&path| path != Path::new(STDOUT))
     }
 
     /// `None` for standard input.
@@ -263,6 +279,10 @@ fn with_usual_dashes(word: &str) -> Option<String> {
     let name = option.split('=').next().filter(|name| name.starts_with(char::is_alphabetic))?;
     let is_short = name.len() == 1 || name.starts_with('O');
     Some(format!("{}{option}", if is_short { "-" } else { "--" }))
+}
+
+fn dash_as_stdout(path: PathBuf) -> PathBuf {
+    if path == Path::new("-") { STDOUT.into() } else { path }
 }
 
 fn named_text(word: &str) -> Result<(String, String), String> {

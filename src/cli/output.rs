@@ -1,17 +1,11 @@
 //! What the tool itself writes: results, files and reports.
 
 use crate::api::{Error, ErrorKind};
-use crate::data::{self, Mode, Staged};
+use crate::data::{Mode, Staged};
 use crate::model::Value;
 use crate::reference::print;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
-
-impl From<data::Error> for Error {
-    fn from(error: data::Error) -> Self {
-        Self::new(ErrorKind::Io, error.to_string())
-    }
-}
 
 /// Gives `write` standard output, and flushes it. Only a terminal sees each line at once.
 pub fn to_stdout<T>(write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<T>) -> Result<T, Error> {

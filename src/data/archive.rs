@@ -10,6 +10,7 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 /// The name of each element type in a `.safetensors` file, in the order of [`Element::ALL`].
@@ -90,11 +91,12 @@ fn encoding(dtype: Dtype) -> io::Result<Encoding> {
 }
 
 pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
-    let mut zip = ZipWriter::new(sink);
+    // Dropped after a failure, it would try to finish the file, and print its own complaint.
+    let mut zip = ManuallyDrop::new(ZipWriter::new(sink));
     let options = FileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     for (key, tensor) in tensors {
         zip.start_file(file_name_from_array_name(key), options)?;
-        npy::write(&mut zip, tensor)?;
+        npy::write(&mut *zip, tensor)?;
     }
     zip.finish()?;
     Ok(())

@@ -15,13 +15,13 @@ const KEYS_SHOWN: usize = 5;
 
 /// `FILE` or `FILE:KEY`.
 #[derive(Debug, PartialEq)]
-pub struct Location {
+pub struct FileKey {
     path: PathBuf,
     /// Empty for the whole file.
     key: String,
 }
 
-impl Location {
+impl FileKey {
     /// Gives `None` unless the text names a file of a known format.
     ///
     /// Both the path and the key may hold colons, so a reading whose file exists is preferred.
@@ -56,7 +56,7 @@ impl Location {
     }
 }
 
-impl fmt::Display for Location {
+impl fmt::Display for FileKey {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let colon = if self.key.is_empty() { "" } else { ":" };
         write!(f, "{}{colon}{}", self.path.display(), self.key)
@@ -74,8 +74,8 @@ impl Reader<'_> {
     fn value(&mut self, key: &str, layout: Option<&Layout>) -> Result<Value, Error> {
         if let Some(layout) = layout {
             let fields = layout.fields.iter().map(|field| {
-                let key = join_path(key, field.key.as_ref().unwrap_or(&field.name));
-                Ok((field.name.clone(), self.value(&key, field.layout.as_ref())?))
+                let key = join_path(key, &field.key);
+                Ok((field.name.clone(), self.value(&key, field.accepts.layout.as_ref())?))
             });
             return fields.collect::<Result<_, _>>().map(Value::Struct);
         }

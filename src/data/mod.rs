@@ -7,7 +7,7 @@ mod npy;
 mod results;
 mod staged;
 
-pub use argument::Location;
+pub use argument::FileKey;
 pub use results::{check_outputs, stage_results};
 pub use staged::{Mode, Staged};
 

@@ -32,6 +32,7 @@ pub fn read(reader: &mut dyn Read) -> io::Result<Tensor> {
         (TypeChar::Float, 32) => Encoding::Plain(Element::F32),
         (TypeChar::Float, 64) => Encoding::Plain(Element::F64),
         (TypeChar::Uint, _) => return Err(unsupported(&format!("uint{bits} ('{ty}')"))),
+        (TypeChar::Float, _) => return Err(unsupported(&format!("float{bits} ('{ty}')"))),
         (TypeChar::Complex, _) => return Err(unsupported(&format!("complex{bits} ('{ty}')"))),
         (TypeChar::Object, _) => return Err(unsupported(&format!("Python objects ('{ty}')"))),
         _ => return Err(unsupported(&format!("of NumPy's type '{ty}'"))),
@@ -62,7 +63,8 @@ fn read_header(reader: &mut dyn Read) -> io::Result<NpyHeader> {
     }
     let mut text = vec![0; text_bytes];
     reader.read_exact(&mut text)?;
-    if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
+    // A plain header has its braces, a shape and perhaps a unit of time, as in `<M8[s]`.
+    if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 3 {
         return Err(unsupported("records"));
     }
     // Python 2 wrote sizes such as `3L`.

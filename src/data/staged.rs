@@ -37,6 +37,9 @@ impl Staged {
     ) -> Result<(), Error> {
         let is_descriptor = DESCRIPTORS.iter().any(|descriptor| path.starts_with(descriptor));
         let staging = match fs::metadata(path) {
+            _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
+                Err(io::ErrorKind::IsADirectory.into())
+            }
             Ok(existing) if existing.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(existing) if is_descriptor || !existing.is_file() => {
                 let mut bytes = Cursor::new(Vec::new());

@@ -52,8 +52,15 @@ macro_rules! with_element {
 }
 pub(crate) use with_element;
 
+/// Compiled code trusts [`Scalar::ELEMENT`] for the size of an array, so no other type may claim one.
+mod sealed {
+    pub trait Sealed {}
+}
+
 /// A Rust type that is one of Toy's element types.
-pub trait Scalar: Copy + Default + PartialOrd + bytemuck::NoUninit + Send + Sync + 'static {
+pub trait Scalar:
+    sealed::Sealed + Copy + Default + PartialOrd + bytemuck::NoUninit + Send + Sync + 'static
+{
     /// Toy's name for this type.
     const ELEMENT: Element;
     #[doc(hidden)]
@@ -64,6 +71,8 @@ pub trait Scalar: Copy + Default + PartialOrd + bytemuck::NoUninit + Send + Sync
 
 macro_rules! scalars {
     ($($variant:ident $rust:ty),*) => {$(
+        impl sealed::Sealed for $rust {}
+
         impl Scalar for $rust {
             const ELEMENT: Element = Element::$variant;
 

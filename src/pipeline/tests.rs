@@ -29,7 +29,7 @@ impl Case {
     }
 
     fn refusal(&self) -> String {
-        self.first_line(&self.job().jit().err().expect("the module is refused")[0])
+        self.first_line(&self.job().jit().err().expect("the module is refused"))
     }
 
     /// What the program printed, followed by how it stopped, if it did.

@@ -14,6 +14,7 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::model::Type;
 use crate::syntax::ast::{self, Name};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -151,8 +152,11 @@ impl<'a> Analyzer<'a> {
 
     pub fn closure(&mut self, closure: &'a ast::Closure, span: Span) -> Checked<Operand> {
         let (mut captures, mut captured) = (Vec::new(), Vec::new());
-        for name in &closure.mentions {
-            let is_parameter = closure.parameters.iter().any(|parameter| parameter.name.text == *name);
+        let parts = closure.parts();
+        self.operations += parts.len();
+        self.spend(span)?;
+        for name in BTreeSet::from_iter(parts.into_iter().filter_map(ast::Expr::as_name)) {
+            let is_parameter = closure.parameters.iter().any(|parameter| parameter.name.text == name);
             let innermost = self.frame.scopes.find(name).filter(|_| !is_parameter);
             // A call skips names that are not functions, so a hidden function may be needed too.
             let is_other =
@@ -162,7 +166,7 @@ impl<'a> Analyzer<'a> {
                 let constant = match &binding.meaning {
                     Meaning::Constant(constant) => Some(constant.clone()),
                     meaning => {
-                        captured.push((name.clone(), meaning.operand(span).settle()?));
+                        captured.push((name.to_owned(), meaning.operand(span).settle()?));
                         None
                     }
                 };

@@ -1,6 +1,5 @@
-//! What the driver asks of sema: an entry's parameters, a literal's value, and the whole program.
+//! What the driver asks of sema: a literal's value, and the whole program.
 
-use super::annotation::{Pattern, repeated_name};
 use super::builtin::Arguments;
 use super::call::{Callable, Outcome};
 use super::globals::Globals;
@@ -9,53 +8,15 @@ use super::operand::Operand;
 use super::tree::{Block, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId};
 use super::{Analyzer, Argument, Checked, Constant, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, TensorType, Type};
-use crate::syntax::{self, ast};
-
-/// What an entry's parameter accepts, as far as its annotation says.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ParameterInfo {
-    pub name: String,
-    pub span: Span,
-    pub is_const: bool,
-    pub element: Option<Element>,
-    /// Set for a tensor whose annotation leaves nothing open.
-    pub stated: Option<TensorType>,
-    /// Set for a struct.
-    pub layout: Option<Layout>,
-}
-
-/// The fields of a struct. A repeated field is a struct too, whose fields are named 0, 1, ….
-#[derive(Clone, Debug, PartialEq)]
-pub struct Layout {
-    pub name: String,
-    pub fields: Vec<FieldInfo>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct FieldInfo {
-    pub name: String,
-    /// The field's part of a key in a data file, if that is not its name.
-    pub key: Option<String>,
-    pub element: Option<Element>,
-    pub stated: Option<TensorType>,
-    pub layout: Option<Layout>,
-}
+use crate::model::Type;
+use crate::syntax::ast;
 
 /// The value of a constant expression that stands alone, such as `[1, 2.5]`, `2 ** 10` or `"text"`.
-pub fn literal(text: &str) -> Result<Constant, String> {
-    let expr = syntax::parse_expression(text).map_err(|error| error.message)?;
-    match Analyzer::new(Globals::default()).expression(&expr).map_err(|error| error.message)? {
+pub fn literal(expr: &ast::Expr) -> Result<Constant, String> {
+    match Analyzer::new(Globals::default()).expression(expr).map_err(|error| error.message)? {
         Operand::Constant(constant, _) => Ok(constant),
         other => Err(format!("expected a constant, found {other}")),
     }
-}
-
-pub fn entry_parameters(module: &ast::Module, entry: &str) -> Result<Vec<ParameterInfo>, Vec<Diagnostic>> {
-    let mut analyzer = Analyzer::new(Globals::of(module)?);
-    let function = analyzer.entry(module, entry).map_err(|error| vec![error])?;
-    let parameters = function.prototype.parameters.iter().map(|parameter| analyzer.parameter_info(parameter));
-    parameters.collect::<Checked<_>>().map_err(|error| vec![error])
 }
 
 /// Specialises `entry` for one argument for each of its parameters, with all that it calls.
@@ -74,7 +35,7 @@ pub fn analyze(
 }
 
 impl<'a> Analyzer<'a> {
-    fn entry(&self, module: &ast::Module, name: &str) -> Checked<&'a ast::Function> {
+    pub fn entry(&self, module: &ast::Module, name: &str) -> Checked<&'a ast::Function> {
         match self.globals.function(name) {
             Some(Callable::Function(function)) => Ok(function),
             Some(other) => {
@@ -88,70 +49,6 @@ impl<'a> Analyzer<'a> {
                 )
             }
         }
-    }
-
-    fn parameter_info(&mut self, parameter: &'a ast::Parameter) -> Checked<ParameterInfo> {
-        let annotation = parameter.annotation.as_ref();
-        let (element, layout) = self.contents(annotation, &mut Vec::new(), &mut 0)?;
-        let stated = self.stated_tensor(annotation.filter(|_| element.is_some()))?;
-        let ast::Name { text, span } = parameter.name.clone();
-        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, element, stated, layout })
-    }
-
-    fn stated_tensor(&mut self, annotation: Option<&'a ast::Annotation>) -> Checked<Option<TensorType>> {
-        Ok(self.fill_in(annotation, None, 0)?.and_then(|ty| ty.as_tensor().cloned()))
-    }
-
-    /// The element type or the layout that an annotation states. `fields` counts those seen so far.
-    fn contents(
-        &mut self,
-        annotation: Option<&'a ast::Annotation>,
-        enclosing: &mut Vec<&'a str>,
-        fields: &mut usize,
-    ) -> Checked<(Option<Element>, Option<Layout>)> {
-        let Some(annotation) = annotation else { return Ok((None, None)) };
-        let definition = match self.pattern(annotation)? {
-            Pattern::Scalar(element) => return Ok((Some(element), None)),
-            Pattern::Tensor(element, _) => return Ok((element, None)),
-            Pattern::String => return Ok((None, None)),
-            Pattern::Struct(definition) => definition,
-        };
-        let name = definition.name.text.as_str();
-        if enclosing.contains(&name) {
-            return fail(annotation.span, format!("the struct `{name}` contains itself"));
-        }
-        enclosing.push(name);
-        let infos = definition.fields.iter().map(|field| self.field_info(field, enclosing, fields));
-        let layout = Layout { name: name.into(), fields: infos.collect::<Checked<_>>()? };
-        enclosing.pop();
-        Ok((None, Some(layout)))
-    }
-
-    fn field_info(
-        &mut self,
-        field: &'a ast::Field,
-        enclosing: &mut Vec<&'a str>,
-        fields: &mut usize,
-    ) -> Checked<FieldInfo> {
-        let count = self.repeat_count(field)?;
-        let mut info = |name: String, key| {
-            *fields += 1;
-            self.spend(field.span)?;
-            build::check_struct_size(enclosing.len(), *fields, field.span)?;
-            let (element, layout) = self.contents(field.annotation.as_ref(), enclosing, fields)?;
-            let stated = self.stated_tensor(field.annotation.as_ref().filter(|_| element.is_some()))?;
-            Ok(FieldInfo { name, key, element, stated, layout })
-        };
-        let (name, key) = (field.name.text.clone(), field.key.clone());
-        let Some(count) = count else { return info(name, key) };
-        let items = (0..count).map(|index| info(index.to_string(), None)).collect::<Checked<_>>()?;
-        Ok(FieldInfo {
-            name,
-            key,
-            element: None,
-            stated: None,
-            layout: Some(Layout { name: repeated_name(field, count), fields: items }),
-        })
     }
 
     /// Checks what can be checked of an item that nothing may use.

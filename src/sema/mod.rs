@@ -23,6 +23,7 @@ mod loops;
 mod names;
 mod notation;
 mod operand;
+mod parameters;
 mod reduction;
 mod results;
 mod scopes;
@@ -39,8 +40,9 @@ pub mod walk;
 
 pub use constant::Constant;
 pub use dump::dump;
-pub use entry::{FieldInfo, Layout, ParameterInfo, analyze, entry_parameters, literal};
+pub use entry::{analyze, literal};
 pub use operand::describe;
+pub use parameters::{Accepts, Layout, ParameterInfo, entry_parameters};
 pub use session::{Session, Step};
 
 use crate::diagnostics::{Diagnostic, Span, counted};

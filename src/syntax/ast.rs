@@ -200,8 +200,6 @@ pub struct Binary {
 pub struct Closure {
     pub parameters: Vec<Parameter>,
     pub body: Expr,
-    /// Every name that appears in the closure, once each. It captures those that are in scope.
-    pub mentions: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -316,6 +314,26 @@ impl Expr {
             ExprKind::Name(name) => Some(name),
             _ => None,
         }
+    }
+}
+
+impl Closure {
+    /// Every expression in the closure, at any depth, with the sizes in its annotations.
+    pub fn parts(&self) -> Vec<&Expr> {
+        let mut parts = Vec::from_iter(self.annotated_sizes().chain([&self.body]));
+        let mut next = 0;
+        while let Some(&part) = parts.get(next) {
+            if let ExprKind::Closure(inner) = &part.kind {
+                parts.extend(inner.annotated_sizes());
+            }
+            parts.extend(part.kind.children());
+            next += 1;
+        }
+        parts
+    }
+
+    fn annotated_sizes(&self) -> impl Iterator<Item = &Expr> {
+        self.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref()?.sizes.as_ref()).flatten()
     }
 }
 

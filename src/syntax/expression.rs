@@ -7,7 +7,6 @@ use super::lexer::{self, Kind};
 use super::parser::{Parsed, Parser};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
-use std::collections::BTreeSet;
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
@@ -207,7 +206,7 @@ impl Parser<'_> {
     fn closure(&mut self) -> Parsed<Expr> {
         const BAR: Kind = Kind::Operator(BinaryOp::Or);
         const TWO_BARS: Kind = Kind::Operator(BinaryOp::LogicalOr);
-        let (first, start) = (self.next, self.span());
+        let start = self.span();
         let mut parameters = Vec::new();
         if !self.eat(TWO_BARS) {
             self.take();
@@ -221,10 +220,6 @@ impl Parser<'_> {
             }
         }
         let body = self.expression()?;
-        let pairs = self.tokens[first..self.next].windows(2);
-        let names = pairs.filter(|pair| pair[0].kind != Kind::Dot && pair[1].kind == Kind::Name);
-        let mentions: BTreeSet<_> = names.map(|pair| self.text_of(pair[1].span)).collect();
-        let mentions = mentions.into_iter().map(str::to_owned).collect();
-        self.node(start, ExprKind::Closure(Box::new(Closure { parameters, body, mentions })))
+        self.node(start, ExprKind::Closure(Box::new(Closure { parameters, body })))
     }
 }

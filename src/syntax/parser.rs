@@ -14,6 +14,8 @@ pub struct Parser<'a> {
     text: &'a str,
     start: u32,
     pub tokens: Vec<Token>,
+    /// For each token, the first from there on that no condition runs past. Groups are skipped whole.
+    pub condition_ends: Vec<u32>,
     pub next: usize,
     /// The span of the last token taken.
     pub previous: Span,
@@ -33,6 +35,7 @@ impl<'a> Parser<'a> {
             text,
             start,
             tokens: lexer::tokens(text, start),
+            condition_ends: Vec::new(),
             next: 0,
             previous: Span::at(start),
             nesting: 0,
@@ -41,6 +44,7 @@ impl<'a> Parser<'a> {
             is_interactive: false,
             errors: Vec::new(),
         };
+        parser.condition_ends = parser.find_condition_ends();
         let definitions = parser.tokens.windows(2).filter(|pair| pair[0].kind == Kind::Struct);
         parser.struct_names = definitions.map(|pair| parser.text_of(pair[1].span)).collect();
         if parser.token(limits::TOKENS).kind != Kind::End {

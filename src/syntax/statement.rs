@@ -44,16 +44,23 @@ impl Parser<'_> {
             Kind::OpenParen | Kind::OpenBracket | Kind::Operator(BinaryOp::Sub) => true,
             _ => return None,
         };
-        let mut index = self.next + 1;
-        loop {
-            match self.token(index).kind {
-                Kind::OpenBrace => return Some(index),
-                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace | Kind::End => break,
-                Kind::Semicolon | Kind::Comma | Kind::Assign | Kind::Update(_) => break,
-                _ => index = self.skip_group(index),
-            }
+        let end = self.condition_ends[self.next + 1] as usize;
+        (!could_be_name || self.token(end).kind == Kind::OpenBrace).then_some(end)
+    }
+
+    /// One pass serves every `if`, where a search from each would take quadratic time.
+    pub fn find_condition_ends(&self) -> Vec<u32> {
+        let mut ends = vec![0; self.tokens.len()];
+        for (index, token) in self.tokens.iter().enumerate().rev() {
+            ends[index] = match token.kind {
+                Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace | Kind::End => index as u32,
+                Kind::OpenBrace | Kind::Semicolon | Kind::Comma | Kind::Assign | Kind::Update(_) => {
+                    index as u32
+                }
+                _ => ends[self.skip_group(index).min(self.tokens.len() - 1)],
+            };
         }
-        (!could_be_name).then_some(index)
+        ends
     }
 
     /// Tells a block from a struct literal by what precedes its `}`.

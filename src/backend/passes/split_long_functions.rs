@@ -1,5 +1,5 @@
-//! Moves each loop nest of a very long function into a function of its own. LLVM's time grows
-//! faster than a function's length does, and nests that are alike can then be compiled once.
+//! Moves the nests of a very long or deep function into functions of their own. LLVM's time grows
+//! faster than a function's length or depth, and nests that are alike can then be compiled once.
 //!
 //! ```text
 //! for i { b[i] = -a[i] }          nest.1(a, b)
@@ -20,14 +20,18 @@ pub const MAY_ALIAS: &str = "toy.may_alias";
 const FUNCTION_LOOPS: usize = 64;
 /// A nest with more loops than this stays where it is, and the nests inside it move instead.
 const NEST_LOOPS: usize = 48;
+/// Loops and branches nest no deeper than this in one function.
+const MOST_DEPTH: usize = 24;
 
 pub fn split_long_functions(module: &Module) -> Result<(), Error> {
     let mut runtime = Runtime::new(module);
+    for function in functions(module) {
+        children(function).for_each(|op| _ = limit_depth(module, &mut runtime, function, op));
+    }
     for function in functions(module).into_iter().filter(|&function| count_loops(function) > FUNCTION_LOOPS) {
         let mut pending: Vec<_> = children(function).collect();
         while let Some(op) = pending.pop() {
-            let gives_memref = op.result_types().into_iter().any(|ty| ty.is_memref());
-            if is_loop(op) && !gives_memref && count_loops(op) <= NEST_LOOPS {
+            if is_loop(op) && !gives_memref(op) && count_loops(op) <= NEST_LOOPS {
                 outline_nest(module, &mut runtime, function, op);
             } else {
                 pending.extend(children(op));
@@ -35,6 +39,21 @@ pub fn split_long_functions(module: &Module) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Cuts off what nests too deep, from the inside out, and gives the depth that is left of `op`.
+fn limit_depth<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, op: Op<'m>) -> usize {
+    let depth =
+        children(op).map(|child| 1 + limit_depth(module, runtime, function, child)).max().unwrap_or(0);
+    if depth < MOST_DEPTH || gives_memref(op) {
+        return depth;
+    }
+    outline_nest(module, runtime, function, op);
+    0
+}
+
+fn gives_memref(op: Op) -> bool {
+    op.result_types().into_iter().any(|ty| ty.is_memref())
 }
 
 fn children(op: Op<'_>) -> impl Iterator<Item = Op<'_>> {
@@ -85,6 +104,6 @@ pub fn outline_nest<'m>(
 fn is_distinct<'m>(buffer: Value<'m>, function: Op<'m>) -> bool {
     match buffer.defining_op() {
         Some(op) => matches!(op.name(), "memref.alloc" | "memref.alloca"),
-        None => buffer.block() == function.body(0),
+        None => buffer.block() == function.body(0) && function.attribute(MAY_ALIAS).is_none(),
     }
 }

@@ -3,7 +3,7 @@
 use super::workspace::Workspace;
 use crate::api::Error;
 use crate::cli::options::Emit;
-use crate::cli::{bench, output};
+use crate::cli::output;
 use clap::ValueEnum;
 use std::path::Path;
 
@@ -38,8 +38,8 @@ pub fn perform(workspace: &mut Workspace, text: &str) -> Result<Flow, Error> {
         ("load", _) => workspace.load(Path::new(operand.trim_matches('"'))).map(|()| Vec::new())?,
         ("explain", _) => workspace.preview(operand)?.explain()?.into(),
         ("time", _) => {
-            let [compiling, running] = workspace.run(operand)?.map(bench::duration);
-            format!("compile {compiling}, run {running}\n").into()
+            let [compiling, running] = workspace.run(operand)?;
+            format!("compile {compiling:.3?}, run {running:.3?}\n").into()
         }
         (_, Some(stage)) => workspace.preview(operand)?.emit(stage)?,
         (_, None) => return Err(Error::usage(format!("there is no command ':{name}'; :help lists them"))),

@@ -82,6 +82,11 @@ impl Plan {
         }
     }
 
+    /// Like [`Self::identity`], but it keeps the sign of a float zero too: `0.0 + -0.0` is `0.0`.
+    pub fn exact_identity(&self, op: Elementwise, element: Element) -> Expr {
+        if op == Add && element.is_float() { self.float(element, -0.0) } else { self.identity(op, element) }
+    }
+
     pub fn load(&self, access: Access) -> Expr {
         self.intern(Node::Load(access))
     }

@@ -7,7 +7,7 @@
 
 use super::extract;
 use crate::lower::loops::{Block, Expr, Index, Kernel, Node, Plan, Reduce};
-use crate::model::Elementwise::{Add, Maximum, Minimum};
+use crate::model::Elementwise::{Maximum, Minimum};
 
 /// The two passes must cost no more than this share of the one.
 const MOST_COST: f64 = 0.8;
@@ -68,12 +68,7 @@ fn separate(plan: &Plan, kernel: &Kernel, expr: Expr, axis: Index, block: &mut B
         return None;
     }
     let element = plan.element(term);
-    // Negative zero is the one float that adding leaves every other unchanged.
-    let init = if reduce.op == Add && element.is_float() {
-        plan.float(element, -0.0)
-    } else {
-        plan.identity(reduce.op, element)
-    };
+    let init = plan.exact_identity(reduce.op, element);
     let identity = plan.identity(reduce.op, element);
     let inner = others[1..]
         .iter()

@@ -1,6 +1,6 @@
 //! The small pieces that schedules are built from. Each leaves out what constants make needless.
 
-use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Op, Order, Plan, Statement};
+use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Loop, Order, Plan, Statement};
 use crate::model::{Element, machine::LINE_BYTES};
 
 /// A loop over `0..count`, or just its body if that runs once.
@@ -27,18 +27,6 @@ pub fn hold(plan: &Plan, block: &mut Block, value: Expr, lanes: usize) -> Access
     let register = Access::scalar(block.declare(plan.register(plan.element(value), lanes)));
     block.push(Kernel::store(register.clone(), value, plan.site.get()));
     register
-}
-
-/// The value, while asking for what it will read from large buffers some steps along an axis.
-///
-/// The processor foresees a long run along a row, but not the jump to the next row.
-pub fn fetching_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
-    let ahead = |(load, access): (Expr, &Access)| {
-        let is_large = plan.buffer(access.buffer).bytes() > plan.machine.l2_bytes;
-        let distance = plan.stride(access, axis)?.checked_mul(steps as i64)?;
-        (is_large && distance != 0).then(|| (load, plan.apply(Op::Prefetch(distance), &[load, load])))
-    };
-    plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
 }
 
 /// The block, to be run only if the condition holds.

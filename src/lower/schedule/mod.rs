@@ -10,6 +10,7 @@ mod hoist;
 mod lanes;
 mod layout;
 mod nest;
+mod prefetch;
 mod reduction;
 mod rows;
 mod scatter;
@@ -20,7 +21,7 @@ mod transpose;
 mod vector_loop;
 
 use super::loops::{Block, Index, Order, Plan, Statement};
-use build::{either, fetching_ahead, hold, only_if, padded, piece, repeat, replace_axis};
+use build::{either, hold, only_if, padded, piece, repeat, replace_axis};
 pub use contraction::is_contraction;
 
 pub fn schedule(plan: &Plan, body: &mut Block, level: u8) {

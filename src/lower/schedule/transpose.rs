@@ -8,7 +8,8 @@
 //!
 //! Both passes over a tile follow rows in memory. A result that the cache holds needs no `t`.
 
-use super::{either, fetching_ahead, hold, nest, padded, piece, repeat, replace_axis};
+use super::prefetch::fetching_ahead;
+use super::{either, hold, nest, padded, piece, repeat, replace_axis};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Map, Node, Op, Order, Plan};
 use crate::model::Elementwise::Ge;
 

@@ -6,9 +6,10 @@
 //! ```
 
 use super::abreast::Abreast;
+use super::prefetch::without_requests;
 use super::reduction::vectorize_reductions;
 use super::repeat;
-use crate::lower::loops::{Block, Expr, Index, Kernel, Node, Op, Order, Plan};
+use crate::lower::loops::{Block, Expr, Index, Kernel, Op, Order, Plan};
 use std::ops::RangeInclusive;
 
 /// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
@@ -74,7 +75,7 @@ fn vector_loop(
         vector_store(plan, &Kernel { value, ..row.clone() }, axes, start, lanes)
     };
     let (length, mut block) = (plan.extent(axis), Block::default());
-    let is_repeatable = !plan.reads(without_prefetches(plan, row.value), row.target.buffer);
+    let is_repeatable = !plan.reads(without_requests(plan, row.value), row.target.buffer);
     // After one vector from the very start, the rest can store to whole cache lines.
     let skew = misalignment(plan, row, axis, lanes).filter(|_| is_repeatable);
     let mut done = plan.int(skew.unwrap_or(0));
@@ -112,14 +113,6 @@ fn vector_loop(
     }
     run(1, &mut done);
     block
-}
-
-/// The value without the requests around it, which name the target but do not read it.
-fn without_prefetches(plan: &Plan, value: Expr) -> Expr {
-    match plan.node(value) {
-        Node::Apply(Op::Prefetch(_), operands) => without_prefetches(plan, operands[0]),
-        _ => value,
-    }
 }
 
 /// How many elements of a long row come before the first whose address suits a vector.

@@ -79,8 +79,7 @@ impl<'m> Translator<'_, 'm> {
         let result =
             View::over(plan, input.axes.clone(), self.block().declare(plan.temporary(element, shape)));
         let rest = |element| View { axes: input.axes[axis + 1..].to_vec(), element };
-        // Negative zero is the one float that adding leaves every other unchanged.
-        let zero = if element.is_float() { plan.float(element, -0.0) } else { plan.integer(element, 0) };
+        let zero = plan.exact_identity(Add, element);
         self.loops(&input.axes[..axis], Order::Written, |this| {
             let shape = input.axes[axis + 1..].iter().map(|&axis| view::capacity(plan, axis)).collect();
             let total =

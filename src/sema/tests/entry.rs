@@ -3,12 +3,16 @@
 use super::{compile, tree};
 use crate::diagnostics::Sources;
 use crate::model::{Element, Field, StructType, Tensor, TensorType, Type, Value};
-use crate::sema::{Argument, Constant, entry_parameters, literal};
+use crate::sema::{Argument, Constant, entry_parameters};
 use crate::syntax;
 use std::sync::Arc;
 
 fn tensor(element: Element, sizes: &[usize]) -> Type {
     Type::Tensor(TensorType::new(element, sizes))
+}
+
+fn literal(text: &str) -> Result<Constant, String> {
+    crate::sema::literal(&syntax::parse_expression(text).map_err(|error| error.message)?)
 }
 
 fn layer(weights: &[usize], bias: &[usize]) -> Argument {
@@ -55,12 +59,12 @@ fn parameters_describe_their_layout() {
                   def main(M m, x: i8, const n) {}";
     let file = sources.add("t.toy", source);
     let parameters = entry_parameters(&syntax::parse(&sources, file).unwrap(), "main").unwrap();
-    assert!(parameters[1].element == Some(Element::I8) && parameters[2].is_const);
-    let layers = &parameters[0].layout.as_ref().unwrap().fields[0];
-    assert_eq!(layers.key.as_deref(), Some("encoder.layer"));
-    let second = &layers.layout.as_ref().unwrap().fields[1];
+    assert!(parameters[1].accepts.element == Some(Element::I8) && parameters[2].is_const);
+    let layers = &parameters[0].accepts.layout.as_ref().unwrap().fields[0];
+    assert_eq!(layers.key, "encoder.layer");
+    let second = &layers.accepts.layout.as_ref().unwrap().fields[1];
     assert_eq!(second.name, "1");
-    assert_eq!(second.layout.as_ref().unwrap().fields[0].element, Some(Element::F32));
+    assert_eq!(second.accepts.layout.as_ref().unwrap().fields[0].accepts.element, Some(Element::F32));
 }
 
 #[test]

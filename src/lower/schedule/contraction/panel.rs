@@ -7,7 +7,8 @@
 //! ```
 
 use super::tiler::Tiler;
-use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Op, Order};
+use crate::lower::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Order};
+use crate::lower::schedule::prefetch::{exceeds_cache, requesting};
 use crate::lower::schedule::{either, hold, only_if, repeat};
 use crate::model::Elementwise::Le;
 
@@ -113,11 +114,11 @@ impl Tiler<'_> {
     /// A panel stores a short piece of several rows, so the pieces for the next ones are asked for.
     fn fetching_target(&self, value: Expr) -> Expr {
         let (plan, target) = (self.plan, &self.kernel.target);
-        let is_wanted = plan.buffer(target.buffer).bytes() > plan.machine.l2_bytes
+        let is_wanted = exceeds_cache(plan, target, 1)
             && plan.stride(target, self.contraction.columns) == Some(1)
             && plan.volume(&self.contraction.depth) <= MOST_STORE_BOUND_TERMS;
-        let ahead = Op::Prefetch((2 * self.blocking.registers.width()) as i64);
-        if is_wanted { plan.apply(ahead, &[value, plan.load(target.clone())]) } else { value }
+        let ahead = 2 * self.blocking.registers.width() as i64;
+        if is_wanted { requesting(plan, value, target, ahead) } else { value }
     }
 
     /// Adds the stretch's terms to the totals, which hold a value already if `is_stored`.

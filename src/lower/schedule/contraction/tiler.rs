@@ -13,7 +13,8 @@ use super::Contraction;
 use super::blocking::Blocking;
 use super::panel::{Columns, Rows, Stretch};
 use crate::lower::loops::{Access, Block, Expr, Index, Kernel, Map, Order, Plan};
-use crate::lower::schedule::{fetching_ahead, only_if, padded, piece, repeat};
+use crate::lower::schedule::prefetch::fetching_ahead;
+use crate::lower::schedule::{only_if, padded, piece, repeat};
 use crate::model::Elementwise::{Eq, Gt};
 use std::ops::Range;
 

@@ -114,7 +114,7 @@ impl Group<'_> {
             let axis =
                 plan.bounded_axis(plan.offset(plan.extent(axis), high - low), size + (high - low) as usize);
             let rows = (axis, plan.offset(plan.add(first, plan.at(axis)), low));
-            let value = self.fetching_ahead(member, size);
+            let value = self.fetching_next_rows(member, size);
             let mut statement =
                 Statement::from(match sums.iter().find(|it| it.member.position == member.position) {
                     None => replace_axis(plan, &Kernel { value, ..member.kernel.clone() }, member.rows, rows),

@@ -3,7 +3,8 @@
 //! Its members take turns, so the processor sees no steady stream to follow by itself.
 
 use super::{Group, Member};
-use crate::lower::loops::{Access, Expr, Map, Op};
+use crate::lower::loops::{Access, Expr, Map};
+use crate::lower::schedule::prefetch::{exceeds_cache, requesting};
 use crate::model::machine::PAGE_BYTES;
 
 /// A tensor this many times the second-level cache is worth fetching ahead.
@@ -13,7 +14,7 @@ const LONGEST_ROW_BYTES: usize = 4 * PAGE_BYTES;
 
 impl Group<'_> {
     /// What a member evaluates, with a request for each large tensor that it is the last to use.
-    pub fn fetching_ahead(&self, member: &Member, rows: usize) -> Expr {
+    pub fn fetching_next_rows(&self, member: &Member, rows: usize) -> Expr {
         let (plan, value) = (self.plan, member.value());
         if member.contraction(plan).is_some() {
             return value;
@@ -21,7 +22,7 @@ impl Group<'_> {
         let is_streamed = |access: &&Access| {
             let mut users =
                 self.members.iter().filter(|other| other.accesses(plan).any(|it| it.buffer == access.buffer));
-            plan.buffer(access.buffer).bytes() > STREAMED_CACHES * plan.machine.l2_bytes
+            exceeds_cache(plan, access, STREAMED_CACHES)
                 && users.next().is_some_and(|last| last.position == member.position)
                 && self.members[1..].iter().all(|other| other.kernel.target.buffer != access.buffer)
                 && plan.is_in_bounds(access)
@@ -33,10 +34,10 @@ impl Group<'_> {
             let longest = (LONGEST_ROW_BYTES / plan.buffer(access.buffer).element.bytes()) as i64;
             let stride = plan.stride(access, member.rows).filter(|stride| (2..=longest).contains(stride));
             let Some(stride) = stride else { return value };
-            let (ahead, load) = (Op::Prefetch(stride.saturating_mul(rows as i64)), plan.load(access.clone()));
+            let (ahead, load) = (stride.saturating_mul(rows as i64), plan.load(access.clone()));
             match member.sum.is_none() && *access == member.kernel.target {
-                true => plan.apply(ahead, &[value, load]),
-                false => plan.replace_one(value, load, plan.apply(ahead, &[load, load])),
+                true => requesting(plan, value, access, ahead),
+                false => plan.replace_one(value, load, requesting(plan, load, access, ahead)),
             }
         })
     }

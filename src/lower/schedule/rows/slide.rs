@@ -58,7 +58,8 @@ impl Group<'_> {
                     let row = plan.offset(plan.add(first, step), high - early as i64);
                     // An index of its own tells the simplifier that the row exists.
                     let index = plan.axis(plan.trips(member.rows));
-                    let kernel = Kernel { value: self.fetching_ahead(member, 1), ..member.kernel.clone() };
+                    let kernel =
+                        Kernel { value: self.fetching_next_rows(member, 1), ..member.kernel.clone() };
                     let mut statement =
                         Statement::from(plan.substitute_kernel(&kernel, [(member.rows, plan.at(index))]));
                     plan.redirect(&mut statement, &|access| {
