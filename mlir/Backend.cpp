@@ -96,8 +96,9 @@ public:
     size_t bytes = (1 << 20) + size_t{module.getInstructionCount()} * 1024;
     for (const llvm::GlobalVariable &global : module.globals())
       if (global.hasInitializer())
-        bytes += module.getDataLayout().getTypeAllocSize(global.getValueType()) + 256;
-    std::error_code refused; // reported by the first allocation, which then finds no room
+        bytes += module.getDataLayout().getTypeAllocSize(global.getValueType()) + 256 +
+                 2 * global.getAlign().valueOrOne().value();
+    std::error_code refused; // then the first allocation finds no room, which is fatal to LLVM
     reservation = Memory::allocateMappedMemory(bytes, nullptr, Memory::MF_READ, refused);
   }
 
@@ -158,6 +159,9 @@ void toycMarkInBounds(MlirOperation address) {
 MlirAttribute toycDISubrangeGet(MlirAttribute count) {
   return wrap(LLVM::DISubrangeAttr::get(unwrap(count).getContext(), unwrap(count), {}, {}, {}));
 }
+
+// The C API leaves destructors in `.dtors`, which are never run if LLVM's own linker is used.
+void toycUseInitArray(llvm::TargetMachine *machine) { machine->Options.UseInitArray = true; }
 
 bool toycTargetKnowsCpu(llvm::TargetMachine *machine, MlirStringRef cpu) {
   return machine->getMCSubtargetInfo()->isCPUStringValid(unwrap(cpu));

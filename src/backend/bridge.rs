@@ -14,6 +14,7 @@ pub type BuildCallback = unsafe extern "C" fn(LLVMContextRef, *mut c_void) -> LL
 pub type TextCallback = unsafe extern "C" fn(MlirStringRef, *mut c_void);
 
 unsafe extern "C" {
+    pub fn toycUseInitArray(machine: LLVMTargetMachineRef);
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;

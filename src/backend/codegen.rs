@@ -125,12 +125,16 @@ impl Codegen<'_> {
             bind_externs(&mut part, &externs);
             part.generate(machine, LLVMObjectFile)
         };
-        let compile_half = |bitcode: Vec<u8>| {
-            compile(llvm::Module::parse(&llvm::Context::new(), &bitcode)?, &target.llvm(level))
+        let compile_half = |bitcode: &[u8]| {
+            compile(llvm::Module::parse(&llvm::Context::new(), bitcode)?, &target.llvm(level))
         };
         let half = if self.threading && !self.debug { module.split_off_half() } else { None };
         std::thread::scope(|scope| {
-            let helper = half.map(|bitcode| scope.spawn(|| compile_half(bitcode)));
+            let start =
+                |bitcode| std::thread::Builder::new().spawn_scoped(scope, move || compile_half(bitcode));
+            let helper = half.as_deref().map(start).transpose();
+            let helper =
+                helper.map_err(|cause| Diagnostic::unplaced(format!("cannot start a thread: {cause}")))?;
             let own = compile(module, machine);
             let other = helper.map(|helper| helper.join().expect("generating code does not panic"));
             let runtime = Precompiled::of(target).object.to_vec();
@@ -153,7 +157,7 @@ impl Codegen<'_> {
         machine: &TargetMachine,
         caller: Caller,
     ) -> Result<llvm::Module<'c>, Diagnostic> {
-        self.check_has_no_assembly()?;
+        self.check_is_supported()?;
         let mut module = llvm::Module::translate(context, self.module)
             .map_err(|error| error.to_diagnostic(self.sources))?;
         module.set_source_name(self.main_file);
@@ -189,8 +193,8 @@ impl Codegen<'_> {
             }
         }
         let glue = Glue::new(module);
-        glue.define_entry_call(function.expect("translation keeps the entry"), self.signature)
-            .map_err(located)?;
+        let function = function.ok_or_else(|| located("the entry needs a name, in UTF-8".into()))?;
+        glue.define_entry_call(function, self.signature).map_err(located)?;
         let (export, runner) = match caller {
             Caller::Jit => return Ok(CALL_ENTRY.into()),
             Caller::Library => (self.c_name()?, "rt.run_for_library"),
@@ -204,12 +208,16 @@ impl Codegen<'_> {
         Ok(export)
     }
 
-    /// No assembler is linked in, and LLVM would end the process for want of one.
-    fn check_has_no_assembly(&self) -> Result<(), Diagnostic> {
-        let root = self.module.op();
-        let whole = root.attribute("llvm.module_asm").map(|_| root);
-        match whole.or_else(|| root.walk().into_iter().find(|op| op.name() == "llvm.inline_asm")) {
-            Some(op) => Err(self.site_of(op).error("inline assembly is not supported")),
+    /// No assembler is linked in, and the JIT would silently skip a constructor.
+    fn check_is_supported(&self) -> Result<(), Diagnostic> {
+        let unsupported = |op: Op| match op.name() {
+            "llvm.mlir.global_ctors" | "llvm.mlir.global_dtors" => Some("a global constructor or destructor"),
+            "llvm.inline_asm" => Some("inline assembly"),
+            "builtin.module" => op.attribute("llvm.module_asm").map(|_| "inline assembly"),
+            _ => None,
+        };
+        match self.module.op().walk().into_iter().find_map(|op| Some((op, unsupported(op)?))) {
+            Some((op, what)) => Err(self.site_of(op).error(&format!("{what} is not supported"))),
             None => Ok(()),
         }
     }

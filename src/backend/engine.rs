@@ -8,7 +8,9 @@ use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use mlir_sys::MlirStringRef;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{NonNull, null_mut};
+use std::thread;
 
 /// Owns generated code, which is freed when it is dropped.
 pub struct Engine(NonNull<RawEngine>);
@@ -25,7 +27,8 @@ struct Building<'a> {
     build: &'a Builder<'a>,
     /// The engine owns it, and generates code with it afterwards.
     machine: ManuallyDrop<TargetMachine>,
-    error: Option<Diagnostic>,
+    /// An error, or a panic, which must not unwind through C++.
+    failure: Option<thread::Result<Diagnostic>>,
 }
 
 impl Engine {
@@ -36,7 +39,7 @@ impl Engine {
         notify_debugger: bool,
         build: &Builder,
     ) -> Result<Self, Diagnostic> {
-        let mut building = Building { build, machine: ManuallyDrop::new(machine), error: None };
+        let mut building = Building { build, machine: ManuallyDrop::new(machine), failure: None };
         let mut message = String::new();
         // SAFETY: each callback gets the kind of data that it expects, and only during this call.
         let raw = unsafe {
@@ -50,7 +53,10 @@ impl Engine {
                 (&raw mut message).cast(),
             )
         };
-        NonNull::new(raw).map(Self).ok_or_else(|| building.error.unwrap_or_else(|| failure(&message)))
+        NonNull::new(raw).map(Self).ok_or_else(|| match building.failure {
+            Some(own) => own.unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            None => failure(&message),
+        })
     }
 
     /// Gives an undefined symbol its address. Each may be defined once, before the first lookup.
@@ -89,10 +95,13 @@ unsafe extern "C" fn build_module(context: LLVMContextRef, building: *mut c_void
     // SAFETY: `Engine::new` passed a `Building`, and the engine keeps the context for the module.
     let (context, building) =
         unsafe { (llvm::Context::borrowed(context), &mut *building.cast::<Building>()) };
-    (building.build)(&context, &building.machine).map(llvm::Module::into_raw).unwrap_or_else(|error| {
-        building.error = Some(error);
-        null_mut()
-    })
+    let build = || (building.build)(&context, &building.machine).map(llvm::Module::into_raw);
+    building.failure = Some(match panic::catch_unwind(AssertUnwindSafe(build)) {
+        Ok(Ok(module)) => return module,
+        Ok(Err(error)) => Ok(error),
+        Err(payload) => Err(payload),
+    });
+    null_mut()
 }
 
 unsafe extern "C" fn keep_message(text: MlirStringRef, message: *mut c_void) {

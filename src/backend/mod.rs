@@ -7,6 +7,7 @@ mod bridge;
 mod codegen;
 mod engine;
 mod entry;
+mod fatal;
 mod glue;
 mod header;
 mod link;
@@ -18,4 +19,5 @@ mod target;
 
 pub use codegen::{Artifact, Codegen};
 pub use entry::{select_entry, stated_signature};
+pub use fatal::on_fatal_error;
 pub use target::Target;

@@ -197,7 +197,7 @@ impl TargetMachine {
         unsafe {
             let missing = LLVMGetTargetFromTriple(triple.as_ptr(), &mut target, &mut error);
             assert!(missing == 0, "toyc runs on x86-64 and AArch64 only");
-            Self(LLVMCreateTargetMachine(
+            let machine = LLVMCreateTargetMachine(
                 target,
                 triple.as_ptr(),
                 cpu.as_ptr(),
@@ -205,7 +205,9 @@ impl TargetMachine {
                 level,
                 LLVMRelocMode::LLVMRelocPIC,
                 LLVMCodeModel::LLVMCodeModelDefault,
-            ))
+            );
+            bridge::toycUseInitArray(machine);
+            Self(machine)
         }
     }
 

@@ -93,6 +93,12 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
 
 fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     line.check_keeps(Path::new(name)).map_err(Error::usage)?;
+    let place = format!("{name}:1:1");
+    crate::backend::on_fatal_error(move |reason| {
+        let reason = reason.lines().next().unwrap_or_default();
+        output::report(&format!("{place}: error: LLVM cannot compile this: {reason:.600}"));
+        FAILURE
+    });
     let start = Instant::now();
     let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
     if !line.runs() {

@@ -95,14 +95,21 @@ pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Resu
     let mut zip = ManuallyDrop::new(ZipWriter::new(sink));
     let options = FileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
     for (key, tensor) in tensors {
-        zip.start_file(file_name_from_array_name(key), options)?;
+        let name = file_name_from_array_name(key);
+        // The crate would cut the length to 16 bits, and so write a damaged file.
+        u16::try_from(name.len()).map_err(|_| invalid(format!("the key '{key:.20}...' is too long")))?;
+        zip.start_file(name, options)?;
         npy::write(&mut *zip, tensor)?;
     }
     zip.finish()?;
+    drop(ManuallyDrop::into_inner(zip));
     Ok(())
 }
 
 pub fn write_safetensors(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
+    if let Some((key, _)) = tensors.iter().find(|(key, _)| key == "__metadata__") {
+        return Err(invalid(format!("the format reserves the key '{key}'")));
+    }
     let contents: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| tensor.to_bytes()).collect();
     let views = tensors.iter().zip(&contents).map(|((key, tensor), bytes)| {
         let view = TensorView::new(DTYPES[tensor.element() as usize], tensor.shape().to_vec(), bytes)?;

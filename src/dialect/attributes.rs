@@ -1,4 +1,4 @@
-//! The names of the attributes that `toy` puts on functions and loops of other dialects.
+//! The names of the attributes that `toy` puts on functions and loops, those of other dialects included.
 
 /// On a function: the name that the user gave it.
 pub const NAME: &str = "toy.name";

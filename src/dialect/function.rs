@@ -1,10 +1,8 @@
 //! `toy.func`, and the attributes that it carries.
 
 use super::ToyOp;
-use super::attributes::PARAMETERS;
+use super::attributes::{NAME, PARAMETERS};
 use crate::ir::{Attribute, Block, Builder, Module, Op, Type};
-
-const SOURCE_NAME: &str = "toy.source_name";
 
 /// A `toy.func`. Its body is one block that ends in its only `toy.return`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,11 +37,11 @@ impl<'m> Function<'m> {
 
     /// The name that a debugger should show.
     pub fn source_name(self) -> &'m str {
-        self.0.attribute(SOURCE_NAME).and_then(Attribute::as_str).unwrap_or(self.name())
+        self.0.attribute(NAME).and_then(Attribute::as_str).unwrap_or(self.name())
     }
 
     pub fn set_source_name(self, module: &'m Module, name: &str) {
-        self.0.set_attribute(SOURCE_NAME, Attribute::string(module, name));
+        self.0.set_attribute(NAME, Attribute::string(module, name));
     }
 
     pub fn is_public(self) -> bool {

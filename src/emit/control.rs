@@ -15,12 +15,12 @@
 //!                                     if going { h() }
 //! ```
 //!
-//! A long run of such statements is taken in groups, each with one flag, so that they do not all nest.
+//! A long run of such statements is taken in groups, side by side under one flag, so that they do not all nest.
 
 use super::FunctionEmitter;
 use crate::dialect::ToyOp;
 use crate::ir::{Block, Value};
-use crate::sema::tree::{Expr, Statement, StatementKind};
+use crate::sema::tree::{Expr, Statement, StatementKind, VariableId};
 
 /// How many statements make a group, and how many of them must be able to jump.
 const GROUP_LENGTH: usize = 48;
@@ -74,9 +74,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
             self.builder = self.at(statement.span);
             let ways = self.jumps.of(statement);
             if ways.may_jump() && self.starts_a_group(&pending) {
-                let mut group = Pending(pending.0.split_off(pending.0.len() - GROUP_LENGTH));
-                group.0.push(statement);
-                return self.guard(|this| drop(this.sequence(group, false)), pending, is_last);
+                return self.in_groups(statement, pending, is_last);
             }
             match &statement.kind {
                 StatementKind::Return(exprs) if is_last => return self.values(exprs),
@@ -102,14 +100,38 @@ impl<'m> FunctionEmitter<'_, 'm> {
         if is_last { self.result_fillers() } else { Vec::new() }
     }
 
-    /// A group declares nothing, since the statements after it could not see into its regions.
     fn starts_a_group(&mut self, Pending(statements): &Pending) -> bool {
-        let declares = |statement: &&Statement| {
-            matches!(statement.kind, StatementKind::Let(..) | StatementKind::LetCall(..))
-        };
         let Some(([_, ..], group)) = statements.split_last_chunk::<GROUP_LENGTH>() else { return false };
-        !group.iter().any(declares)
+        let is_scalar = |id: &VariableId| {
+            self.function.variables[id.0].ty.as_tensor().is_some_and(|ty| ty.shape.is_empty())
+        };
+        // What a group declares needs a filler, which would be costly for a tensor.
+        group.iter().flat_map(|statement| declared(statement)).all(is_scalar)
             && group.iter().filter(|statement| self.jumps.of(statement).may_jump()).count() >= GROUP_JUMPS
+    }
+
+    /// Emits `first` and the groups that follow it, side by side under one flag, and then the rest.
+    fn in_groups(&mut self, first: &'m Statement, mut pending: Pending<'m>, is_last: bool) -> Vec<Value<'m>> {
+        let mut groups = Vec::new();
+        while self.starts_a_group(&pending) {
+            groups.push(pending.0.split_off(pending.0.len() - GROUP_LENGTH));
+        }
+        // Later statements cannot see into a group's regions.
+        groups
+            .iter()
+            .flatten()
+            .flat_map(|statement| declared(statement))
+            .for_each(|&id| self.declare_early(id));
+        let emit_all = |this: &mut Self| {
+            let flag = this.exits.scopes.last().and_then(|scope| scope.flag).expect("a statement follows");
+            this.sequence(Pending(vec![first]), false);
+            for group in groups {
+                let sides = [group, Vec::new()]
+                    .map(|side| this.region(0, |this, _| this.sequence(Pending(side), false)));
+                this.choose(this.read(flag), sides);
+            }
+        };
+        self.guard(emit_all, pending, is_last)
     }
 
     pub(super) fn branch(
@@ -182,5 +204,13 @@ impl<'m> FunctionEmitter<'_, 'm> {
         for flag in scopes.iter().filter_map(|scope| scope.flag) {
             self.assign(flag, self.scalar(false));
         }
+    }
+}
+
+fn declared(statement: &Statement) -> &[VariableId] {
+    match &statement.kind {
+        StatementKind::Let(id, _) => std::slice::from_ref(id),
+        StatementKind::LetCall(ids, _) => ids,
+        _ => &[],
     }
 }

@@ -73,13 +73,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
                 let fold = self.at(expr.span).toy(&ToyOp::Fold(*op)).operands(bounds).region(body);
                 fold.value(self.program.ty(&expr.ty))
             }
-            ExprKind::If(condition, when_true, when_false) => {
-                let condition = self.value(condition);
-                let sides =
-                    [when_true, when_false].map(|side| self.region(0, |this, _| vec![this.value(side)]));
-                let choice = self.at(expr.span).toy(&ToyOp::If).operand(condition);
-                choice.region(sides[0]).region(sides[1]).value(self.program.ty(&expr.ty))
-            }
+            ExprKind::If(..) => self.choice(expr),
         }
     }
 

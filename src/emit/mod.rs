@@ -3,6 +3,7 @@
 //! A variable that is assigned becomes a `toy.var`, and any other is an SSA value. With `debug`, every
 //! named variable is a `toy.var`; `passes::forward_variables` undoes exactly that difference.
 
+mod choice;
 mod control;
 mod expr;
 mod generic;
@@ -15,7 +16,7 @@ use crate::dialect::{self, Function, SymbolNames, ToyOp};
 use crate::ir::{Block, Builder, Location, Module, Type, Value};
 use crate::model;
 use crate::sema::tree::{self, FunctionId, VariableId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Only the entry is public, and it keeps its source name.
 pub fn emit(program: &tree::Program, sources: &Sources, debug: bool) -> Module {
@@ -115,6 +116,7 @@ struct FunctionEmitter<'e, 'm> {
     builder: Builder<'m>,
     /// Each variable's value, or its `toy.var`.
     bindings: FxHashMap<VariableId, Value<'m>>,
+    declared_early: FxHashSet<VariableId>,
     jumps: jumps::Jumps,
     exits: control::Exits<'m>,
 }
@@ -128,6 +130,7 @@ impl<'e, 'm> FunctionEmitter<'e, 'm> {
             program,
             function,
             bindings: FxHashMap::default(),
+            declared_early: FxHashSet::default(),
             jumps: jumps::Jumps::default(),
             exits: control::Exits::default(),
         };
@@ -148,13 +151,27 @@ impl<'e, 'm> FunctionEmitter<'e, 'm> {
 
     fn bind(&mut self, id: VariableId, value: Value<'m>, parameter: Option<u32>) {
         let variable = &self.function.variables[id.0];
-        let binding = if variable.assigned || (self.program.debug && variable.name.is_some()) {
-            let declaration = ToyOp::Var { name: variable.name.clone().unwrap_or_default(), parameter };
-            self.at(variable.span).toy(&declaration).operand(value).value(Type::toy_var(value.ty()))
+        if let Some(&early) = self.bindings.get(&id).filter(|_| self.declared_early.contains(&id)) {
+            self.assign(early, value);
+        } else if variable.assigned || (self.program.debug && variable.name.is_some()) {
+            self.declare(id, value, parameter);
         } else {
-            value
-        };
+            self.bindings.insert(id, value);
+        }
+    }
+
+    fn declare(&mut self, id: VariableId, value: Value<'m>, parameter: Option<u32>) {
+        let variable = &self.function.variables[id.0];
+        let declaration = ToyOp::Var { name: variable.name.clone().unwrap_or_default(), parameter };
+        let binding =
+            self.at(variable.span).toy(&declaration).operand(value).value(Type::toy_var(value.ty()));
         self.bindings.insert(id, binding);
+    }
+
+    /// Declares a variable ahead of its statement, which then only assigns it.
+    fn declare_early(&mut self, id: VariableId) {
+        self.declare(id, self.filler(&self.function.variables[id.0].ty), None);
+        self.declared_early.insert(id);
     }
 
     /// A block that `fill` emits into, given its indices, and that yields what `fill` returns.

@@ -138,6 +138,15 @@ impl Elementwise {
         matches!(self, Exp | Log | Log1p | Sin | Cos | Tanh | Erf | Atan2 | Pow)
     }
 
+    pub fn gives_bool(self) -> bool {
+        self.row().gives_bool
+    }
+
+    /// Whether, though it is defined on floats alone, it leaves a whole number as it is.
+    pub fn keeps_integers(self) -> bool {
+        matches!(self, Self::Floor | Self::Ceil | Self::Round)
+    }
+
     /// Whether Toy programs call it by name.
     pub fn is_builtin(self) -> bool {
         self.row().is_builtin
@@ -154,7 +163,7 @@ impl Elementwise {
         let fits = operands.len() == self.arity()
             && alike.iter().all(|&other| other == element)
             && self.domain().contains(element);
-        fits.then_some(if self.row().gives_bool { Element::Bool } else { element })
+        fits.then_some(if self.gives_bool() { Element::Bool } else { element })
     }
 }
 

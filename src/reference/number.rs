@@ -178,6 +178,7 @@ fn float_binary(op: Elementwise, element: Element, a: f64, b: f64) -> f64 {
             remainder if (remainder < 0.0) != (b < 0.0) => remainder + b,
             remainder => remainder,
         },
+        Pow if b == 2.0 => a * a,
         Pow => a.powf(b),
         Atan2 => a.atan2(b),
         _ => unreachable!("{} of two floats", op.name()),

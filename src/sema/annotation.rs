@@ -114,7 +114,7 @@ impl<'a> Analyzer<'a> {
             Pattern::Tensor(element, sizes) => self.conform_tensor(slot, element, sizes),
             Pattern::Struct(definition) => self.conform_struct(slot, definition),
         };
-        // The innermost annotation says the most, and one on the error's own line needs no note.
+        // The innermost annotation says the most, and an error in the annotation itself needs no note.
         conformed.map_err(|error| match error.notes.is_empty() && error.span != Some(annotation.span) {
             true => error.with_note("the type is stated here", annotation.span),
             false => error,
@@ -132,9 +132,8 @@ impl<'a> Analyzer<'a> {
             let element = element.map(|element| format!(" of {element}")).unwrap_or_default();
             return Err(slot.mismatch(&format!("a tensor{element} with rank {}", sizes.len())));
         };
-        let shape = sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?)));
         let wanted =
-            TensorType { element: element.unwrap_or(given.element), shape: shape.collect::<Checked<_>>()? };
+            TensorType { element: element.unwrap_or(given.element), shape: self.stated_shape(sizes)? };
         let is_weak = slot.value.as_weak().is_some();
         if given.shape != wanted.shape || (given.element != wanted.element && !is_weak) {
             let differing = sizes.iter().zip(&wanted.shape).zip(&given.shape).find(|((_, a), b)| a != b);
@@ -146,10 +145,14 @@ impl<'a> Analyzer<'a> {
         slot.value.into_element(wanted.element, span)
     }
 
+    fn stated_shape(&mut self, sizes: &'a [ast::Expr]) -> Checked<Vec<Size>> {
+        sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?))).collect()
+    }
+
     fn conform_struct(&mut self, slot: Slot<'a>, definition: &'a ast::Struct) -> Checked<Expr> {
         let (name, span) = (definition.name.text.as_str(), slot.value.span());
         // A struct is checked when it is made, but an argument of the entry was made elsewhere.
-        let is_entry_argument = self.frame.function.is_none();
+        let is_entry_argument = self.frame.receives_arguments;
         let has_same_fields = |record: &StructType| {
             record
                 .fields
@@ -235,8 +238,7 @@ impl<'a> Analyzer<'a> {
                 let Some(element) = element.or(open).filter(|_| !sizes.iter().any(mentions_new_name)) else {
                     return Ok(None);
                 };
-                let shape = sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?)));
-                let shape: Vec<_> = shape.collect::<Checked<_>>()?;
+                let shape = self.stated_shape(sizes)?;
                 build::check_shape(&shape, annotation.span)?;
                 Ok(Some(Type::Tensor(TensorType { element, shape })))
             }

@@ -3,7 +3,7 @@
 use super::constant::{Array, Constant, Kind, Number};
 use super::operand::Operand;
 use super::tree::{Expr, ExprKind};
-use super::{Checked, build, fail, fold};
+use super::{Checked, build, evaluate, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::ops::Domain;
@@ -74,6 +74,10 @@ pub fn binary(op: BinaryOp, left: Operand, right: Operand, span: Span) -> Checke
             Operand::Constant(Constant::String(a), _),
             Operand::Constant(Constant::String(b), _),
         ) => Ok(Operand::array(Array::bool((a == b) == (op == BinaryOp::Eq)), span)),
+        (BinaryOp::Eq | BinaryOp::Ne, ..) if left.is_string() && right.is_string() => {
+            Err(Diagnostic::at(span, "only constant strings can be compared")
+                .with_note("a parameter is one if it is declared as in `const name`", None))
+        }
         _ => match operation(op) {
             Some(operation) => elementwise(operation, vec![left, right], &format!("`{}`", op.symbol()), span),
             None => matmul(left, right, span),
@@ -113,7 +117,7 @@ pub fn elementwise(
     if let Some(arrays) = operands.iter().map(Operand::as_array).collect::<Option<Vec<_>>>()
         && let Some(sizes) = foldable(&shape, 1)
         && let Some(array) =
-            fold::elementwise(op, &arrays, &sizes).map_err(|why| Diagnostic::at(span, why))?
+            evaluate::elementwise(op, &arrays, &sizes).map_err(|why| Diagnostic::at(span, why))?
     {
         return Ok(Operand::array(array, span));
     }
@@ -123,7 +127,7 @@ pub fn elementwise(
         converted.push(build::cast(operands.remove(0).settle()?, Element::Bool, span));
     }
     let mut element = common_element(&operands);
-    if fold::gives_bool(op) && element.is_integer() {
+    if op.gives_bool() && element.is_integer() {
         element = widen_comparison(&mut operands, element);
     }
     let Some((mut op, element)) = adapt(op, element, written, span)? else {
@@ -153,7 +157,7 @@ pub fn adapt(
     use Elementwise::*;
     Ok(Some(match (op, op.domain()) {
         (_, domain) if domain.contains(element) => (op, element),
-        _ if fold::keeps_integers(op) || op == Abs => return Ok(None),
+        _ if op.keeps_integers() || op == Abs => return Ok(None),
         (_, Domain::Floats) => (op, Element::F64),
         _ if element.is_float() => {
             return fail(span, format!("{written} needs integers or bools, not {element}"));
@@ -208,7 +212,7 @@ fn matmul(left: Operand, right: Operand, span: Span) -> Checked<Operand> {
     if let (Some(left), Some(right)) = (left.as_weak(), right.as_weak())
         && let Some(sizes) = foldable(&shape, left.values.shape()[a.len() - 1])
     {
-        let product = fold::matmul(left, right, &sizes).map_err(|why| Diagnostic::at(span, why))?;
+        let product = evaluate::matmul(left, right, &sizes).map_err(|why| Diagnostic::at(span, why))?;
         return Ok(Operand::array(product, span));
     }
     let operands = [left, right];

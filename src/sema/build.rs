@@ -191,25 +191,7 @@ pub fn check_struct(ty: &Type, span: Span) -> Checked<()> {
     visit(ty, 0, &mut 0, span)
 }
 
-/// Some value of a type, for a path that never runs.
-pub fn placeholder(ty: &Type, span: Span) -> Expr {
-    let kind = match ty {
-        Type::String => return string("", span),
-        Type::Struct(record) => {
-            ExprKind::Struct(record.fields.iter().map(|field| placeholder(&field.ty, span)).collect())
-        }
-        Type::Tensor(tensor) => {
-            let zero = cast(boolean(false, span), tensor.element, span);
-            if tensor.shape.is_empty() {
-                return zero;
-            }
-            ExprKind::Broadcast(Box::new(zero))
-        }
-    };
-    Expr { kind, ty: ty.clone(), span }
-}
-
-/// Whether evaluating an expression twice, or not at all, is cheap and has no effect.
+/// Whether an expression calls nothing and reads no subscript, so that evaluating it twice does no harm.
 pub fn is_simple(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Constant(_) | ExprKind::String(_) | ExprKind::Variable(_) => true,

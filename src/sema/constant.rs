@@ -31,7 +31,7 @@ pub(super) enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Number {
-    /// A whole number whose magnitude fits in 64 bits, or a bool as 0 or 1.
+    /// A whole number whose magnitude is at most 2^64, or a bool as 0 or 1.
     Exact(i128),
     /// Any other number, whole ones past 64 bits included.
     Float(f64),
@@ -39,7 +39,8 @@ pub(super) enum Number {
 
 impl Number {
     pub fn whole(value: i128) -> Self {
-        if value.unsigned_abs() <= u64::MAX.into() { Self::Exact(value) } else { Self::Float(value as f64) }
+        // With 2^64 itself, the mask `2 ** 64 - 1` is exact.
+        if value.unsigned_abs() <= 1 << 64 { Self::Exact(value) } else { Self::Float(value as f64) }
     }
 
     pub fn to_f64(self) -> f64 {

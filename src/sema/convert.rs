@@ -48,11 +48,7 @@ pub fn agreed_type(operands: &[&Operand]) -> Checked<Type> {
         Operand::Typed(expr) => Ok(expr.ty.clone()),
         Operand::Record(first, _) => {
             let field = |index: usize| {
-                let column = operands.iter().filter_map(|operand| match operand {
-                    Operand::Record(fields, _) => fields.get(index),
-                    _ => None,
-                });
-                Ok(Field { name: index.to_string(), ty: agreed_type(&column.collect::<Vec<_>>())? })
+                Ok(Field { name: index.to_string(), ty: agreed_type(&written_fields(operands, index))? })
             };
             let fields = (0..first.len()).map(field).collect::<Checked<_>>()?;
             let ty =
@@ -62,6 +58,15 @@ pub fn agreed_type(operands: &[&Operand]) -> Checked<Type> {
         }
         constant => Ok(constant.tensor_type().map_or(Type::String, Type::Tensor)),
     }
+}
+
+/// One field of each operand that is a struct literal.
+pub fn written_fields<'o>(operands: &[&'o Operand], index: usize) -> Vec<&'o Operand> {
+    let fields = operands.iter().filter_map(|operand| match operand {
+        Operand::Record(fields, _) => fields.get(index),
+        _ => None,
+    });
+    fields.collect()
 }
 
 /// The operand as `ty`, if it has that type or is free to take it.
@@ -108,8 +113,14 @@ impl Analyzer<'_> {
                     Ok(Expr { kind: ExprKind::Struct(fields.collect::<Checked<_>>()?), ty: ty.clone(), span })
                 })
             }
-            (value, _) => Err(Diagnostic::at(span, format!("cannot assign {value} to {}", describe(ty)))
-                .with_note("a variable keeps the type that it was declared with", None)),
+            (value, _) => {
+                let note = match value.callable() {
+                    Some(_) => "each function has a type of its own, and a variable keeps its type",
+                    None => "a variable keeps the type that it was declared with",
+                };
+                Err(Diagnostic::at(span, format!("cannot assign {value} to {}", describe(ty)))
+                    .with_note(note, None))
+            }
         }
     }
 

@@ -105,7 +105,7 @@ impl<'a> Analyzer<'a> {
             let wanted = super::counted(declared.len(), "argument");
             return fail(*span, format!("`{}` takes {wanted}, not {}", name.text, given.len()));
         }
-        self.frame = super::Frame::default();
+        self.frame = super::Frame { receives_arguments: true, ..Default::default() };
         let (mut arguments, mut parameters) = (Arguments::default(), Vec::new());
         for (argument, ast::Parameter { name, .. }) in given.iter().zip(declared) {
             arguments.positional.push(match argument {

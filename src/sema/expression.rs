@@ -3,9 +3,9 @@
 use super::constant::{Array, Constant, Kind, Number};
 use super::names::suggestion;
 use super::operand::Operand;
-use super::tree::{Expr, ExprKind};
-use super::{Analyzer, Checked, arithmetic, build, convert, fail, shaping};
-use crate::diagnostics::{Diagnostic, Span};
+use super::tree::ExprKind;
+use super::{Analyzer, Checked, arithmetic, build, fail, shaping};
+use crate::diagnostics::Span;
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, BinaryOp};
 
@@ -38,7 +38,7 @@ impl<'a> Analyzer<'a> {
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span)?.into_value(span),
             ast::ExprKind::Subscript(operand, subscripts) => self.subscripted(operand, subscripts, span),
             ast::ExprKind::Field(operand, name) => field(self.expression(operand)?, name),
-            ast::ExprKind::If(condition, then, otherwise) => self.choice(condition, [then, otherwise], span),
+            ast::ExprKind::If(..) => self.choice(expr),
             ast::ExprKind::Closure(closure) => self.closure(closure, span),
             ast::ExprKind::Fold { name, indices, body } => self.fold(name, indices, body),
         };
@@ -90,57 +90,6 @@ impl<'a> Analyzer<'a> {
             if decisive { ExprKind::If(left, decided, right) } else { ExprKind::If(left, right, decided) };
         Ok(Operand::Typed(build::scalar(kind, Element::Bool, binary.op_span)))
     }
-
-    fn choice(
-        &mut self,
-        condition: &'a ast::Expr,
-        sides: [&'a ast::Expr; 2],
-        span: Span,
-    ) -> Checked<Operand> {
-        let condition = self.expression(condition)?.condition()?;
-        if let Some(holds) = condition.as_bool() {
-            return self.expression(sides[usize::from(!holds)]);
-        }
-        let then = self.expression(sides[0])?;
-        let otherwise = self.expression(sides[1])?;
-        choose(condition, [then, otherwise], span).map(Operand::Typed)
-    }
-}
-
-fn choose(condition: Operand, sides: [Operand; 2], span: Span) -> Checked<Expr> {
-    let [then, otherwise] = sides.map(|side| side.fixed("a side of an `if`"));
-    let sides = [then?, otherwise?];
-    let mut mismatch =
-        Diagnostic::at(span, format!("the sides of this `if` differ: {} and {}", sides[0], sides[1]));
-    if sides[0].callable().is_some() {
-        mismatch = mismatch.with_note("which function a call reaches must be known at compile time", None);
-    }
-    let [then, otherwise] = match (sides[0].tensor_type(), sides[1].tensor_type()) {
-        (Some(a), Some(b)) => {
-            // A weak scalar, as in `if c { x } else { 0 }`, fills the typed side's shape.
-            let fills = |weak: &Operand, other: &Operand| {
-                weak.as_weak().is_some_and(|array| array.values.ndim() == 0) && other.as_weak().is_none()
-            };
-            let shape = match &sides {
-                [then, otherwise] if a.shape == b.shape || fills(otherwise, then) => a.shape,
-                [then, otherwise] if fills(then, otherwise) => b.shape,
-                _ => return Err(mismatch),
-            };
-            let element = arithmetic::common_element(&sides);
-            sides.map(|side| build::broadcast(side.into_element(element, span)?, shape.clone(), span))
-        }
-        _ => {
-            let ty = convert::agreed_type(&[&sides[0], &sides[1]])?;
-            sides.map(|side| convert::adopt(side, &ty)?.ok_or_else(|| mismatch.clone()))
-        }
-    };
-    let (then, otherwise) = (then?, otherwise?);
-    let ty = then.ty.clone();
-    Ok(Expr {
-        kind: ExprKind::If(Box::new(condition.settle()?), Box::new(then), Box::new(otherwise)),
-        ty,
-        span,
-    })
 }
 
 fn field(operand: Operand, name: &ast::Name) -> Checked<Operand> {

@@ -8,10 +8,9 @@ use super::results::{Stated, agree, fill_returns};
 use super::scopes::{Binding, Meaning, Scopes};
 use super::specialisation::{Key, Origin};
 use super::statement::Flow;
-use super::tree::{Block, Call, Callee, Expr, Function, FunctionId, StatementKind, VariableId};
+use super::tree::{Block, Call, Callee, Expr, Function, FunctionId, VariableId};
 use super::{Analyzer, Argument, Checked, Frame, build, convert};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::Type;
 use crate::syntax::ast;
 use std::sync::Arc;
 
@@ -32,18 +31,13 @@ impl<'a> Analyzer<'a> {
         span: Span,
     ) -> Checked<Outcome> {
         let callable = self.callables.get(number).clone();
-        let captured_constants = callable.captures().iter().filter_map(|capture| {
-            Some(Binding {
-                name: capture.name,
-                span: capture.span,
-                meaning: Meaning::Constant(capture.constant.clone()?),
-            })
-        });
-        let (key, mut arguments, signature) =
-            self.in_signature(&captured_constants.collect::<Vec<_>>(), |analyzer| {
-                let (key, arguments) = analyzer.bind_arguments(callable.parameters(), values)?;
-                Checked::Ok((key, arguments, analyzer.frame.scopes.innermost_block().to_vec()))
-            })?;
+        // An annotation may ask for a captured variable's shape. A size is a constant, so none reads it.
+        let stand_in = captures.as_ref().map(|whole| build::variable(VariableId(0), whole.ty.clone(), span));
+        let captured = captured_bindings(&callable, stand_in.as_ref());
+        let (key, mut arguments, signature) = self.in_signature(&captured, |analyzer| {
+            let (key, arguments) = analyzer.bind_arguments(callable.parameters(), values)?;
+            Checked::Ok((key, arguments, analyzer.frame.scopes.innermost_block().to_vec()))
+        })?;
         let captures_type = captures.as_ref().map(|captures| Argument::Typed(captures.ty.clone()));
         let key = Arc::new((number, captures_type.into_iter().chain(key).collect()));
         arguments.splice(..0, captures);
@@ -166,7 +160,8 @@ impl<'a> Analyzer<'a> {
         let expected = &self.functions[id];
         let (results, returns) = match (&expected.results, returns.is_empty()) {
             (Some(stated), true) => (stated.clone(), Vec::new()),
-            _ => agree(returns)?,
+            (Some(guess), _) if expected.early_call.is_some() => agree(returns, guess)?,
+            _ => agree(returns, &self.frame.conformed)?,
         };
         if let Some(call) = expected.early_call.filter(|_| expected.results.as_ref() != Some(&results)) {
             let message =
@@ -180,10 +175,6 @@ impl<'a> Analyzer<'a> {
             return Err(error.with_note("in this function", span));
         }
         fill_returns(&mut body, &mut returns.into_iter());
-        if flow == Flow::Diverges && !results.is_empty() {
-            let never_used = results.iter().map(|ty| build::placeholder(ty, end)).collect();
-            body.push(build::statement(StatementKind::Return(never_used), end));
-        }
         Ok(Function {
             name: name.into(),
             span,
@@ -201,21 +192,13 @@ impl<'a> Analyzer<'a> {
         signature: Vec<Binding<'a>>,
     ) -> Checked<Vec<VariableId>> {
         let (captures, arguments) = arguments.split_at(arguments.len() - callable.parameters().len());
-        let (mut parameters, mut captured) = (Vec::new(), Vec::new());
-        if let [Argument::Typed(ty @ Type::Struct(record))] = captures {
-            let span = callable.span();
-            let id = self.new_variable(None, ty.clone(), span);
-            parameters.push(id);
-            captured.extend(
-                (0..record.fields.len())
-                    .map(|index| build::field(build::variable(id, ty.clone(), span), index, span)),
-            );
-        }
-        let mut captured = captured.into_iter().map(Meaning::ReadOnly);
-        self.frame.scopes = Scopes::inside(callable.captures().iter().filter_map(|capture| {
-            let meaning = capture.constant.clone().map(Meaning::Constant).or_else(|| captured.next())?;
-            Some(Binding { name: capture.name, span: capture.span, meaning })
-        }));
+        let mut parameters = Vec::new();
+        let whole = captures.first().and_then(|captures| {
+            let (Argument::Typed(ty), span) = (captures, callable.span()) else { return None };
+            parameters.push(self.new_variable(None, ty.clone(), span));
+            Some(build::variable(parameters[0], ty.clone(), span))
+        });
+        self.frame.scopes = Scopes::inside(captured_bindings(callable, whole.as_ref()));
         let mut constants =
             signature.into_iter().filter(|binding| matches!(binding.meaning, Meaning::Constant(_)));
         constants.try_for_each(|constant| self.frame.scopes.declare(constant))?;
@@ -226,4 +209,15 @@ impl<'a> Analyzer<'a> {
         }
         Ok(parameters)
     }
+}
+
+/// The names that a closure has taken along. Those that are not constants are the fields of `whole`.
+fn captured_bindings<'a>(callable: &Callable<'a>, whole: Option<&Expr>) -> Vec<Binding<'a>> {
+    let mut fields = (0..).map_while(|index| Some(build::field(whole?.clone(), index, callable.span())));
+    let bindings = callable.captures().iter().filter_map(|capture| {
+        let constant = capture.constant.clone().map(Meaning::Constant);
+        let meaning = constant.or_else(|| fields.next().map(Meaning::ReadOnly))?;
+        Some(Binding { name: capture.name, span: capture.span, meaning })
+    });
+    bindings.collect()
 }

@@ -9,13 +9,14 @@ mod assign;
 mod build;
 mod builtin;
 mod call;
+mod choice;
 mod constant;
 mod convert;
 mod creation;
 mod dump;
 mod entry;
+mod evaluate;
 mod expression;
-mod fold;
 mod function;
 mod globals;
 mod linear;
@@ -87,9 +88,13 @@ struct Frame<'a> {
     stated: Option<results::Stated<'a>>,
     /// The values of each `return` so far. They get their types once all are known.
     returns: Vec<(Vec<operand::Operand>, Span)>,
+    /// The types that the latest `return` has under the stated results.
+    conformed: Vec<Type>,
     /// For each index with no stated range, the size of the first axis that it subscripts.
     ranges: FxHashMap<VariableId, Option<(usize, Span)>>,
     in_index_notation: bool,
+    /// Whether values come from the host, whose structs nothing has checked yet.
+    receives_arguments: bool,
 }
 
 impl<'a> Analyzer<'a> {

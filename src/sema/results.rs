@@ -4,11 +4,12 @@ use super::annotation::{Pattern, Slot};
 use super::operand::{Operand, describe};
 use super::scopes::Binding;
 use super::statement::Flow;
-use super::tree::{Block, Expr, StatementKind};
+use super::tree::{Block, Expr, ExprKind, StatementKind};
 use super::{Analyzer, Argument, Checked, build, convert, counted};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Type};
+use crate::model::{Element, Field, StructType, Type};
 use crate::syntax::ast;
+use std::sync::Arc;
 
 /// The stated results of the function being analysed, with the names that they can see.
 pub struct Stated<'a> {
@@ -65,24 +66,63 @@ impl<'a> Analyzer<'a> {
                 return Err(Diagnostic::at(span, message)
                     .with_note("the results are stated here", annotations[0].span));
             }
-            let slots = values.into_iter().zip(*annotations);
+            let slots = values.iter().cloned().zip(*annotations);
             let slots = slots
                 .map(|(value, annotation)| Slot { value, annotation: Some(annotation), name: None })
                 .collect();
             let typed = self.in_signature(&signature.clone(), |analyzer| analyzer.conform_all(slots))?;
-            if let Some(own) = self.frame.function.filter(|&own| self.functions[own].early_call.is_none()) {
-                self.functions[own].results = Some(typed.iter().map(|value| value.ty.clone()).collect());
-            }
-            values = typed.into_iter().map(Operand::Typed).collect();
+            self.frame.conformed = typed.iter().map(|value| value.ty.clone()).collect();
+            values = values.into_iter().zip(typed).map(with_weak_parts).collect();
         }
+        self.improve_guess(&values);
         self.frame.returns.push((values, span));
         block.push(build::statement(StatementKind::Return(Vec::new()), span));
         Ok(Flow::Jumps)
     }
+
+    /// Takes a return's types as those of a recursive call, until one has relied on the guess.
+    fn improve_guess(&mut self, values: &[Operand]) {
+        let Some(own) = self.frame.function.map(|own| &mut self.functions[own]) else { return };
+        let suits = |(value, ty): (&Operand, &Type)| matches!(convert::adopt(value.clone(), ty), Ok(Some(_)));
+        let is_kept = own.results.as_ref().is_some_and(|guess| values.iter().zip(guess).all(suits));
+        if own.early_call.is_none() && !is_kept && (self.frame.stated.is_some() || values.is_empty()) {
+            own.results = Some(self.frame.conformed.clone());
+        }
+    }
+}
+
+/// A value that has been checked against its annotation, with the weak numbers that it was written
+/// with. Where the annotation leaves the element type open, they may yet adopt another return's.
+fn with_weak_parts((written, typed): (Operand, Expr)) -> Operand {
+    match (written, typed) {
+        (Operand::Record(fields, span), Expr { kind: ExprKind::Struct(parts), .. }) => {
+            Operand::Record(fields.into_iter().zip(parts).map(with_weak_parts).collect(), span)
+        }
+        (written, _) if written.as_weak().is_some() => written,
+        (_, typed) => Operand::Typed(typed),
+    }
+}
+
+/// `stated`, but for the parts that some of these values have given a type.
+fn refined(stated: &Type, values: &[&Operand]) -> Type {
+    let typed = values.iter().find_map(|value| match value {
+        Operand::Typed(expr) => Some(expr.ty.clone()),
+        _ => None,
+    });
+    let (None, Type::Struct(record)) = (&typed, stated) else {
+        return typed.unwrap_or_else(|| stated.clone());
+    };
+    let fields = record.fields.iter().enumerate().map(|(index, field)| Field {
+        name: field.name.clone(),
+        ty: refined(&field.ty, &convert::written_fields(values, index)),
+    });
+    Type::Struct(Arc::new(StructType { name: record.name.clone(), fields: fields.collect(), callable: None }))
 }
 
 /// The types on which all returns agree, and each return's values in those types.
-pub fn agree(returns: Vec<(Vec<Operand>, Span)>) -> Checked<(Vec<Type>, Vec<Vec<Expr>>)> {
+///
+/// `stated` has the types that weak values take if no return gives another. It is empty if none are stated.
+pub fn agree(returns: Vec<(Vec<Operand>, Span)>, stated: &[Type]) -> Checked<(Vec<Type>, Vec<Vec<Expr>>)> {
     let (count, first) = returns.first().map_or((0, Span::default()), |(values, span)| (values.len(), *span));
     if let Some((values, span)) = returns.iter().find(|(values, _)| values.len() != count) {
         let message =
@@ -90,8 +130,11 @@ pub fn agree(returns: Vec<(Vec<Operand>, Span)>) -> Checked<(Vec<Type>, Vec<Vec<
         return Err(Diagnostic::at(*span, message).with_note("the earlier one", first));
     }
     let column = |position: usize| returns.iter().map(|(values, _)| &values[position]).collect::<Vec<_>>();
-    let types =
-        (0..count).map(|position| convert::agreed_type(&column(position))).collect::<Checked<Vec<_>>>()?;
+    let agreed = |position| match stated.get(position) {
+        Some(stated) => Ok(refined(stated, &column(position))),
+        None => convert::agreed_type(&column(position)),
+    };
+    let types = (0..count).map(agreed).collect::<Checked<Vec<_>>>()?;
     let typed_at = |position: usize| {
         column(position).into_iter().find(|value| value.as_weak().is_none()).map(Operand::span)
     };

@@ -57,6 +57,8 @@ impl<'a> Session<'a> {
     /// Changes nothing that a later statement can see, until [`Self::commit`].
     pub fn analyze(&mut self, statement: &'a ast::Statement) -> Checked<(Program, Step<'a>)> {
         let mut analyzer = Analyzer::new(self.globals.clone());
+        // A struct may have been defined again since a variable was made.
+        analyzer.frame.receives_arguments = true;
         analyzer.callables = std::mem::take(&mut self.callables);
         let analysed =
             analyzer.session_entry(&self.names, statement).and_then(|step| analyzer.finish().map(|()| step));

@@ -3,15 +3,12 @@
 use super::annotation::{Pattern, Slot};
 use super::operand::Operand;
 use super::scopes::Meaning;
-use super::tree::{Block, Expr, StatementKind};
+use super::tree::{Block, Expr, LONGEST_NEST, StatementKind};
 use super::{Analyzer, Checked, build, counted, fail, shaping};
 use crate::diagnostics::Span;
 use crate::limits;
 use crate::model::Size;
 use crate::syntax::ast;
-
-/// The most arms of an `if` that nest in the tree. Later stages take time for each level around an op.
-const LONGEST_NEST: usize = 24;
 
 /// A condition, what it leads to, and its place.
 type Arm = (Expr, Block, Span);

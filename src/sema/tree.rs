@@ -9,6 +9,9 @@ use crate::diagnostics::Span;
 use crate::model::{Element, Elementwise, Reduction, Tensor, Type};
 use std::sync::Arc;
 
+/// The most arms of an `if` that may nest. Later stages take time for each level around an op.
+pub const LONGEST_NEST: usize = 24;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FunctionId(pub usize);
 
@@ -30,7 +33,7 @@ pub struct Function {
     pub parameters: Vec<VariableId>,
     pub results: Vec<Type>,
     pub variables: Vec<Variable>,
-    /// With results, every path ends in `Return`. Nothing follows a jump in its block.
+    /// With results, every path that can be taken to its end has a `Return`. Nothing follows a jump in its block.
     pub body: Block,
 }
 

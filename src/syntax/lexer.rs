@@ -169,6 +169,7 @@ pub fn string(text: &str) -> Result<String, String> {
                 plain @ ('\\' | '"') => plain,
                 other => return Err(format!(r#"unknown escape `\{other}`; a string may hold \n \t \\ \""#)),
             },
+            '\0' => return Err("a string cannot hold a NUL character".into()),
             _ => character,
         });
     }

@@ -104,3 +104,10 @@ fn inline_assembly_is_refused_at_its_line() {
     let said = Workshop::with(&[("p.mlir", source)]).refusal("toyc p.mlir -emit=obj -o p.o");
     assert!(said.starts_with("p.mlir:2:3: error: inline assembly is not supported"), "{said}");
 }
+
+#[test]
+fn an_object_frees_its_scratch_memory_under_any_linker() {
+    let workshop = Workshop::with(&[("a.toy", "def main(x: f32<512, 512>) { return (x @ x) @ x; }")]);
+    let assembly = workshop.run("toyc a.toy -emit=asm -opt");
+    assert!(assembly.contains(".fini_array") && !assembly.contains(".dtors"));
+}

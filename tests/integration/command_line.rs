@@ -71,6 +71,8 @@ fn wrong_usage_exits_with_2() {
         "--arg x=1 -emit=mlir -o ./a.toy",
         "--arg x=1 -emit=mlir --out y.npy",
         "--arg x=1 --out y.npy --out z.npy",
+        "--arg x=1 --out a.toy",
+        "-emit=ast --explain",
         "-x mlir -emit=ast",
     ] {
         let output = outcome(&mut workshop.command(&format!("toyc a.toy {options}")));
@@ -117,6 +119,8 @@ fn source_comes_from_standard_input_in_any_usual_form() {
     }
     fs::write(workshop.path("latin.toy"), b"def main() {}\n# caf\xe9\n").unwrap();
     assert!(workshop.refusal("toyc latin.toy").starts_with("latin.toy:2:6: error: this is not UTF-8"));
+    fs::write(workshop.path("b.toy"), "import \"latin.toy\";").unwrap();
+    assert!(workshop.refusal("toyc b.toy").contains("line 2 is not UTF-8"));
     assert!(workshop.refusal("toyc absent.toy").contains("cannot read absent.toy"));
 }
 
@@ -151,7 +155,9 @@ fn bench_prints_the_output_once() {
 
 #[test]
 fn a_closed_pipe_ends_quietly_and_a_full_disk_does_not() {
-    let workshop = program("def main() { while true { println(1); } }\ndef short() { print(1); }");
+    let workshop = program(
+        "def main() { while true { println(1); } }\ndef short() { print(1); }\ndef result() { return 1; }",
+    );
     for way in ["-emit=jit", "-emit=reference"] {
         let mut command = workshop.command(&format!("toyc a.toy {way}"));
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
@@ -159,9 +165,19 @@ fn a_closed_pipe_ends_quietly_and_a_full_disk_does_not() {
         let output = child.wait_with_output().unwrap();
         assert!(output.status.success() && output.stderr.is_empty(), "{way}: {output:?}");
     }
-    for options in
-        ["-emit=jit", "-emit=reference", "--entry short", "--entry short -emit=reference", "-emit=ast"]
-    {
+    for options in ["-emit=mlir -o -", "-emit=mlir -o /dev/stdout", "--entry result --out -", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        assert_eq!(succeed(workshop.command(&format!("toyc a.toy {options}")).stdout(writer)), "");
+    }
+    for options in [
+        "-emit=jit",
+        "-emit=reference",
+        "--entry short",
+        "--entry short -emit=reference",
+        "-emit=ast",
+        "--help",
+    ] {
         let full = File::options().write(true).open("/dev/full").unwrap();
         let output = outcome(workshop.command(&format!("toyc a.toy {options}")).stdout(full));
         assert_eq!(output.status.code(), Some(1), "{options}");
@@ -174,4 +190,27 @@ fn help_and_completions_describe_the_options() {
     let workshop = Workshop::with(&[]);
     assert!(workshop.run("toyc -help").contains("Examples:"));
     assert!(workshop.run("toyc --completions bash").contains("mlir-affine"));
+}
+
+#[test]
+fn no_output_replaces_an_imported_file() {
+    let workshop = Workshop::with(&[("a.toy", "import \"b.toy\";"), ("b.toy", "def main() {}")]);
+    assert_eq!(outcome(&mut workshop.command("toyc a.toy -emit=mlir -o b.toy")).status.code(), Some(2));
+    assert_eq!(fs::read(workshop.path("b.toy")).unwrap(), b"def main() {}");
+}
+
+#[test]
+fn a_string_parameter_needs_no_value_to_compile() {
+    let workshop = program("def main(name: string) { print(name); }");
+    assert!(workshop.run("toyc a.toy -emit=header").contains("const char *name"));
+    assert!(workshop.refusal("toyc a.toy").contains("'name' needs a value"));
+}
+
+#[test]
+fn the_number_of_threads_in_the_environment_is_only_a_default() {
+    let workshop = program("def main() { println(i64(1)); }");
+    assert_eq!(succeed(workshop.command("toyc a.toy").env("TOY_NUM_THREADS", "")), "1\n");
+    assert!(
+        succeed(workshop.command("toyc --completions bash").env("TOY_NUM_THREADS", "2")).contains("emit")
+    );
 }

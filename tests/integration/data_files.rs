@@ -80,6 +80,8 @@ fn a_bad_file_is_refused_by_name() {
         ("x.npy", npy("<f8", "(4294967296, 4294967296)", &[]), "too large"),
         ("x.npy", npy("<c16", "()", &[0; 16]), "complex128"),
         ("x.npy", npy("<u4", "()", &[0; 4]), "uint32"),
+        ("x.npy", npy("<f16", "()", &[0; 16]), "float128"),
+        ("x.npy", npy("<M8[s]", "()", &[0; 8]), "'<M8[s]'"),
         ("x.npy", b"1,2,3\n4,5,6\n".to_vec(), "expected a .npy header"),
         ("x.npy", npy("<f8", &format!("{}1,{}", "(".repeat(99), ")".repeat(99)), &[]), "records"),
         ("x.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "the limit is"),
@@ -172,6 +174,7 @@ fn an_existing_output_survives_any_failure() {
         ("--arg ok=true --out absent/z.npy", "cannot write absent/z.npy"),
         ("--arg ok=true --out /dev/full", "No space left"),
         ("--arg ok=true --out .", "cannot write ."),
+        ("--arg ok=true --out absent/", "cannot write absent/"),
         ("--arg ok=true --out ./y.npy", "more than one output"),
     ] {
         let said = workshop.refusal(&format!("toyc a.toy --out y.npy {options}"));
@@ -197,4 +200,17 @@ fn sizes_may_be_written_as_python_2_did() {
     let workshop = Workshop::with(&[IDENTITY]);
     fs::write(workshop.path("x.npy"), npy("|u1", "(1L, 2L)", &[7, 8])).unwrap();
     assert_eq!(workshop.run("toyc same.toy --arg x=x.npy").trim(), "7 8");
+}
+
+#[test]
+fn a_key_that_its_format_cannot_hold_is_refused() {
+    for (field, file, cause) in
+        [("__metadata__".into(), "y.safetensors", "reserves"), ("k".repeat(70_000), "y.npz", "too long")]
+    {
+        let source = format!("struct S {{ var {field}; }} def main() -> S {{ return {{1}}; }}");
+        let workshop = Workshop::with(&[("a.toy", &source)]);
+        let said = workshop.refusal(&format!("toyc a.toy --out {file}"));
+        assert!(said.starts_with("error: ") && said.contains(cause), "{said}");
+        assert_eq!(workshop.file_names(), ["a.toy"]);
+    }
 }

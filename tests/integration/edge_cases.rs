@@ -149,3 +149,12 @@ fn a_term_that_is_the_same_in_every_lane_counts_once_for_each() {
     let f = opaque("x: i64<16>", "x", "i64", body);
     assert_main_prints(&f, "println(f(arange(16), 0));", "7809");
 }
+
+#[test]
+fn a_gathered_update_squares_exactly() {
+    assert_main_prints(
+        "",
+        "var c = [2.759, 4.536]; var d = c; d[[0, 1]] **= 2; print(d == c * c);",
+        "true true",
+    );
+}

@@ -75,7 +75,7 @@ fn debug_variables_make_no_difference_to_optimised_code() {
         def main() { var m = eye(3); for i in 0:3 { var r = row(m, i); print(r[i]); } }";
     assert!(mlir(source, 0, true).contains("toy.var \"i\" parameter 2"));
     assert_eq!(
-        mlir(source, 3, true).replace(" attributes {toy.source_name = \"main\"}", ""),
+        mlir(source, 3, true).replace(" attributes {toy.name = \"main\"}", ""),
         mlir(source, 3, false)
     );
 }

@@ -82,6 +82,45 @@ fn a_long_run_of_jumps_takes_the_first_and_nests_little() {
 }
 
 #[test]
+fn a_long_run_of_jumps_may_declare_scalars() {
+    let steps = repeated(250, |n| format!("var v{} = v{n} + 1; if v{n} == 300 {{ return {n}; }}\n", n + 1));
+    let source = format!(
+        "def f(v0: i64) -> i64 {{ {steps} return -v250 - v7; }}
+         def main() {{ println(f(300), f(200), f(51), f(50)); }}"
+    );
+    assert_prints(&source, "0 100 249 -357\n");
+    assert!(nesting(&source) < 50);
+}
+
+#[test]
+fn a_long_if_expression_evaluates_what_it_must_and_nests_little() {
+    let arms = repeated(100, |n| format!("if 7 // (x + 1 - {n}) == 7 {{ [x, 60 // (x - {n} + 2)] }} else "));
+    let source = format!(
+        "def f(x: i64) {{ return {arms} {{ -1 }}; }} def main() {{ println(f(0), f(49), f(50), f(99), f(100)); }}"
+    );
+    assert_prints(&source, "0 30  49 30  50 30  99 30  -1 -1 \n");
+    assert!(nesting(&source) < 20);
+}
+
+#[test]
+fn a_deep_nest_is_compiled_in_shallow_parts() {
+    let loops = repeated(100, |n| format!("for i{n} in 0:1 + i64(x[{n}] > 97) {{ x[100] += 1; "));
+    let source =
+        format!("def main() {{ var x = arange(101); {loops} {} println(x[100]); }}", "}".repeat(100));
+    assert_prints(&source, "204\n");
+    let text = Workshop::with(&[("t.toy", &source)]).run("toyc t.toy -emit=mlir-llvm -opt");
+    assert!(text.matches("llvm.func").count() > 100 / 24, "{text}");
+}
+
+#[test]
+fn closures_that_nest_around_a_long_body_count_it_each_time() {
+    let body = format!("[{}]", "x, ".repeat(10_000));
+    let source =
+        format!("def main() {{ var f = {}{body}; var g = f{}; }}", "|x| ".repeat(900), "(1)".repeat(899));
+    assert_refused("t.toy", &source, "-emit=tree", "operations");
+}
+
+#[test]
 fn a_runaway_recursion_that_holds_tensors_ends_before_memory_does() {
     let source =
         "def f(n: i64) -> f64 { var held = zeros([2 ** 17]); held[n] = 1; return f(n + 1) + held[n // 2]; }
@@ -131,9 +170,33 @@ fn mlir_that_its_own_parser_cannot_survive_is_refused() {
                 .into(),
             "huge alignment",
         ),
+        ("llvm.func @\"\"() { llvm.return }".into(), "needs a name"),
+        (
+            "memref.global \"private\" constant @g : memref<100000x100000xf64> = dense<0.0>
+             func.func @main() { return }"
+                .into(),
+            "a global of one value",
+        ),
+        (
+            "llvm.func @main() { llvm.return }
+             llvm.mlir.global_ctors ctors = [@main], priorities = [0 : i32], data = [#llvm.zero]"
+                .into(),
+            "global constructor",
+        ),
         ("toy.func @other() { toy.return }".into(), "no function named 'main'"),
     ] {
         assert_refused("t.mlir", &text, "-emit=llvm", expected);
+    }
+}
+
+#[test]
+fn mlir_that_llvm_cannot_compile_is_an_error() {
+    let text = "llvm.func @main() {
+        llvm.call_intrinsic \"llvm.nvvm.barrier.cluster.wait\"() : () -> ()
+        llvm.return
+    }";
+    for options in ["-emit=jit", "-emit=asm"] {
+        assert_refused("t.mlir", text, options, "LLVM cannot compile this");
     }
 }
 

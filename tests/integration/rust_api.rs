@@ -107,3 +107,10 @@ fn the_interpreter_stores_in_place_beside_a_live_view() {
     let results = function(source).specialize(&[]).unwrap().interpret(&[], &mut Vec::new());
     assert_eq!(results.unwrap(), [tensor(array![9u8, (199_999 % 256) as u8])]);
 }
+
+#[test]
+fn no_numbers_at_all_suit_an_integer_parameter() {
+    let count = function("def f(x: u8<N>) { return i64(N); }");
+    let empty = Argument::floats(toyc::ndarray::Array1::<f64>::zeros(0));
+    assert_eq!(count.call(&[empty]).unwrap(), [scalar(0i64)]);
+}

@@ -12,6 +12,7 @@ use super::build::{Buffer, error_at, function_signature, set_function_signature}
 use super::runtime::Runtime;
 use super::split_long_functions::MAY_ALIAS;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use crate::limits::CONSTANT_ELEMENTS;
 use crate::model::{Size, shape};
 
 /// How `llvm.getelementptr` says that an index is an operand.
@@ -125,7 +126,14 @@ impl<'m> Lowering<'m> {
     fn global(&self, at: Builder<'m>, op: Op<'m>) -> Result<(), Error> {
         let ty = op.attribute("type").and_then(Attribute::as_type).expect("a verified global has a type");
         let buffer = Buffer::of(ty, op)?;
-        let Some(contents) = op.attribute("initial_value").and_then(Attribute::as_tensor) else {
+        let value = op.attribute("initial_value");
+        if buffer.count() > CONSTANT_ELEMENTS && value.and_then(Attribute::as_splat).is_some() {
+            return Err(error_at(
+                op,
+                &format!("a global of one value has over {CONSTANT_ELEMENTS} elements"),
+            ));
+        }
+        let Some(contents) = value.and_then(Attribute::as_tensor) else {
             return Err(error_at(op, "a global needs dense elements as its value"));
         };
         // LLVM has no constant of no elements, and builds one of many axes row by row.

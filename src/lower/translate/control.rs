@@ -163,8 +163,11 @@ impl<'m> Translator<'_, 'm> {
         let mut element = value.broadcast(plan, &target.axes);
         if let Some(combine) = combine {
             let old = plan.cast(target.element, plan.element(element));
-            element = plan
-                .cast(self.checked(loops::Op::Map(combine), &[old, element]), plan.element(target.element));
+            let combined = match (combine, plan.as_float(element)) {
+                (Pow, Some(2.0)) => plan.mul(old, old),
+                _ => self.checked(loops::Op::Map(combine), &[old, element]),
+            };
+            element = plan.cast(combined, plan.element(target.element));
         }
         self.loops(&target.axes, Order::Written, |this| this.set(target.access(plan), element));
     }

@@ -210,3 +210,32 @@ fn long_flat_programs_are_not_nesting() {
     let branches: String = (1..3000).map(|n| format!(" else if x == {n} {{ print({n}); }}")).collect();
     prints(&format!("var x = 2999; if x == 0 {{}}{branches}"), "2999.");
 }
+
+#[test]
+fn every_side_of_a_chain_of_ifs_is_beside_the_others() {
+    let setup = "var n = u8(200); var t = true;";
+    prints(&format!("{setup} println((if t {{ n }} else if n > 0 {{ 1 }} else {{ 0 }}) + n);"), "144");
+    prints(&format!("{setup} println((if t {{ 100 }} else if n > 0 {{ 1 }} else {{ n }}) + n);"), "44");
+    prints(&format!("{setup} println(if !t {{ [n, n] }} else if t {{ 1 }} else {{ 0 }});"), "1 1");
+    rejects(&format!("{setup} print(if t {{ n }} else if t {{ 1 }} else {{ 256 }});"), "does not fit in u8");
+    rejects(&format!("{setup} print(if t {{ [1, 2] }} else if t {{ 1 }} else {{ n }});"), "f64<2> and u8");
+}
+
+#[test]
+fn the_mask_of_64_bits_is_exact() {
+    prints(
+        "const M = 2 ** 64 - 1; println(i64(M % 10), i64(M >> 60), i64((1 << 64) - 1 & 255));",
+        "5 15 255",
+    );
+}
+
+#[test]
+fn a_constant_squared_is_its_product() {
+    prints("const C = 2.759; println(C ** 2 == C * C);", "true");
+}
+
+#[test]
+fn strings_are_refused_where_compiled_code_could_not_treat_them_alike() {
+    rejects("print(\"a\0b\");", "NUL");
+    rejects("var s = \"a\"; print(s == \"a\");", "only constant strings");
+}

@@ -159,3 +159,45 @@ fn what_a_constant_could_leave_out_is_not_checked_in_such_a_function() {
         );
     }
 }
+
+#[test]
+fn weak_returns_adopt_an_element_type_that_the_stated_result_leaves_open() {
+    let run = |functions: &str, call: &str, expected| {
+        prints(&format!("{functions} def main() {{ {call} }}"), expected)
+    };
+    let call = "println(f(2, i64([1, 2])));";
+    run("def f(n: i64, x: <N>) -> <N> { if n == 0 { return [0, 0]; } return f(n - 1, x) + x; }", call, "2 4");
+    run("def f(n: i64, x: <N>) -> <N> { if n > 0 { return f(n - 1, x) + x; } return [0, 0]; }", call, "2 4");
+    run("def f(n: i64, x: <N>) -> <N> { if n > 0 { return [0, 0]; } return x; }", call, "0 0");
+    run("def f(n: i64, x: <N>) -> <N> { return [0, 0]; }", call, "0. 0.");
+    run(
+        "def f(n: i64, x: <N>) -> <N> { if n == 0 { return [0.5, 0]; } return f(n - 1, x) + x; }",
+        call,
+        "2.500000 4.",
+    );
+    run(
+        "struct P { var a; var b: i8; var c; }
+         def f(n: i16) -> P { if n > 0 { return {0, 1, 2}; } return {n, 3, 4}; }",
+        "var p = f(1); println(p.a, p.b, p.c);",
+        "0 1 2.",
+    );
+}
+
+#[test]
+fn a_recursion_without_results_may_return_its_own_call() {
+    prints("def f(n: i64) { if n == 0 { return; } print(n); return f(n - 1); } def main() { f(2); }", "2 1");
+}
+
+#[test]
+fn a_constant_checks_structs_as_a_function_does() {
+    rejects(
+        "struct P { var a; } struct Q { var a; } def made() -> P { return {1}; } def f(Q q) { return q.a; }
+         const S = shape(f(made())); def main() {}",
+        "the struct `Q`",
+    );
+}
+
+#[test]
+fn a_closure_may_state_the_shape_of_what_it_captures() {
+    prints("var m = [1, 2, 3]; var g = |y: <shape(m)[0]>| sum(y); println(g(m));", "6.");
+}

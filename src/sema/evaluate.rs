@@ -21,17 +21,8 @@ pub fn elementwise(op: Elementwise, operands: &[&Array], shape: &[usize]) -> Res
     Ok(Some(Array::new(kind, shape, values)))
 }
 
-/// Whether an operation that is defined on floats alone leaves a whole number as it is.
-pub fn keeps_integers(op: Elementwise) -> bool {
-    matches!(op, Elementwise::Floor | Elementwise::Ceil | Elementwise::Round)
-}
-
-pub fn gives_bool(op: Elementwise) -> bool {
-    op.result(&vec![Element::F64; op.arity()]) == Some(Element::Bool)
-}
-
 fn result_kind(op: Elementwise, operands: &[&Array]) -> Option<Kind> {
-    if gives_bool(op) {
+    if op.gives_bool() {
         return Some(Kind::Bool);
     }
     let operands = &operands[usize::from(op == Elementwise::Where)..];
@@ -42,7 +33,7 @@ fn result_kind(op: Elementwise, operands: &[&Array]) -> Option<Kind> {
     let is_negative = |value: &Number| value.to_f64() < 0.0;
     match op.domain() {
         Domain::Integers | Domain::Bits => (widest == Kind::Whole).then_some(widest),
-        Domain::Floats if !keeps_integers(op) => Some(Kind::Real),
+        Domain::Floats if !op.keeps_integers() => Some(Kind::Real),
         _ if op == Elementwise::Pow && operands[1].values.iter().any(is_negative) => Some(Kind::Real),
         _ => Some(widest),
     }
@@ -81,7 +72,7 @@ fn exact_unary(op: Elementwise, a: i128) -> Option<i128> {
         Elementwise::Neg => Some(-a),
         Elementwise::Abs => Some(a.abs()),
         Elementwise::Invert => Some(!a),
-        _ => keeps_integers(op).then_some(a),
+        _ => op.keeps_integers().then_some(a),
     }
 }
 
