@@ -1,5 +1,8 @@
 //! The compiler's front end, built from its own files but without MLIR, so that it is quick to instrument.
 
+// Some of it serves only the later stages.
+#![allow(dead_code)]
+
 #[path = "../../src/diagnostics.rs"]
 pub mod diagnostics;
 #[path = "../../tests/integration/mutation/edits.rs"]

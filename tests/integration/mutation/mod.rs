@@ -64,7 +64,7 @@ fn mutants_are_handled(stage: &str, seeds: Range<u64>) {
         let (name, level) = (format!("{stage}-{seed}.{extension}"), rng.u8(0..=3));
         let mutant = edits::mutate(text, donor, &mut rng);
         fs::write(workshop.path(&name), &mutant).unwrap();
-        let options = format!("{name} -emit=llvm -O{level}{}", if rng.u8(..4) == 0 { " -g" } else { "" });
+        let options = format!("{name} -emit=asm -O{level}{}", if rng.u8(..4) == 0 { " -g" } else { "" });
         let output = outcome(workshop.command(CAPS).arg(&toyc).args(options.split(' ')));
         fs::remove_file(workshop.path(&name)).unwrap();
         accepted += usize::from(output.status.success());
