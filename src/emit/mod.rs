@@ -170,8 +170,10 @@ impl<'e, 'm> FunctionEmitter<'e, 'm> {
 
     /// Declares a variable ahead of its statement, which then only assigns it.
     fn declare_early(&mut self, id: VariableId) {
-        self.declare(id, self.filler(&self.function.variables[id.0].ty), None);
-        self.declared_early.insert(id);
+        // A group that is split again has declared it already.
+        if self.declared_early.insert(id) {
+            self.declare(id, self.filler(&self.function.variables[id.0].ty), None);
+        }
     }
 
     /// A block that `fill` emits into, given its indices, and that yields what `fill` returns.

@@ -20,8 +20,8 @@ pub struct Stated<'a> {
 impl<'a> Analyzer<'a> {
     /// The types that annotations state, and whether they are certain.
     ///
-    /// Where they leave something open, as `-> Point` may, a recursive call needs a guess: the type of
-    /// a parameter, or else `f64`. The first `return` improves on it, and the last checks it.
+    /// Where they leave something open, as `-> Point` may, a recursive call needs a guess: the type of a
+    /// parameter of that struct or shape, or else `f64`. Returns improve on it, and the last checks it.
     pub fn stated_results(
         &mut self,
         annotations: &'a [ast::Annotation],
@@ -42,8 +42,10 @@ impl<'a> Analyzer<'a> {
                     given.clone().find(is_alike).cloned().or(self.fill_in(Some(annotation), Some(Element::F64), 0)?)
                 }
                 (None, _) => {
-                    let first = given.clone().filter_map(Type::as_tensor).find(|ty| !ty.shape.is_empty());
-                    self.fill_in(Some(annotation), Some(first.map_or(Element::F64, |ty| ty.element)), 0)?
+                    let plain = self.fill_in(Some(annotation), Some(Element::F64), 0)?;
+                    let shape = plain.as_ref().and_then(Type::as_tensor).map(|ty| &ty.shape).filter(|it| !it.is_empty());
+                    let is_alike = |ty: &&Type| ty.as_tensor().is_some_and(|ty| Some(&ty.shape) == shape);
+                    given.clone().find(is_alike).cloned().or(plain)
                 }
             });
         }

@@ -158,3 +158,103 @@ fn a_gathered_update_squares_exactly() {
         "true true",
     );
 }
+
+#[test]
+fn a_reduction_does_not_reuse_what_a_masked_branch_gathered() {
+    let body =
+        "var y[i] = if x[i] > 5 { x[at[i] % 9] * 45 / sum[k](x[at[k] % 9]) } else { 0 }; return i64(y);";
+    let f = opaque("x: f32<9>, at: u8<9>", "x, at", "i64<9>", body);
+    assert_main_prints(&f, "print(f(f32(arange(9) + 1), u8(arange(9)), 0));", "0 0 0 0 0 6 7 8 9");
+}
+
+#[test]
+fn a_window_that_is_cut_short_needs_no_rows_past_the_edge() {
+    for window in ["k in 0:minimum(40 - i, 16)](t[i + k, j]", "k in 0:minimum(i + 1, 16)](t[i - k, j]"] {
+        let body = format!("var t = sqrt(x); var y[i in 0:40, j] = sum[{window}); return i64(sum(y));");
+        let source = opaque("x: f32<40, 8000>", "x", "i64", &body)
+            + "def main() { print(f(ones([40, 8000], f32), 0)); }";
+        assert_prints("a.toy", &source, "4160000");
+        assert!(
+            !Workshop::with(&[("a.toy", &source)]).run("toyc a.toy --explain").contains("a row at a time")
+        );
+    }
+}
+
+#[test]
+fn a_subscript_that_may_fail_stays_behind_its_condition() {
+    let copied = "var y[i, j in 0:64] = if j > 0 { p[(100 // j) % 64] * p[i] } else { 0 }; return sum(y);";
+    assert_main_prints(&opaque("p: f64<64>", "p", "f64", copied), "print(f(ones([64]), 0));", "4032.000000");
+    let saved = "var y[i, j] = if j > 0 { a[0, (100 // j) % 64] + a[i, j] } else { 0 }; a = y; return a;";
+    let f = opaque("a: f64<64, 64>", "a", "f64<64, 64>", saved);
+    assert_main_prints(&f, "print(sum(f(ones([64, 64]), 0)));", "8064.000000");
+}
+
+#[test]
+fn a_loop_with_a_very_negative_bound_never_runs() {
+    let fill =
+        "for i in 0:minimum(n, 8) { for r in 0:4 { for j in 0:16 { c[i, r, j] = VALUE; } } } return sum(c);";
+    for value in ["1", "sum[k](a[i, r, k] * b[k, j])"] {
+        let body = format!("var c = zeros([8, 4, 16]); {}", fill.replace("VALUE", value));
+        let f = opaque("a: f64<8, 4, 16>, b: f64<16, 16>", "a, b", "f64", &body);
+        assert_main_prints(&f, "print(f(ones([8, 4, 16]), ones([16, 16]), 1 - 2 ** 63));", "0.000000");
+    }
+}
+
+#[test]
+fn constant_bounds_may_lie_further_apart_than_an_integer_holds() {
+    let body = "const M = 2 ** 63 - 1; var s: i64 = 0;
+                for i in M:-M { s += 1; } for i in M:-M:2 { s += 10; } for i in -M:M:4 * 10 ** 18 { s += 100; }
+                for i in -M:M { s += 1000; break; }
+                print(s + sum[k in M:-M](s));";
+    assert_main_prints("", body, "1500");
+}
+
+#[test]
+fn a_batched_product_may_be_scaled_for_each_batch() {
+    let body = "var y[c, i, j] = sum[k](a[i, k] * b[c, k, j] * s[c]); return y;";
+    let f = opaque("a: f32<32, 32>, b: f32<3, 32, 32>, s: f32<3>", "a, b, s", "f32<3, 32, 32>", body);
+    let call = "print(i64(f(ones([32, 32], f32), ones([3, 32, 32], f32), [1, 2, 3], 0)[:, 31, 31]));";
+    assert_main_prints(&f, call, "32 64 96");
+}
+
+#[test]
+fn a_bound_that_is_the_same_for_a_few_lanes_is_not_so_for_more() {
+    let f = opaque(
+        "x: f64<256>",
+        "x",
+        "f64",
+        "var y[i in 0:256] = sum[k in 0:i // 8](x[k] * x[i]); return sum(y);",
+    );
+    assert_main_prints(&f, "print(f(ones([256]), 0));", "3968.000000");
+}
+
+#[test]
+fn a_reduction_that_is_written_out_keeps_its_lanes() {
+    let body = "for t in 0:20 { s = sum[k in 0:32](if k < 16 { a } else { s }) / 32; } return s;";
+    assert_main_prints(&opaque("a: f64, s: f64", "a, s", "f64", body), "print(f(1, 2, 0));", "1.000001");
+}
+
+#[test]
+fn a_count_whose_last_step_stands_alone_keeps_its_variables() {
+    for update in ["count[p[i]] += w;", "count[p[i, 3]] += 20 * w;"] {
+        let body = format!(
+            "var count = zeros([256], i64);
+             for i in 0:12816 {{ var w = i; while w > 1 {{ w = w // 2; }} {update} }} return count[1];"
+        );
+        let f = opaque("p: u8<12816, 20>", "p", "i64", &body);
+        assert_main_prints(&f, "print(f(ones([12816, 20], u8), 0));", "256300");
+    }
+}
+
+#[test]
+fn an_assertion_fails_even_if_nothing_uses_the_value_beside_it() {
+    let checked = "def checked(v) { assert(v < 10, \"too far\"); return v; }\n";
+    for body in [
+        "var x = 0; if n > 0 { assert(n > 5, \"too far\"); x = 1; } x = 2; return x;",
+        "var a = zeros([4]); for i in 0:4 { assert(i < n, \"too far\"); a[i] = 1; } a[:] = 2; return sum(a);",
+        "var a[i in 0:20] = checked(i); return f64(sum(a[:n]));",
+    ] {
+        let f = opaque("unused", "unused", "f64", body);
+        assert_fails(&format!("{checked}{f}def main() {{ print(f(0, 2)); }}"), "", "too far");
+    }
+}

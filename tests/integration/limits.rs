@@ -93,6 +93,20 @@ fn a_long_run_of_jumps_may_declare_scalars() {
 }
 
 #[test]
+fn a_run_of_jumps_may_be_grouped_again_inside_a_branch() {
+    let jumps =
+        |count, first: usize| repeated(count, |n| format!("if n == {0} {{ return {0}; }}\n", first + n));
+    let source = format!(
+        "def f(n: i64) -> i64 {{ {} if n == 7 {{ return 7; }} else {{ {} }} var x = n * 2; {} return x; }}
+         def main() {{ println(f(2), f(201), f(340)); }}",
+        jumps(1, 100),
+        jumps(3, 200),
+        jumps(47, 300)
+    );
+    assert_prints(&source, "4 201 340\n");
+}
+
+#[test]
 fn a_long_if_expression_evaluates_what_it_must_and_nests_little() {
     let arms = repeated(100, |n| format!("if 7 // (x + 1 - {n}) == 7 {{ [x, 60 // (x - {n} + 2)] }} else "));
     let source = format!(

@@ -8,6 +8,7 @@ use crate::lower::expand::expand;
 use crate::lower::loops::{Check, Expr, Linear, Node, Op, Reduce};
 use crate::model::Element;
 use crate::model::Elementwise::{self, Maximum, Minimum, Where};
+use std::mem::take;
 
 impl<'m> Generator<'_, 'm> {
     pub(super) fn expr(&mut self, expr: Expr) -> Value<'m> {
@@ -87,7 +88,12 @@ impl<'m> Generator<'_, 'm> {
             Node::Across(op, vector) => {
                 // Its lanes are its own. They are all on, as this runs only if some outer lane is.
                 let mask = self.mask.take();
+                // What was computed under the mask holds only in the mask's lanes.
+                let hidden = mask.map(|_| (take(&mut self.values), take(&mut self.trail)));
                 let value = self.expr(*vector);
+                if let Some(known) = hidden {
+                    (self.values, self.trail) = known;
+                }
                 self.mask = mask;
                 self.across(*op, plan.element(expr), value)
             }

@@ -32,6 +32,9 @@ impl<'m> Generator<'_, 'm> {
                 None => {}
             }
         }
+        // A copy of a loop's body, with the same locals, may stand in the block around that loop.
+        let shadowed: Vec<_> =
+            block.locals.iter().filter_map(|local| self.buffers.remove_entry(local)).collect();
         registers.iter().for_each(|&register| self.declare_register(register));
         small.iter().rev().for_each(|&buffer| self.allocate(buffer));
         for (position, statement) in block.statements.iter().enumerate() {
@@ -43,6 +46,7 @@ impl<'m> Generator<'_, 'm> {
         }
         small.into_iter().for_each(|buffer| self.free(buffer));
         registers.iter().for_each(|register| _ = self.buffers.remove(register));
+        self.buffers.extend(shadowed);
     }
 
     fn statement(&mut self, statement: &Statement) {

@@ -40,6 +40,11 @@ pub fn cast(plan: &Plan, x: Expr, to: Element) -> Option<Expr> {
     ))
 }
 
+/// A value's known range holds for active lanes only, so in a vector it is hidden from the simplifier.
+fn in_any_lane(plan: &Plan, value: Expr) -> Expr {
+    if plan.lanes(value) == 1 { value } else { plan.apply(Op::Reinterpret(plan.element(value)), &[value]) }
+}
+
 pub fn integer_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr {
     let element = plan.element(a);
     let number = |value| plan.integer(element, value);
@@ -51,8 +56,7 @@ pub fn integer_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr 
             _ => plan.binary(And, a, number(divisor - 1)),
         };
     }
-    // The divisor's range holds for active lanes only, so in a vector it is hidden from the simplifier.
-    let seen = if plan.lanes(b) == 1 { b } else { plan.apply(Op::Reinterpret(element), &[b]) };
+    let seen = in_any_lane(plan, b);
     let is_minus_one =
         if element.is_unsigned() { plan.bool(false) } else { plan.binary(Eq, seen, number(-1)) };
     let divisor = plan.select(plan.binary(Or, is_minus_one, plan.binary(Eq, seen, number(0))), number(1), b);
@@ -93,7 +97,8 @@ pub fn float_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr {
 pub fn shift(plan: &Plan, op: Elementwise, a: Expr, count: Expr) -> Expr {
     let element = plan.element(a);
     let (zero, most) = (plan.integer(element, 0), plan.integer(element, 8 * element.bytes() as i64 - 1));
-    let fits = plan.binary(And, plan.binary(Ge, count, zero), plan.binary(Le, count, most));
+    let seen = if plan.has_loads(count) { in_any_lane(plan, count) } else { count };
+    let fits = plan.binary(And, plan.binary(Ge, seen, zero), plan.binary(Le, seen, most));
     let shifted = plan
         .apply(if op == Shl { Op::ShiftLeft } else { Op::ShiftRight }, &[a, plan.select(fits, count, most)]);
     if op == Shr && !element.is_unsigned() { shifted } else { plan.select(fits, shifted, zero) }

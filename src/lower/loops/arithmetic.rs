@@ -87,6 +87,14 @@ impl Plan {
         if op == Add && element.is_float() { self.float(element, -0.0) } else { self.identity(op, element) }
     }
 
+    /// Combines so many lanes. Terms such as `x[k // 8]` can come out the same in all, and each still counts.
+    pub fn across(&self, op: Elementwise, mut vector: Expr, lanes: usize) -> Expr {
+        if self.lanes(vector) < lanes {
+            vector = self.apply(Op::Part { first: 0, lanes }, &[vector]);
+        }
+        self.intern(Node::Across(op, vector))
+    }
+
     pub fn load(&self, access: Access) -> Expr {
         self.intern(Node::Load(access))
     }
@@ -157,10 +165,9 @@ impl Plan {
     /// Evaluates one side, unless evaluating both is harmless and cheap.
     pub fn branch(&self, condition: Expr, yes: Expr, no: Expr) -> Expr {
         let is_harmless = |side| {
-            !self.may_fail(side)
-                && !self.has_reduction(side)
+            !self.has_reduction(side)
                 && self.cost(side) <= MOST_SPECULATED_COST
-                && self.loads(side).into_iter().all(|(_, access)| self.is_in_bounds(access))
+                && self.is_safe_anywhere(side)
         };
         if self.as_int(condition).is_some() || is_harmless(yes) && is_harmless(no) {
             return self.select(condition, yes, no);

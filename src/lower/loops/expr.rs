@@ -103,6 +103,11 @@ pub struct Check {
     pub site: Site,
 }
 
+impl Check {
+    /// The message of the program's own `assert`.
+    pub const ASSERTION: &str = "assertion failed: %s";
+}
+
 /// `total = init; for index { total = op(total, body) }`
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reduce {

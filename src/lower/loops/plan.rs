@@ -25,7 +25,7 @@ pub struct IndexInfo {
     pub capacity: Option<usize>,
     /// More than one for a `Let` in a vectorised loop.
     pub lanes: usize,
-    /// For a `Let`, `start..=stop` is what is known of its value.
+    /// Whether it has no range of its own. Then `start..=stop` is what is known of the value that a `Let` gives it.
     pub is_let: bool,
 }
 

@@ -72,9 +72,15 @@ impl Plan {
         access.subscripts.iter().zip(&self.buffer(access.buffer).shape).all(|(&subscript, &size)| {
             let Interval { low, high } = self.interval(subscript);
             let is_plain = !self.has_loads(subscript)
+                && !self.may_fail(subscript)
                 && self.free_indices(subscript).iter().all(|&index| self.index(index).lanes == 1);
             is_plain && 0 <= low && low <= high && high < size as i64
         })
+    }
+
+    /// Whether an expression can be evaluated where the program would not: it cannot fail or load out of bounds.
+    pub fn is_safe_anywhere(&self, expr: Expr) -> bool {
+        !self.may_fail(expr) && self.loads(expr).iter().all(|load| self.is_in_bounds(load.1))
     }
 
     /// The least and greatest value as the `varying` indices run, in terms of the other indices.

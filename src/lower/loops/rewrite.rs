@@ -96,7 +96,7 @@ impl Plan {
                 self.guard(Check { holds: new[1], values: new[2..].to_vec(), ..*check }, new[0])
             }
             Node::Reduce(reduce) => self.reduce(Reduce { init: new[0], body: new[1], ..*reduce }),
-            Node::Across(op, _) => self.intern(Node::Across(*op, new[0])),
+            Node::Across(op, vector) => self.across(*op, new[0], self.lanes(*vector)),
             _ => unreachable!("a leaf has no children to change"),
         };
         self.site.set(outer_site);

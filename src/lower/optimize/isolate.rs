@@ -38,8 +38,7 @@ fn find_part(plan: &Plan, kernel: &Kernel, root: Expr, around: &[Index]) -> Opti
             around.iter().partition(|&&it| plan.depends_on(expr, it));
         // A loop that may never run must not have its errors or its loads moved out of it.
         let always_runs = still.iter().all(|&index| plan.known_extent(index).is_some_and(|size| size > 0));
-        let is_safe = always_runs
-            || !plan.may_fail(expr) && plan.loads(expr).iter().all(|load| plan.is_in_bounds(load.1));
+        let is_safe = always_runs || plan.is_safe_anywhere(expr);
         let is_own_nest = matches!(node, Node::Reduce(_))
             && (has_rivals || !is_top && expr != root)
             && is_contraction(plan, &moving, expr);

@@ -7,9 +7,10 @@
 
 use super::MOST_NODES;
 use crate::lower::loops::{Access, Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Op, Order, Plan};
-use crate::lower::loops::{Reduce, Statement};
+use crate::lower::loops::{Check, Reduce, Statement};
 use crate::model::Elementwise::{self, *};
 
+const LEAST_LENGTH: i64 = -(1 << 24);
 const MOST_KEPT_ITERATIONS: usize = 1 << 16;
 
 pub fn raise(plan: &Plan, block: &mut Block) {
@@ -113,8 +114,11 @@ fn only_kernel(plan: &Plan, body: &Block) -> Option<Kernel> {
     }
     for statement in before.iter().rev() {
         match statement {
-            // The store comes after its value, so the check still protects it.
-            Statement::Check(check) => kernel.value = plan.guard(check.clone(), kernel.value),
+            // The store comes after its value, so the check still protects it. But a value that goes
+            // unused loses its checks, and an assertion must hold regardless.
+            Statement::Check(check) if check.message != Check::ASSERTION => {
+                kernel.value = plan.guard(check.clone(), kernel.value);
+            }
             Statement::Let(index, value, _) if !is_structural(plan, &kernel, *index) => {
                 kernel.value = plan.substitute(kernel.value, [(*index, *value)]);
             }
@@ -164,7 +168,9 @@ fn raise_loop(plan: &Plan, whole: &Loop) -> Option<Kernel> {
 /// An index from 0 with as many values as `index`, and `index` in terms of it.
 fn from_zero(plan: &Plan, index: Index) -> Option<(Index, Expr)> {
     let (info, extent) = (plan.index(index), plan.extent(index));
-    let new = plan.add_index(IndexInfo { start: plan.int(0), stop: extent, ..info });
+    // Schedules multiply lengths and subtract from them, which must not wrap a negative one round.
+    let stop = if plan.interval(extent).low < LEAST_LENGTH { plan.most(extent, plan.int(0)) } else { extent };
+    let new = plan.add_index(IndexInfo { start: plan.int(0), stop, ..info });
     plan.never_wraps(extent).then(|| (new, plan.add(info.start, plan.at(new))))
 }
 

@@ -33,8 +33,8 @@ fn inner_parts_of_long_reductions(plan: &Plan, value: Expr) -> Set<Expr> {
             parts.push(inner);
             (terms, inner) = (terms * plan.trips(reduce.index) as f64, reduce.body);
         }
-        let is_windowed = parts.len() > 2 && terms > 2.0 * MOST_TERMS as f64;
-        if is_windowed {
+        let is_long = parts.len() > 2 && terms > 2.0 * MOST_TERMS as f64;
+        if is_long {
             kept.extend(parts);
         }
     }

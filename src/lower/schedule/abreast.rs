@@ -8,7 +8,7 @@
 //! The rows share each load of the vector, and memory serves several streams faster than one.
 
 use super::reduction::over;
-use crate::lower::loops::{Expr, Index, Node, Op, Plan, Reduce};
+use crate::lower::loops::{Expr, Index, Op, Plan, Reduce};
 use crate::model::Elementwise::Mul;
 
 const MOST_TERM_COST: f64 = 8.0;
@@ -77,7 +77,7 @@ impl Abreast {
         });
         let across = |row| {
             let part = plan.apply(Op::Part { first: row * width, lanes: width }, &[totals]);
-            plan.intern(Node::Across(reduce.op, part))
+            plan.across(reduce.op, part, width)
         };
         let sums = plan.apply(Op::Interleave { lanes: 1 }, &(0..rows).map(across).collect::<Vec<_>>());
         let rest = plan.bounded_axis(plan.modulo(length, width as i64), width - 1);

@@ -44,9 +44,7 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
             !effects[position].may_fail
                 && !effects[position].reads.iter().any(|input| written.contains(input))
                 && !varying.iter().any(|&index| plan.mentions(statement, index))
-                && (!is_protected
-                    || plan.is_in_bounds(&kernel.target)
-                        && plan.loads(kernel.value).iter().all(|load| plan.is_in_bounds(load.1)))
+                && (!is_protected || plan.is_in_bounds(&kernel.target) && plan.is_safe_anywhere(kernel.value))
         })
     };
     tensors.find(|local| {

@@ -6,7 +6,7 @@
 
 use super::nest::join;
 use super::piece;
-use crate::lower::loops::{Block, Expr, Index, Map, Node, Op, Plan, Reduce};
+use crate::lower::loops::{Block, Expr, Index, Map, Node, Plan, Reduce};
 use crate::model::Elementwise::{Add, And, Maximum, Minimum, Or};
 
 /// No running total of floats takes more terms than twice this.
@@ -70,13 +70,7 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
             .find(|&totals| totals <= most_totals && trips >= 4 * totals * lanes)
             .unwrap_or(1);
     let identity = plan.identity(reduce.op, plan.element(reduce.body));
-    let across = |total, mut vector, lanes| {
-        // Terms such as `x[k // 8]` can come out the same in every lane, and each still counts.
-        if plan.lanes(vector) < lanes {
-            vector = plan.apply(Op::Part { first: 0, lanes }, &[vector]);
-        }
-        plan.binary(reduce.op, total, plan.intern(Node::Across(reduce.op, vector)))
-    };
+    let across = |total, vector, lanes| plan.binary(reduce.op, total, plan.across(reduce.op, vector, lanes));
     let steps = |start, count, width: usize, most: Option<usize>| {
         let step = most
             .map_or_else(|| plan.range(plan.int(0), count), |most| plan.bounded_axis(count, most / width));

@@ -8,7 +8,7 @@
 //! Only integers qualify, since floats must be added in the order written.
 
 use super::{padded, piece, repeat};
-use crate::lower::loops::{Access, Block, Buffer, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::lower::loops::{Access, Block, Buffer, Expr, Kernel, Loop, Order, Plan, Reduce, Statement};
 use crate::lower::optimize::split_update;
 use crate::model::Elementwise;
 
@@ -38,7 +38,10 @@ pub fn share_scatters(plan: &Plan, block: &mut Block) {
 /// The table and the operation, if the loop uses the table in one update and nowhere else.
 fn table_of(plan: &Plan, body: &Block) -> Option<(Buffer, Elementwise)> {
     let mut scatters = Vec::new();
-    let is_scatter = |kernel: &&Kernel| kernel.target.subscripts.iter().any(|&it| plan.has_loads(it));
+    let is_loaded = |&subscript: &Expr| {
+        plan.has_loads(subscript) || plan.free_indices(subscript).iter().any(|&it| plan.index(it).is_let)
+    };
+    let is_scatter = |kernel: &&Kernel| kernel.target.subscripts.iter().any(is_loaded);
     body.walk(&mut |statement| scatters.extend(statement.as_kernel().filter(is_scatter)));
     let [kernel] = scatters[..] else { return None };
     let (table, total) = (kernel.target.buffer, plan.load(kernel.target.clone()));

@@ -29,7 +29,11 @@ impl<'m> Translator<'_, 'm> {
     /// A value that can be the bound of an index.
     fn bound(&mut self, value: Expr) -> Expr {
         let position = self.position(value);
-        if self.plan.never_wraps(position) { position } else { self.symbol(position) }
+        // Bounds are subtracted, and no number in their difference may wrap.
+        let linear = self.plan.linear(position);
+        let mut numbers = linear.terms.iter().map(|term| term.1).chain([linear.constant]);
+        let is_modest = numbers.all(|number| number.unsigned_abs() < 1 << 62);
+        if is_modest && self.plan.never_wraps(position) { position } else { self.symbol(position) }
     }
 
     fn range(&mut self, start: Expr, stop: Expr) -> Index {

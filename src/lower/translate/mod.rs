@@ -139,7 +139,7 @@ impl<'a, 'm> Translator<'a, 'm> {
             ToyOp::For { step } => self.count(op, step),
             ToyOp::While => self.repeat(op),
             ToyOp::Print { bare, .. } => self.print(op, bare),
-            ToyOp::Assert => self.check(self.scalar(op, 0), "assertion failed: %s", &[self.scalar(op, 1)]),
+            ToyOp::Assert => self.check(self.scalar(op, 0), Check::ASSERTION, &[self.scalar(op, 1)]),
             ToyOp::Exit => self.push(Statement::Exit(self.scalar(op, 0), self.site())),
             kind => return vec![Item::Tensor(self.tensor_op(op, kind))],
         }

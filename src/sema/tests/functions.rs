@@ -176,6 +176,11 @@ fn weak_returns_adopt_an_element_type_that_the_stated_result_leaves_open() {
         "2.500000 4.",
     );
     run(
+        "def f(n: i64, x: <N>) -> <> { if n == 0 { return 0; } return f(n - 1, x) + 1; }",
+        "println(f(300, u8([1, 2])));",
+        "300.",
+    );
+    run(
         "struct P { var a; var b: i8; var c; }
          def f(n: i16) -> P { if n > 0 { return {0, 1, 2}; } return {n, 3, 4}; }",
         "var p = f(1); println(p.a, p.b, p.c);",

@@ -76,14 +76,14 @@ impl Strip<'_> {
             axes.push(own);
         }
         let value = plan.substitute(value, point);
-        let (loads, &innermost) = (plan.loads(value), axes.last()?);
-        let is_valid = loads.iter().all(|load| plan.is_in_bounds(load.1))
+        let &innermost = axes.last()?;
+        let is_valid = plan.is_safe_anywhere(value)
             && axes.iter().all(|&axis| plan.capacity(axis).is_some())
             && plan.volume(&axes) * self.size as f64 <= MOST_ELEMENTS
             && !is_contraction(plan, &axes, value)
             && is_contraction(plan, &[step, innermost], value);
         is_valid.then_some(())?;
-        let lies_along = loads.iter().any(|load| plan.stride(load.1, innermost) == Some(1));
+        let lies_along = plan.loads(value).iter().any(|load| plan.stride(load.1, innermost) == Some(1));
         let position = if lies_along { 0 } else { axes.len() };
         axes.insert(position, step);
         subscripts.insert(position, plan.sub(now, window));

@@ -106,7 +106,6 @@ impl Strip<'_> {
             vec![]
         });
         // An operand may exist only where the kernel has points.
-        let is_safe = plan.loads(term).iter().all(|load| plan.is_in_bounds(load.1));
-        (is_outer_product && is_safe).then(|| plan.replace(term, &mut saved))
+        (is_outer_product && plan.is_safe_anywhere(term)).then(|| plan.replace(term, &mut saved))
     }
 }

@@ -1,7 +1,7 @@
 //! The sizes of a contraction's tiles: in registers, in the caches, and for threads.
 
 use super::Contraction;
-use crate::lower::loops::{Index, Kernel, Plan};
+use crate::lower::loops::{Access, Index, Kernel, Plan};
 
 /// The number of threads is not known yet, so tasks are chosen to suit all of these.
 const TEAMS: [usize; 3] = [2, 4, 16];
@@ -142,7 +142,12 @@ fn column_axes(
 ) -> Vec<Index> {
     let own = contraction.columns;
     let mut axes = contraction.axes_like(plan, kernel, own, &contraction.operands(plan, row_axes, &[own]));
-    axes.retain(|axis| !row_axes.contains(axis));
+    // Only the packed operands are told which column they are in.
+    let packed = contraction.packed_operands(plan).into_iter();
+    let stand_in = |operand| plan.load(Access::scalar(plan.register(plan.element(operand), 1)));
+    let rest =
+        plan.replace(contraction.term, &mut packed.map(|operand| (operand, stand_in(operand))).collect());
+    axes.retain(|&axis| !row_axes.contains(&axis) && !plan.depends_on(rest, axis));
     let is_even = plan.known_extent(own).is_some_and(|size| size % registers.width() == 0);
     if is_even && axes.last() == Some(&own) { axes } else { vec![own] }
 }

@@ -97,8 +97,7 @@ impl Tiler<'_> {
         if is_stored {
             let all = [plan.axis(blocking.registers.rows), plan.axis(width)];
             let filler = if is_constant { init } else { plan.integer(plan.element(init), 0) };
-            let fill = Block::from(self.store(&all, total(plan.at(all[0]), plan.at(all[1])), filler));
-            let mut start = fill;
+            let mut start = Block::from(self.store(&all, total(plan.at(all[0]), plan.at(all[1])), filler));
             if !is_constant {
                 start.append(on_tile(&|own| own, &|_| init));
             }

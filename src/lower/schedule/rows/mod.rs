@@ -189,6 +189,9 @@ impl Group<'_> {
         let is_own =
             !effects.may_fail && !effects.reads.contains(&buffer) && self.is_only_writer(context, &member);
         let is_near = member.halo.1 - member.halo.0 <= 16;
+        // A window that is cut short at the edges has a halo that reaches past them.
+        let exists =
+            member.halo.0 >= 0 && plan.is_at_most(self.length(), member.halo.1, plan.extent(member.rows));
         let gains = halo.is_some() || self.shares_a_large_input(&member);
         let overtakes = |other: &Member| {
             let mut reads =
@@ -201,7 +204,8 @@ impl Group<'_> {
                             .is_none_or(|it| member.reach(plan, access, it) != Some((0, 0)))
                 })
         };
-        let fits = (is_aligned || halo.is_some() && is_own && is_near) && !self.members.iter().any(overtakes);
+        let fits = (is_aligned || halo.is_some() && is_own && is_near && exists)
+            && !self.members.iter().any(overtakes);
         (gains && fits && member.may_join(plan, with_contractions)).then_some(member)
     }
 

@@ -18,7 +18,7 @@ const FORMS: &[(usize, Form)] = &[
     (5, Generator::view),
     (3, Generator::reduction),
     (2, Generator::matmul),
-    (1, Generator::indexed_reduction),
+    (2, Generator::indexed_reduction),
     (1, Generator::call),
 ];
 
@@ -161,7 +161,11 @@ impl Generator {
     }
 
     fn conditional(&mut self, want: &Want) -> Option<String> {
-        Some(format!("(if {} {{ {} }} else {{ {} }})", self.condition(), self.expr(want), self.expr(want)))
+        let mut arms = format!("if {} {{ {} }} else", self.condition(), self.expr(want));
+        if want.element != Element::Bool && self.choices.chance(25) {
+            arms += &format!(" if {} {{ {} }} else", self.condition(), self.weak_number(want));
+        }
+        Some(format!("({arms} {{ {} }})", self.expr(want)))
     }
 
     pub(super) fn condition(&mut self) -> String {

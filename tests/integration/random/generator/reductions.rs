@@ -1,8 +1,8 @@
 //! Reductions and products, on operands that make them exact.
 
-use super::Generator;
 use super::expr::converted;
 use super::types::{Kind, SCALAR_COST, Want, join};
+use super::{Generator, Index};
 use toyc::Element;
 
 /// A reduction that gives what is wanted, perhaps after a cast.
@@ -111,9 +111,19 @@ impl Generator {
         let name = self.name("k");
         let outer =
             self.frame.indices.last().cloned().filter(|outer| self.can_afford(outer.high * SCALAR_COST));
-        let (range, high, may_be_empty) = match outer.filter(|_| self.choices.chance(25)) {
-            Some(outer) if self.choices.chance(50) => (format!("0:{}", outer.name), outer.high, true),
-            Some(outer) => (format!("{}:{}", outer.name, outer.high), outer.high, false),
+        let (range, high, may_be_empty) = match outer.filter(|_| self.choices.chance(30)) {
+            Some(Index { name, high, .. }) => {
+                let most = self.choices.pick(&[2, 3, 8, 16]);
+                match self.choices.below(7) {
+                    0 | 1 => (format!("0:{name}"), high, true),
+                    2 | 3 => (format!("{name}:{high}"), high, false),
+                    4 => (format!("0:{name} // {most}"), high / most, true),
+                    5 => (format!("0:minimum({name} + 1, {most})"), most.min(high), false),
+                    _ => {
+                        (format!("maximum({name} - {most}, 0):minimum({name} + {most}, {high})"), high, false)
+                    }
+                }
+            }
             None => {
                 let trips = self.trips_beside(1);
                 (format!("0:{trips}"), trips, trips == 0)
@@ -126,7 +136,14 @@ impl Generator {
                 return this.expr(&operand);
             }
             let factor = operand.with_kind(operand.kind.factor());
-            format!("{} * {}", this.one_element(&factor), this.one_element(&factor))
+            let lesser = factor.with_kind(factor.kind.factor());
+            let [a, b] = [&factor, &lesser].map(|want| this.one_element(want));
+            match this.choices.below(6) {
+                3 => format!("{a} * {b} * {}", this.one_element(&lesser)),
+                4 => format!("{a} * ({b} * {})", this.one_element(&lesser)),
+                5 => format!("if {} {{ {a} }} else {{ {b} }}", this.condition()),
+                _ => format!("{a} * {b}"),
+            }
         });
         Some(converted(format!("{function}[{name} in {range}]({body})"), result, want.element))
     }

@@ -95,6 +95,7 @@ impl Generator {
             "var out = A; out[B % (N + 1)] += 1;",
             "var out = A; for i in 0:N { out[i + (B[0] & 1)] = B[i]; }",
             "var out = A; assert(B[0] > 3, \"too small\");",
+            "var out = A; for i in 0:N { assert(B[i] != 1, \"one\"); out[i] = 1; } out[:] = B;",
         ]);
         self.line(form.replace('A', &vector).replace('B', &other).replace('N', &size.to_string()));
         "out".into()

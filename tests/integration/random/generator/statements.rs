@@ -9,7 +9,7 @@ type Form = fn(&mut Generator);
 
 const SIMPLE: &[(usize, Form)] = &[
     (8, Generator::declaration),
-    (3, Generator::index_notation),
+    (5, Generator::index_notation),
     (2, Generator::stencil),
     (8, Generator::assignment),
     (2, Generator::run_time_slices),
@@ -221,7 +221,8 @@ impl Generator {
     fn for_heading(&mut self, size: usize) -> (String, String, [usize; 2]) {
         let name = self.name("j");
         let [low, high] = [self.choices.pick(&[0, 0, 1]), size.saturating_sub(self.choices.pick(&[0, 0, 1]))];
-        let range = match self.choices.below(10) {
+        let range = match self.choices.below(11) {
+            10 => format!("{low}:minimum({}, {high})", self.expr(&Want::any(Element::I64, &[]))),
             6 => format!("{low}:{high}:{}", self.choices.pick(&[2, 3])),
             7 => format!("{}:{}:-{}", high as i64 - 1, low as i64 - 1, self.choices.pick(&[1, 1, 2])),
             8 => format!("{low}:{}", self.position(high + 1)),

@@ -1,8 +1,8 @@
 //! Subscripts and slices that are always in range.
 
-use super::Generator;
 use super::expr::converted;
 use super::types::{Kind, Want, join};
+use super::{Generator, Index};
 use toyc::Element;
 
 impl Generator {
@@ -61,8 +61,17 @@ impl Generator {
             let shape: Vec<_> = indices.iter().map(|index| index.high.max(1)).collect();
             self.data(&want.shaped(if shape.is_empty() { &[3] } else { &shape }))
         });
-        let subscripts = join(tensor.holds.shape.iter().map(|&size| self.position(size)));
-        converted(format!("{}[{subscripts}]", tensor.text), tensor.holds.element, want.element)
+        let mut subscripts: Vec<_> = tensor.holds.shape.iter().map(|&size| self.position(size)).collect();
+        let element = |subscripts: &[String]| {
+            converted(format!("{}[{}]", tensor.text, join(subscripts)), tensor.holds.element, want.element)
+        };
+        let plain = element(&subscripts);
+        let index = self.frame.indices.last().filter(|_| self.choices.chance(6));
+        let Some(Index { name, .. }) = index else { return plain };
+        // A subscript that only the condition around it keeps from failing, or in range.
+        let (axis, last) = (subscripts.len() - 1, tensor.holds.shape[subscripts.len() - 1]);
+        subscripts[axis] = self.choices.pick(&[format!("(100 // {name}) % {last}"), format!("{name} - 1")]);
+        format!("(if {name} > 0 && {name} <= {last} {{ {} }} else {{ {plain} }})", element(&subscripts))
     }
 
     /// A slice that takes `length` elements of an axis of at least that size.
