@@ -258,3 +258,48 @@ fn an_assertion_fails_even_if_nothing_uses_the_value_beside_it() {
         assert_fails(&format!("{checked}{f}def main() {{ print(f(0, 2)); }}"), "", "too far");
     }
 }
+
+#[test]
+fn a_nest_with_its_sizes_exchanged_is_out_of_range() {
+    for ending in ["print(t + 1);", "t[:] = 1; print(t);"] {
+        let nest = "var t = zeros([3, 2]); for i in 0:2 { for j in 0:3 { t[i, j] = j; } }";
+        assert_fails(&format!("def main() {{ {nest} {ending} }}"), "", "index 2 is out of range");
+    }
+}
+
+#[test]
+fn an_error_comes_before_a_later_loop_that_never_ends() {
+    let f =
+        opaque("d: i64", "d", "i64<3>", "var q = arange(3) // d; while n != 1 { n = n // 2; } return q + n;");
+    assert_fails(&format!("{f}def main() {{ print(f(0, 0)); }}"), "", "division by zero");
+}
+
+#[test]
+fn a_loop_that_never_runs_allocates_nothing_large() {
+    let body = "for i in 0:n { var t[a in 0:10 ** 6, b in 0:10 ** 6] = f64(a); print(t); } return x;";
+    assert_main_prints(&opaque("x: i64", "x", "i64", body), "print(f(7, 0));", "7");
+}
+
+#[test]
+fn an_empty_tensor_of_integers_can_be_swapped() {
+    let source = "def main(a: i16<0>, x: i16) { a = a; var b[i in 0:0] = x; b, a = a, b; return b, a; }";
+    assert_eq!(Workshop::with(&[("a.toy", source)]).run("toyc a.toy --arg a=[] --arg x=1"), "\n\n");
+}
+
+#[test]
+fn lanes_may_cancel_in_the_address_of_a_store() {
+    let banded = "var a = zeros([64, 2], i64); for i in 0:64 { if i == 10 { a[i, 21 - 2 * i] = i; } }";
+    assert_main_prints("", &format!("{banded} println(sum(a), a[10, 1]);"), "10 10");
+}
+
+#[test]
+fn a_column_with_a_checked_subscript_stays_in_memory() {
+    let body = "var x[i in 0:101, j in 0:3000] = f32(i + j);
+                for w in 1:i64(x[0, 2]) {
+                  var t = max(x, axis=1, keepdims=true);
+                  for i in 0:101 { for j in 0:w { t[i, j] += x[i, j]; } }
+                  x = x - t;
+                }
+                print(x[0, 0]);";
+    assert_main_prints("", body, "-2999.000000");
+}

@@ -68,10 +68,16 @@ impl<'m> Generator<'_, 'm> {
     }
 
     /// The memref, a zero, each lane's distance into it, and the mask.
-    fn scattered(&mut self, buffer: Buffer, address: Expr, mask: Option<Value<'m>>) -> [Value<'m>; 4] {
+    fn scattered(
+        &mut self,
+        buffer: Buffer,
+        address: Expr,
+        mask: Option<Value<'m>>,
+        lanes: usize,
+    ) -> [Value<'m>; 4] {
         let [flat, zero] = self.place(buffer, self.plan.int(0));
-        let mask = mask.unwrap_or_else(|| self.number(Element::Bool, -1, self.plan.lanes(address)));
-        [flat, zero, self.expr(address), mask]
+        let mask = mask.unwrap_or_else(|| self.number(Element::Bool, -1, lanes));
+        [flat, zero, self.wide(address, lanes), mask]
     }
 
     /// Evaluates the subscripts that hold checks, which the address may have no need of.
@@ -157,7 +163,8 @@ impl<'m> Generator<'_, 'm> {
                 self.at.op("vector.maskedload").operands(place).operands([mask, zero]).value(ty)
             }
             _ => {
-                let (places, zero) = (self.scattered(buffer, address, mask), self.number(stored, 0, lanes));
+                let (places, zero) =
+                    (self.scattered(buffer, address, mask, lanes), self.number(stored, 0, lanes));
                 self.at.op("vector.gather").operands(places).operand(zero).value(ty)
             }
         }
@@ -193,7 +200,8 @@ impl<'m> Generator<'_, 'm> {
             self.buffers.insert(buffer, value);
             return;
         }
-        let value = self.wide(value, plan.lanes(plan.address(target)));
+        // The lanes can cancel in the address, as in `a[i, n - 2 * i]` with two columns.
+        let value = self.wide(value, plan.lanes(plan.address(target)).max(plan.lanes(value)));
         let (value, memref) = (self.to_stored(value), self.memref(buffer));
         match self.affine_map(&target.subscripts) {
             Some((map, operands)) => {
@@ -244,7 +252,7 @@ impl<'m> Generator<'_, 'm> {
                 self.at.op("vector.maskedstore").operands(place).operands([mask, value]).build();
             }
             (_, mask) => {
-                let places = self.scattered(buffer, address, mask);
+                let places = self.scattered(buffer, address, mask, lanes);
                 self.at.op("vector.scatter").operands(places).operand(value).build();
             }
         }

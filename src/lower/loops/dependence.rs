@@ -15,6 +15,7 @@ pub struct Effects {
     /// Whether it prints, exits or calls C.
     pub is_visible: bool,
     pub may_fail: bool,
+    pub may_not_end: bool,
 }
 
 impl Effects {
@@ -26,10 +27,17 @@ impl Effects {
         self.reads.union(&self.writes).copied()
     }
 
+    /// Whether an earlier statement's error must still come before this one.
+    pub fn must_follow_errors(&self) -> bool {
+        self.is_visible || self.may_not_end
+    }
+
     /// Whether the order of the two matters.
     pub fn conflicts_with(&self, other: &Self) -> bool {
         let one_way = |a: &Self, b: &Self| {
-            a.writes.iter().any(|&buffer| b.touches(buffer)) || a.is_visible && (b.is_visible || b.may_fail)
+            a.writes.iter().any(|&buffer| b.touches(buffer))
+                || a.is_visible && b.is_visible
+                || a.must_follow_errors() && b.may_fail
         };
         one_way(self, other) || one_way(other, self)
     }
@@ -86,7 +94,7 @@ impl Plan {
             Statement::Call(call) => {
                 call.arguments.iter().for_each(|argument| effects.read_whole(argument));
                 call.results.iter().for_each(|&result| effects.write_whole(result));
-                effects.may_fail = true;
+                (effects.may_fail, effects.may_not_end) = (true, true);
                 effects.is_visible |= !matches!(call.callee, Callee::Function { is_pure: true, .. });
             }
             Statement::Swap(a, b) => {
@@ -104,7 +112,8 @@ impl Plan {
                 effects.write_whole(*buffer);
             }
             Statement::PrintString(..) | Statement::Exit(..) => effects.is_visible = true,
-            Statement::Let(..) | Statement::For(_) | Statement::While { .. } | Statement::If { .. } => {}
+            Statement::While { .. } => effects.may_not_end = true,
+            Statement::Let(..) | Statement::For(_) | Statement::If { .. } => {}
         }
     }
 

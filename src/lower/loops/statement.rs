@@ -304,7 +304,7 @@ impl Kernel {
     }
 
     pub fn has_plain_target(&self, plan: &Plan) -> bool {
-        self.point_of(plan, &self.target.subscripts).is_some()
+        self.point_of(plan, &self.target.subscripts).is_some() && !self.may_miss_target(plan)
     }
 
     /// The same work without the axes that have one point.
@@ -319,11 +319,16 @@ impl Kernel {
             && plan.volume(&self.axes) <= plan.buffer(self.target.buffer).count() as f64
     }
 
+    /// Whether only a check in its value may keep it from storing outside its buffer.
+    pub fn may_miss_target(&self, plan: &Plan) -> bool {
+        plan.may_fail(self.value) && !plan.is_in_bounds(&self.target)
+    }
+
     /// Whether it stores to every element of its buffer.
     pub fn fills_target(&self, plan: &Plan) -> bool {
         let points =
             self.axes.iter().try_fold(1usize, |count, &axis| count.checked_mul(plan.known_extent(axis)?));
-        points == Some(plan.buffer(self.target.buffer).count())
+        points == Some(plan.buffer(self.target.buffer).count()) && !self.may_miss_target(plan)
     }
 
     /// The buffer that it copies whole and unchanged, if that is all that it does.

@@ -12,14 +12,14 @@ use crate::lower::loops::{Block, Buffer, Expr, Kernel, Map, Node, Plan, Statemen
 pub fn merge_updates(plan: &Plan, block: &mut Block) -> bool {
     let mut done: Vec<Option<Statement>> = Vec::new();
     let (mut last_touch, mut last_write) = (Map::<Buffer, usize>::default(), Map::<Buffer, usize>::default());
-    let (mut last_visible, mut changed) = (None, false);
+    let (mut last_barrier, mut changed) = (None, false);
     for mut statement in block.statements.drain(..) {
         if let Statement::Kernel(second) = &mut statement
             && let Some(&position) = last_touch.get(&second.target.buffer)
             && let Some(Statement::Kernel(first)) = &done[position]
             && first.target.buffer == second.target.buffer
             && plan.loads(first.value).iter().all(|load| last_write.get(&load.1.buffer) <= Some(&position))
-            && (!plan.may_fail(first.value) || last_visible < Some(position))
+            && (!plan.may_fail(first.value) || last_barrier < Some(position))
             && let Some(value) = merged(plan, first, second)
         {
             if value != second.value {
@@ -32,8 +32,8 @@ pub fn merge_updates(plan: &Plan, block: &mut Block) -> bool {
         let effects = plan.effects(&statement);
         last_touch.extend(effects.touched().map(|buffer| (buffer, done.len())));
         last_write.extend(effects.writes.iter().map(|&buffer| (buffer, done.len())));
-        if effects.is_visible {
-            last_visible = Some(done.len());
+        if effects.must_follow_errors() {
+            last_barrier = Some(done.len());
         }
         done.push(Some(statement));
     }
@@ -48,7 +48,7 @@ fn merged(plan: &Plan, first: &Kernel, second: &Kernel) -> Option<Expr> {
         return None;
     }
     if !plan.reads(second.value, buffer) && second.fills_target(plan) {
-        return Some(second.value);
+        return (!first.may_miss_target(plan)).then_some(second.value);
     }
     let earlier = aligned(plan, first, second)?;
     let reads_others =

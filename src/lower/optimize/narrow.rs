@@ -6,7 +6,9 @@
 //!
 //! A temporary's range is found too, and it is stored in the narrower type.
 
-use crate::lower::loops::{Access, Block, Buffer, BufferInfo, Expr, Map, Node, Op, Plan, Reduce, Statement};
+use crate::lower::loops::{
+    Access, Block, Buffer, BufferInfo, Expr, Map, Node, Op, Plan, Reduce, Set, Statement,
+};
 use crate::model::Element;
 use crate::model::Elementwise::*;
 
@@ -17,7 +19,8 @@ pub fn narrow_integers(plan: &Plan, block: &mut Block) {
     for buffer in effects.iter().flat_map(|effects| effects.writes.iter().chain(&effects.whole)) {
         stores.entry(*buffer).and_modify(|count| *count += 1);
     }
-    let mut renamed = Map::<Buffer, Buffer>::default();
+    // An empty buffer may be read before its store, as the loop that filled it is gone.
+    let (mut renamed, mut read_so_far) = (Map::<Buffer, Buffer>::default(), Set::<Buffer>::default());
     for (statement, effects) in block.statements.iter_mut().zip(&effects) {
         if effects.reads.iter().any(|buffer| renamed.contains_key(buffer)) {
             plan.transform_statement(statement, &mut |expr| {
@@ -26,6 +29,7 @@ pub fn narrow_integers(plan: &Plan, block: &mut Block) {
                 load.map_or(expr, |load| plan.cast(load, plan.element(expr)))
             });
         }
+        read_so_far.extend(&effects.reads);
         let Statement::Kernel(kernel) = statement else { continue };
         if kernel.axes.is_empty() {
             continue;
@@ -34,7 +38,7 @@ pub fn narrow_integers(plan: &Plan, block: &mut Block) {
             plan.transform(kernel.value, &mut Map::default(), &mut |it| narrowed(plan, it).unwrap_or(it));
         let (old, values) = (kernel.target.buffer, kernel.value);
         if stores.get(&old) == Some(&1)
-            && !effects.reads.contains(&old)
+            && !read_so_far.contains(&old)
             && kernel.fills_target(plan)
             && let Some(element) = least_type(plan, &[values])
         {

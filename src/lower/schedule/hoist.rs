@@ -51,6 +51,7 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
         let first_read = effects.iter().position(|effects| effects.reads.contains(local));
         let mut writers = (0..effects.len()).filter(|&position| effects[position].writes.contains(local));
         written.contains(local)
+            && !(is_protected && plan.buffer(*local).bytes() > *HOISTED_BYTES.end())
             && writers.all(|position| Some(position) < first_read && is_invariant(position))
     })
 }

@@ -60,7 +60,8 @@ struct Fuser<'a> {
     /// Positions in `statements`.
     readers: Map<Buffer, BTreeSet<usize>>,
     writers: Map<Buffer, BTreeSet<usize>>,
-    visible: BTreeSet<usize>,
+    /// The statements that no error may be moved past.
+    barriers: BTreeSet<usize>,
 }
 
 impl<'a> Fuser<'a> {
@@ -77,7 +78,7 @@ impl<'a> Fuser<'a> {
             most_nodes,
             locals: block.locals.iter().copied().collect(),
             statements: block.statements.drain(..).map(Some).collect(),
-            visible: (0..effects.len()).filter(|&position| effects[position].is_visible).collect(),
+            barriers: (0..effects.len()).filter(|&position| effects[position].must_follow_errors()).collect(),
             effects,
             readers,
             writers,
@@ -154,8 +155,8 @@ impl<'a> Fuser<'a> {
         if is_view {
             return None;
         }
-        if plan.may_fail(value) && is_between(&self.visible) {
-            return Some("its error must come before the output in between");
+        if plan.may_fail(value) && is_between(&self.barriers) {
+            return Some("its error must come before the output or the loop in between");
         }
         self.drawback(producer, readers)
     }

@@ -121,7 +121,11 @@ impl Group<'_> {
         {
             *length = length.next_multiple_of(line);
         }
-        if shape.iter().all(|&size| size == 1) {
+        // A subscript that is checked as the program runs may still differ between lanes.
+        let mut accesses = self.members.iter().flat_map(|member| member.accesses(self.plan));
+        if shape.iter().all(|&size| size == 1)
+            && accesses.all(|it| it.buffer != whole || self.plan.is_in_bounds(it))
+        {
             shape.clear();
         }
         self.plan.add_buffer(BufferInfo {

@@ -96,6 +96,7 @@ impl Generator {
             "var out = A; for i in 0:N { out[i + (B[0] & 1)] = B[i]; }",
             "var out = A; assert(B[0] > 3, \"too small\");",
             "var out = A; for i in 0:N { assert(B[i] != 1, \"one\"); out[i] = 1; } out[:] = B;",
+            "var t = zeros([N, 2], i64); for i in 0:2 { for j in 0:N { t[i, j] = A[j]; } } var out = t + 1;",
         ]);
         self.line(form.replace('A', &vector).replace('B', &other).replace('N', &size.to_string()));
         "out".into()
