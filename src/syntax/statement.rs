@@ -65,8 +65,10 @@ impl Parser<'_> {
 
     /// Tells a block from a struct literal by what precedes its `}`.
     fn at_block(&self) -> bool {
-        let after = self.skip_group(self.next);
-        self.token(after).kind != Kind::Semicolon || self.token(after - 2).kind == Kind::Semicolon
+        let is_semicolon = |index: u32| self.token(index as usize).kind == Kind::Semicolon;
+        self.token(self.next)
+            .closer
+            .is_none_or(|closer| !is_semicolon(closer + 1) || is_semicolon(closer - 1))
     }
 
     fn if_statement(&mut self) -> Parsed<StatementKind> {

@@ -141,3 +141,11 @@ fn imports_are_relative_and_read_once() {
     let error = load_main().unwrap_err();
     assert!(error.contains("b.toy:2:1: error: cannot import"), "{error}");
 }
+
+#[test]
+fn an_input_that_begins_with_an_unclosed_block_is_an_error() {
+    let mut sources = Sources::default();
+    let file = sources.add("<input 1>", "{ ; 1");
+    let errors = super::parse_entries(&sources, file, &[]).err().expect("the block does not end");
+    assert!(errors[0].message.contains("expected `}`"), "{errors:?}");
+}

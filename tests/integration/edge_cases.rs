@@ -303,3 +303,13 @@ fn a_column_with_a_checked_subscript_stays_in_memory() {
                 print(x[0, 0]);";
     assert_main_prints("", body, "-2999.000000");
 }
+
+#[test]
+fn what_reads_an_empty_local_stays_in_its_loop() {
+    let source = "def main(x: i32, a: i32<2>, none: i32<0>) {
+                    for j in 1:2 { x = (a * concat(a[:1], i32(cumsum(none, axis=0)), axis=0))[j]; }
+                    return x;
+                  }";
+    let workshop = Workshop::with(&[("a.toy", source)]);
+    assert_eq!(workshop.run("toyc a.toy --arg x=0 --arg a=[3,4] --arg none=[]"), "12\n");
+}

@@ -38,11 +38,13 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
     let varying: Vec<_> = lets.copied().chain([whole.index]).collect();
     let is_protected = plan.known_extent(whole.index).is_none_or(|trips| trips == 0)
         || statements.iter().any(|it| matches!(it, Statement::Check(_)));
+    // An empty local may have lost its stores, and still exists only in the loop.
+    let is_inside = |buffer: &Buffer| written.contains(buffer) || whole.body.locals.contains(buffer);
     let is_invariant = |position: usize| {
         let statement = &statements[position];
         statement.as_kernel().is_some_and(|kernel| {
             !effects[position].may_fail
-                && !effects[position].reads.iter().any(|input| written.contains(input))
+                && !effects[position].reads.iter().any(is_inside)
                 && !varying.iter().any(|&index| plan.mentions(statement, index))
                 && (!is_protected || plan.is_in_bounds(&kernel.target) && plan.is_safe_anywhere(kernel.value))
         })
