@@ -128,10 +128,7 @@ impl<'m> Lowering<'m> {
         let buffer = Buffer::of(ty, op)?;
         let value = op.attribute("initial_value");
         if buffer.count() > CONSTANT_ELEMENTS && value.and_then(Attribute::as_splat).is_some() {
-            return Err(error_at(
-                op,
-                &format!("a global of one value has over {CONSTANT_ELEMENTS} elements"),
-            ));
+            return Err(error_at(op, format!("a global of one value has over {CONSTANT_ELEMENTS} elements")));
         }
         let Some(contents) = value.and_then(Attribute::as_tensor) else {
             return Err(error_at(op, "a global needs dense elements as its value"));
