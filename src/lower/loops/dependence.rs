@@ -129,6 +129,13 @@ impl Plan {
         bound
     }
 
+    /// Whether the length of some reduction in an expression depends on an index.
+    pub fn sets_bounds(&self, root: Expr, index: Index) -> bool {
+        self.nodes(root).into_iter().any(|expr| {
+            matches!(self.node(expr), Node::Reduce(inner) if self.depends_on(self.extent(inner.index), index))
+        })
+    }
+
     /// Whether every loop in a statement runs equally often in all lanes.
     pub fn has_uniform_bounds(&self, statement: &Statement) -> bool {
         let mut is_uniform = true;

@@ -131,13 +131,12 @@ fn best_axis(plan: &Plan, kernel: &Kernel, work: f64) -> Option<(Index, usize)> 
         return None;
     }
     let natural = plan.natural_lanes(&[kernel.value]);
-    let bound = plan.bound_indices(&kernel.clone().into());
     let option = |&axis: &Index| {
         let trips = plan.trips(axis);
         let lanes = natural.min(1 << trips.max(1).ilog2());
         let step = plan.scale(plan.at(plan.axis((trips / lanes).max(1))), lanes as i64);
         let vector = plan.substitute_kernel(kernel, [(axis, plan.add(step, plan.lane(lanes)))]);
-        let is_valid = lanes > 1 && !bound.iter().any(|&index| plan.depends_on(plan.extent(index), axis));
+        let is_valid = lanes > 1 && !plan.sets_bounds(kernel.value, axis);
         is_valid.then(|| (plan.kernel_work(&vector) * trips.div_ceil(lanes) as f64, axis, lanes))
     };
     let best = kernel.axes.iter().rev().filter_map(option).min_by(|a, b| a.0.total_cmp(&b.0));

@@ -57,9 +57,7 @@ pub fn over(plan: &Plan, reduce: Reduce, init: Expr, (index, value): (Index, Exp
 fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
     let (trips, length) = (plan.trips(reduce.index), plan.extent(reduce.index));
     let lanes = plan.natural_lanes(&[reduce.body]).min(1 << trips.max(1).ilog2());
-    let sets_bounds = plan.nodes(reduce.body).into_iter().any(|expr| {
-        matches!(plan.node(expr), Node::Reduce(inner) if plan.depends_on(plan.extent(inner.index), reduce.index))
-    });
+    let sets_bounds = plan.sets_bounds(reduce.body, reduce.index);
     if !reduce.regroups || lanes == 1 || sets_bounds || !plan.depends_on(reduce.body, reduce.index) {
         return None;
     }
