@@ -13,6 +13,7 @@
 //! # Ok::<(), toyc::Error>(())
 //! ```
 
+mod affine;
 mod api;
 mod backend;
 #[doc(hidden)]
@@ -23,12 +24,15 @@ mod dialect;
 mod emit;
 mod ir;
 mod limits;
+mod loops;
 mod lower;
 mod model;
+mod optimize;
 mod passes;
 mod pipeline;
 mod reference;
 mod runtime;
+mod schedule;
 mod sema;
 mod syntax;
 

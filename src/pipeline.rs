@@ -8,15 +8,18 @@
 
 mod input;
 mod observer;
+mod steps;
 
 pub use crate::backend::{Artifact, Target};
 pub use observer::MlirFlags;
+pub use steps::STEPS;
 
+use crate::affine::Explanation;
 use crate::backend::{self, Codegen, passes as to_llvm};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
 use crate::emit::emit;
 use crate::ir::{self, Module};
-use crate::lower::{self, Explanation};
+use crate::lower;
 use crate::passes;
 use crate::runtime::{Function, Signature};
 use crate::sema::tree::Program;
@@ -29,6 +32,8 @@ pub struct Options {
     pub debug: bool,
     pub target: Target,
     pub flags: MlirFlags,
+    /// The names of the optional [`STEPS`] that are left out.
+    pub skipped: Vec<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -170,9 +175,9 @@ impl<'a> Run<'a> {
     fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, ref target, .. } = *self.job.options;
         let options = lower::Options { level, debug, machine: target.machine() };
-        let mut explanation = Explanation::default();
-        self.infallible("lower", |module| explanation = lower::lower(module, &options))?;
-        self.explanation = explanation;
+        self.explanation = lower::lower(&self.module, &options, |functions| {
+            steps::run(functions, self.job.options, &mut self.observer)
+        });
         self.verify()
     }
 

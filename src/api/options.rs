@@ -40,7 +40,7 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn for_pipeline(&self) -> Result<pipeline::Options, Error> {
+    pub(crate) fn for_pipeline(&self, skipped: &[&'static str]) -> Result<pipeline::Options, Error> {
         if self.level > FULL_OPTIMISATION {
             return Err(Error::usage(format!(
                 "there is no optimisation level {}; the highest is 3",
@@ -49,6 +49,12 @@ impl Options {
         }
         let target = Target::new(self.target.as_deref(), self.cpu.as_deref())
             .map_err(|error| Error::usage(error.message))?;
-        Ok(pipeline::Options { level: self.level, debug: self.debug, target, flags: self.mlir })
+        Ok(pipeline::Options {
+            level: self.level,
+            debug: self.debug,
+            target,
+            flags: self.mlir,
+            skipped: skipped.to_vec(),
+        })
     }
 }

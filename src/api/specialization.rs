@@ -43,6 +43,8 @@ pub struct Specialization {
     sources: Sources,
     code: Code,
     options: Options,
+    /// The optimiser's steps that are left out.
+    skipped: OnceLock<Vec<&'static str>>,
     /// For each argument, whether it is compiled in. Empty if none is.
     is_const: Vec<bool>,
     compiled: OnceLock<Result<runtime::Function, Error>>,
@@ -62,14 +64,26 @@ impl Specialization {
     ) -> Self {
         let signature = Signature::of(&tree);
         let code = Code::Tree(Deep::new(tree), signature);
-        Self { sources, code, options, is_const, compiled: OnceLock::new() }
+        Self { sources, code, options, skipped: OnceLock::new(), is_const, compiled: OnceLock::new() }
     }
 
     /// The text may be of any MLIR stage.
     pub(crate) fn from_mlir(name: &str, text: &str, entry: &str, options: Options) -> Self {
         let mut sources = Sources::default();
         let code = Code::Mlir { file: sources.add(name, text), entry: entry.into() };
-        Self { sources, code, options, is_const: Vec::new(), compiled: OnceLock::new() }
+        Self {
+            sources,
+            code,
+            options,
+            skipped: OnceLock::new(),
+            is_const: Vec::new(),
+            compiled: OnceLock::new(),
+        }
+    }
+
+    /// Only the command asks for this, once and before anything is compiled.
+    pub(crate) fn skip_steps(&self, names: &[&'static str]) {
+        self.skipped.get_or_init(|| names.to_vec());
     }
 
     /// Runs the compiled code on the calling thread. What it prints goes to standard output.
@@ -201,7 +215,7 @@ impl Specialization {
                 Code::Tree(tree, _) => Input::Program(tree),
                 Code::Mlir { file, entry } => Input::Mlir { file: *file, entry },
             };
-            let options = &self.options.for_pipeline()?;
+            let options = &self.options.for_pipeline(self.skipped.get().map_or(&[], Vec::as_slice))?;
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
             work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })

@@ -12,6 +12,7 @@ use crate::api::program::read_source;
 use crate::api::stack::on_large_stack;
 use crate::api::{Error, ErrorKind, Output, Program, Specialization};
 use crate::data::Mode;
+use crate::pipeline::STEPS;
 use crate::runtime::pipe::QuietExit;
 use arguments::Arguments;
 use clap::CommandFactory;
@@ -60,6 +61,9 @@ fn perform(line: &CommandLine) -> Result<(), Error> {
         clap_complete::generate(shell, &mut CommandLine::command(), "toyc", &mut script);
         return output::print_bytes(&script);
     }
+    if line.list_passes {
+        return output::print_bytes(list_of_steps().as_bytes());
+    }
     if line.repl || (std::env::args_os().len() == 1 && io::stdin().is_terminal()) {
         return repl::run(line);
     }
@@ -72,6 +76,15 @@ fn perform(line: &CommandLine) -> Result<(), Error> {
         Language::Toy => from_toy(line, &name, &text),
         Language::Mlir => from_mlir(line, &name, &text),
     }
+}
+
+fn list_of_steps() -> String {
+    let width = STEPS.iter().map(|step| step.name.len()).max().unwrap_or(0);
+    let lines = STEPS.iter().map(|step| {
+        let required = if step.is_optional { "" } else { " (required)" };
+        format!("{:width$}  -O{}  {}{required}\n", step.name, step.level, step.summary)
+    });
+    lines.collect()
 }
 
 fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
@@ -88,6 +101,7 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let entry = function.specialize(&arguments.values).map_err(|error| arguments.annotate(error))?;
     // The process ends next, and closing a JIT in good order takes as long as compiling a small program.
     let entry = std::mem::ManuallyDrop::new(entry);
+    entry.skip_steps(&line.skipped);
     finish(line, &entry, &arguments, parsing + start.elapsed())
 }
 
@@ -101,6 +115,7 @@ fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     });
     let start = Instant::now();
     let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
+    entry.skip_steps(&line.skipped);
     if !line.runs() {
         return finish(line, &entry, &Arguments::default(), Duration::ZERO);
     }

@@ -2,7 +2,7 @@
 
 use crate::api::{Options, Output};
 use crate::model::{Element, TensorType};
-use crate::pipeline::MlirFlags;
+use crate::pipeline::{MlirFlags, STEPS};
 use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};
 use std::ffi::OsString;
@@ -44,7 +44,7 @@ pub struct CommandLine {
     #[arg(long, value_name = "NAME", default_value = "main")]
     pub entry: String,
     /// Start an interactive session, with FILE's definitions if there is one
-    #[arg(long, conflicts_with_all = ["emit", "output", "arguments", "types", "out", "check", "bench", "explain"])]
+    #[arg(long, conflicts_with_all = ["emit", "output", "arguments", "types", "out", "check", "bench", "explain", "skipped"])]
     pub repl: bool,
     /// Print a completion script for a shell
     #[arg(long, value_name = "SHELL", exclusive = true)]
@@ -84,6 +84,12 @@ pub struct CommandLine {
     /// Report each line's fusion, vectors, tiles, threads and allocations
     #[arg(long, help_heading = "Compiling")]
     pub explain: bool,
+    /// Print the optimiser's steps, in order
+    #[arg(long, help_heading = "Compiling")]
+    pub list_passes: bool,
+    /// Leave out one of the optimiser's steps
+    #[arg(long = "skip-pass", value_name = "NAME", value_parser = optional_step, help_heading = "Compiling")]
+    pub skipped: Vec<&'static str>,
     /// The system to compile for [default: this host]
     #[arg(long, value_name = "TRIPLE", help_heading = "Compiling")]
     pub target: Option<String>,
@@ -283,6 +289,14 @@ fn with_usual_dashes(word: &str) -> Option<String> {
 
 fn dash_as_stdout(path: PathBuf) -> PathBuf {
     if path == Path::new("-") { STDOUT.into() } else { path }
+}
+
+fn optional_step(name: &str) -> Result<&'static str, &'static str> {
+    match STEPS.iter().find(|step| step.name == name) {
+        Some(step) if step.is_optional => Ok(step.name),
+        Some(_) => Err("that step is required, so it cannot be left out"),
+        None => Err("there is no such step; --list-passes names them"),
+    }
 }
 
 fn named_text(word: &str) -> Result<(String, String), String> {

@@ -8,21 +8,16 @@
 //! Fusion, tiling and vectors are decided on the form in [`loops`], where tensors are still values
 //! and every rewrite is legal by construction. No stock affine pass moves a loop.
 
-mod codegen;
-mod expand;
-mod explain;
-mod loops;
-mod optimize;
-mod schedule;
-mod sites;
+mod control;
+mod tensors;
 mod translate;
+mod view;
 
-pub use explain::Explanation;
-
+use crate::affine::{Explanation, Sites, write};
 use crate::dialect::{Function, ToyOp};
 use crate::ir::Module;
+use crate::loops::{self, Map, Plan, Set};
 use crate::model::Machine;
-use loops::{Map, Plan, Set};
 
 pub struct Options {
     /// 0 translates op by op, 1 fuses, 2 adds vectors and tiles, and 3 adds threads.
@@ -32,17 +27,24 @@ pub struct Options {
 }
 
 /// Replaces each toy function, whose shapes must have been inferred, by a `func.func`.
-pub fn lower(module: &Module, options: &Options) -> Explanation {
+pub fn lower(
+    module: &Module,
+    options: &Options,
+    optimise: impl FnOnce(&mut [(&Plan, &mut loops::Function)]),
+) -> Explanation {
     let functions = Function::all(module);
     let pure = pure_functions(&functions);
-    let mut symbols = codegen::Symbols::new(module);
+    let mut symbols = write::Symbols::new(module);
     let mut explanation = Explanation::default();
-    for function in functions {
-        let (plan, mut sites) = (Plan::new(options.machine), sites::Sites::default());
-        let mut loops = translate::Translator::new(&plan, &mut sites, options, &pure).function(function);
-        optimize::optimize(&plan, &mut loops, options.level);
-        schedule::schedule(&plan, &mut loops.body, options.level);
-        codegen::build_function(&plan, &sites, &mut symbols, options, function, &loops);
+    let translate = |&function| {
+        let (plan, mut sites) = (Plan::new(options.machine), Sites::default());
+        let loops = translate::Translator::new(&plan, &mut sites, options, &pure).function(function);
+        (plan, sites, loops)
+    };
+    let mut planned: Vec<_> = functions.iter().map(translate).collect();
+    optimise(&mut planned.iter_mut().map(|(plan, _, loops)| (&*plan, loops)).collect::<Vec<_>>());
+    for (function, (plan, sites, loops)) in functions.into_iter().zip(planned) {
+        write::build_function(&plan, &sites, &mut symbols, options, function, &loops);
         explanation.add(plan.notes, &sites);
         module.erase(function.0);
     }

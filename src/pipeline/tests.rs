@@ -15,7 +15,13 @@ impl Case {
     fn new(text: &str, level: u8) -> Self {
         let mut sources = Sources::default();
         let file = sources.add("t.mlir", text);
-        let options = Options { level, debug: false, target: Target::host(), flags: MlirFlags::default() };
+        let options = Options {
+            level,
+            debug: false,
+            target: Target::host(),
+            flags: MlirFlags::default(),
+            skipped: Vec::new(),
+        };
         Self { sources, file, options }
     }
 

@@ -1,0 +1,60 @@
+//! The record of the passes' decisions, which `--explain` shows line by line.
+
+use super::sites::Sites;
+use crate::diagnostics::Sources;
+use crate::loops::Notes;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+
+/// A list of fused lines is cut after this many.
+const MOST_LINES_NAMED: usize = 12;
+
+/// The remarks on each line of each file.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation(BTreeMap<(String, u32), Vec<String>>);
+
+impl Explanation {
+    pub fn add(&mut self, notes: Notes, sites: &Sites) {
+        let line_of = |site| sites.location(site).place().map(|place| (place.file.to_owned(), place.line));
+        for (group, relation) in notes.groups.into_inner() {
+            let lines: BTreeSet<_> = group.into_iter().filter_map(line_of).collect();
+            for line in &lines {
+                let name = |other: &(String, u32)| match other {
+                    (file, number) if *file == line.0 => number.to_string(),
+                    (file, number) => format!("{file}:{number}"),
+                };
+                let others: Vec<_> =
+                    lines.iter().filter(|&other| other != line).take(MOST_LINES_NAMED).map(name).collect();
+                let more = if lines.len() > MOST_LINES_NAMED + 1 { " and more" } else { "" };
+                match others.len() {
+                    0 => {}
+                    1 => self.remark(line.clone(), format!("{relation} line {}", others[0])),
+                    _ => self.remark(line.clone(), format!("{relation} lines {}{more}", others.join(", "))),
+                }
+            }
+        }
+        for (site, remark) in notes.remarks.into_inner() {
+            if let Some(line) = line_of(site) {
+                self.remark(line, remark);
+            }
+        }
+    }
+
+    fn remark(&mut self, line: (String, u32), remark: String) {
+        let remarks = self.0.entry(line).or_default();
+        if !remarks.contains(&remark) {
+            remarks.push(remark);
+        }
+    }
+
+    pub fn render(&self, sources: &Sources) -> String {
+        let mut text = String::new();
+        for ((file, line), remarks) in &self.0 {
+            let source: String =
+                sources.line_text(file, *line).unwrap_or_default().trim().chars().take(100).collect();
+            _ = writeln!(text, "{file}:{line}: {source}");
+            remarks.iter().for_each(|remark| _ = writeln!(text, "    {remark}"));
+        }
+        text
+    }
+}

@@ -1,0 +1,26 @@
+//! The form in which loops are planned, between the toy dialect and affine loops.
+//!
+//! Every tensor operation becomes a [`Kernel`]: an iteration space, a target, and a scalar
+//! [`Expr`] that may hold reductions. Transposes, slices and broadcasts are only subscripts, so
+//! fusion is substitution. Scheduling turns kernels into explicit loops in this same form.
+
+mod arithmetic;
+mod dependence;
+mod expr;
+mod linear;
+mod measure;
+mod notes;
+mod plan;
+mod range;
+mod rewrite;
+mod statement;
+
+pub use dependence::Effects;
+pub use expr::{Access, Check, Expr, Node, Op, Reduce};
+pub use linear::Linear;
+pub use notes::Notes;
+pub use plan::{Buffer, BufferInfo, Index, IndexInfo, Plan, Site, Storage};
+pub use statement::{Argument, Block, Call, Callee, Function, Kernel, Loop, Order, Statement};
+
+pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
+pub type Set<T> = rustc_hash::FxHashSet<T>;

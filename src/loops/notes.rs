@@ -1,0 +1,28 @@
+//! The decisions that `--explain` reports.
+
+use super::Site;
+use std::cell::RefCell;
+
+/// What the steps say as they decide.
+#[derive(Default)]
+pub struct Notes {
+    pub remarks: RefCell<Vec<(Site, String)>>,
+    pub groups: RefCell<Vec<(Vec<Site>, &'static str)>>,
+}
+
+impl Notes {
+    pub fn add(&self, site: Site, remark: impl Into<String>) {
+        self.remarks.borrow_mut().push((site, remark.into()));
+    }
+
+    pub fn allocate(&self, site: Site, bytes: usize) {
+        self.add(site, format!("allocates a buffer of {bytes} bytes"));
+    }
+
+    /// Says of each site that it stands in `relation` to the others.
+    pub fn relate(&self, sites: &[Site], relation: &'static str) {
+        if sites.len() > 1 {
+            self.groups.borrow_mut().push((sites.to_vec(), relation));
+        }
+    }
+}

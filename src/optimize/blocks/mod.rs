@@ -1,0 +1,97 @@
+//! Finds the matrix products inside a loop whose iterations each do a little of one.
+//!
+//! Factorisations, triangular solves and recurrences are such loops. The loop is taken a block of
+//! iterations at a time. Work that the block does not affect is done before it ([`advance`]), and
+//! work that it does not need is done after it ([`delay`]). Either is then a contraction.
+//! Every element still gets the same operations, and in the same order unless a `sum` may regroup.
+
+mod advance;
+mod delay;
+mod turn;
+
+use crate::loops::{Block, Expr, Index, Loop, Order, Plan, Statement};
+
+const MOST_STATEMENTS: usize = 16;
+const TRIPS: std::ops::Range<usize> = 64..1 << 32;
+
+/// One block of a loop's iterations.
+struct Strip<'a> {
+    plan: &'a Plan,
+    whole: &'a Loop,
+    size: usize,
+    /// Runs through the block.
+    index: Index,
+    before: Block,
+    body: Block,
+    after: Block,
+}
+
+pub fn block_loops(plan: &Plan, block: &mut Block) {
+    for statement in &mut block.statements {
+        let Statement::For(whole) = statement else { continue };
+        for change in [turn::turned, blocked] {
+            if let Some(changed) = change(plan, whole) {
+                *whole = changed;
+            }
+        }
+    }
+}
+
+fn blocked(plan: &Plan, whole: &Loop) -> Option<Loop> {
+    let trips = plan.known_extent(whole.index).filter(|trips| TRIPS.contains(trips))?;
+    // Work inside a block grows with its size, and passes over the whole matrix with their number.
+    let (range, size) = (plan.index(whole.index), trips.isqrt().next_multiple_of(8).clamp(16, 64));
+    let has_axes =
+        |statement: &Statement| statement.as_kernel().is_some_and(|kernel| !kernel.axes.is_empty());
+    let statements = &whole.body.statements;
+    // What moves out of the loop cannot use the value of a `Let` inside it.
+    let has_let = statements.iter().any(|statement| matches!(statement, Statement::Let(..)));
+    if statements.len() > MOST_STATEMENTS
+        || has_let
+        || !statements.iter().any(has_axes)
+        || !plan.can_reorder(&whole.body)
+    {
+        return None;
+    }
+    plan.site.set(whole.site);
+    let number = plan.axis(trips.div_ceil(size));
+    let first = plan.advance(range.start, plan.at(number), size as i64);
+    let index = plan.range(first, plan.least(plan.offset(first, size as i64), range.stop));
+    let body = plan.substitute_block(&whole.body, [(whole.index, plan.at(index))]);
+    let mut strip =
+        Strip { plan, whole, size, index, before: Block::default(), body, after: Block::default() };
+    for position in 0..strip.body.statements.len() {
+        strip.advance(position);
+    }
+    for position in (0..strip.body.statements.len()).rev() {
+        strip.delay(position);
+    }
+    let Strip { mut before, body, after, .. } = strip;
+    if before.statements.is_empty() && after.statements.is_empty() {
+        return None;
+    }
+    plan.notes.add(whole.site, format!("blocked: {size} iterations share the work of a matrix product"));
+    before.push(Loop { index, body, ..*whole });
+    before.append(after);
+    Some(Loop { index: number, body: before, order: Order::Written, site: whole.site })
+}
+
+impl Strip<'_> {
+    fn first(&self) -> Expr {
+        self.plan.index(self.index).start
+    }
+
+    fn last(&self) -> Expr {
+        self.plan.offset(self.plan.index(self.index).stop, -1)
+    }
+
+    /// An index's extent in one iteration.
+    fn extent_at(&self, index: Index, iteration: Expr) -> Expr {
+        self.plan.substitute(self.plan.extent(index), [(self.index, iteration)])
+    }
+
+    /// How much an index's extent changes from one iteration to the next.
+    fn growth(&self, index: Index) -> Option<i64> {
+        self.plan.slope(self.plan.extent(index), self.index)
+    }
+}

@@ -1,0 +1,109 @@
+//! Does integer arithmetic in fewer bits where its range allows, so that a vector holds more of it.
+//!
+//! ```text
+//! i64(p[i]) + i64(p[i + 1]), for p of u8      =>      i64(i16(p[i]) + i16(p[i + 1]))
+//! ```
+//!
+//! A temporary's range is found too, and it is stored in the narrower type.
+
+use crate::loops::{Access, Block, Buffer, BufferInfo, Expr, Map, Node, Op, Plan, Reduce, Set, Statement};
+use crate::model::Element;
+use crate::model::Elementwise::*;
+
+pub fn narrow_integers(plan: &Plan, block: &mut Block) {
+    let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
+    // A local that is stored once holds only what that kernel computes.
+    let mut stores: Map<Buffer, usize> = block.locals.iter().map(|&local| (local, 0)).collect();
+    for buffer in effects.iter().flat_map(|effects| effects.writes.iter().chain(&effects.whole)) {
+        stores.entry(*buffer).and_modify(|count| *count += 1);
+    }
+    // An empty buffer may be read before its store, as the loop that filled it is gone.
+    let (mut renamed, mut read_so_far) = (Map::<Buffer, Buffer>::default(), Set::<Buffer>::default());
+    for (statement, effects) in block.statements.iter_mut().zip(&effects) {
+        if effects.reads.iter().any(|buffer| renamed.contains_key(buffer)) {
+            plan.transform_statement(statement, &mut |expr| {
+                let read = plan.as_load(expr).and_then(|old| Some((old, *renamed.get(&old.buffer)?)));
+                let load = read.map(|(old, buffer)| plan.load(Access { buffer, ..old.clone() }));
+                load.map_or(expr, |load| plan.cast(load, plan.element(expr)))
+            });
+        }
+        read_so_far.extend(&effects.reads);
+        let Statement::Kernel(kernel) = statement else { continue };
+        if kernel.axes.is_empty() {
+            continue;
+        }
+        kernel.value =
+            plan.transform(kernel.value, &mut Map::default(), &mut |it| narrowed(plan, it).unwrap_or(it));
+        let (old, values) = (kernel.target.buffer, kernel.value);
+        if stores.get(&old) == Some(&1)
+            && !read_so_far.contains(&old)
+            && kernel.fills_target(plan)
+            && let Some(element) = least_type(plan, &[values])
+        {
+            kernel.value = plan.cast(values, element);
+            let info =
+                BufferInfo { element, values: Some(plan.interval(values)), ..plan.buffer(old).clone() };
+            kernel.target.buffer = plan.add_buffer(info);
+            renamed.insert(old, kernel.target.buffer);
+        }
+    }
+    block.locals.iter_mut().for_each(|local| *local = renamed.get(local).copied().unwrap_or(*local));
+}
+
+/// The narrowest type of 16 or 32 bits that holds all of these, if it is no wider than the first's own.
+fn least_type(plan: &Plan, values: &[Expr]) -> Option<Element> {
+    let own = plan.element(values[0]);
+    let holds = |element: &Element| {
+        let fits = |&value: &Expr| {
+            let known = plan.interval(value);
+            element.limits().is_some_and(|(least, greatest)| least <= known.low && known.high <= greatest)
+        };
+        element.bytes() <= own.bytes() && values.iter().all(fits)
+    };
+    [Element::I16, Element::I32]
+        .into_iter()
+        .find(holds)
+        .filter(|_| !own.is_float() && plan.has_loads(values[0]))
+}
+
+/// The same operation in a narrower type, if its operands were only just widened.
+fn narrowed(plan: &Plan, expr: Expr) -> Option<Expr> {
+    let node = plan.node(expr);
+    let operands = match node {
+        Node::Linear(_) | Node::Reduce(Reduce { op: Add, .. }) => node.children(),
+        Node::Apply(Op::Map(Where), operands) => operands[1..].to_vec(),
+        Node::Apply(Op::Map(FloorDiv | Mod | Shr), operands) => {
+            plan.as_int(operands[1]).filter(|&by| by > 0).map(|_| operands.clone())?
+        }
+        Node::Apply(
+            Op::Map(Add | Sub | Mul | Abs | Minimum | Maximum | And | Eq | Ne | Lt | Le | Gt | Ge),
+            operands,
+        ) => operands.clone(),
+        _ => return None,
+    };
+    let (&loaded, is_comparison) =
+        (operands.iter().find(|&&it| plan.has_loads(it))?, plan.element(expr) == Element::Bool);
+    let to = least_type(plan, &[&[loaded, expr], &operands[..]].concat())?;
+    let is_widened = |&operand: &Expr| match plan.node(operand) {
+        Node::Apply(Op::Cast(_), from) => {
+            !plan.element(from[0]).is_float() && plan.element(from[0]).bytes() <= to.bytes()
+        }
+        _ => plan.as_int(operand).is_some(),
+    };
+    if to == plan.element(loaded) || !operands.iter().all(is_widened) {
+        return None;
+    }
+    let short: Vec<_> = operands.iter().map(|&operand| plan.cast(operand, to)).collect();
+    let result = match node {
+        Node::Linear(linear) => {
+            let terms =
+                short.iter().zip(&linear.terms).map(|(&atom, term)| plan.mul(atom, plan.integer(to, term.1)));
+            terms.fold(plan.integer(to, linear.constant), |sum, term| plan.add(sum, term))
+        }
+        Node::Reduce(reduce) => plan.reduce(Reduce { init: short[0], body: short[1], ..*reduce }),
+        Node::Apply(Op::Map(Where), old) => plan.select(old[0], short[0], short[1]),
+        Node::Apply(op, _) => plan.apply(*op, &short),
+        _ => return None,
+    };
+    Some(if is_comparison { result } else { plan.cast(result, plan.element(expr)) })
+}

@@ -1,0 +1,189 @@
+//! Makes each kernel right in any order of its points, by copying what it would overwrite too soon.
+//!
+//! A small part that is read is saved first:
+//! ```text
+//!                                       t[j] = a[k, j]
+//! a[i, j] = a[i, j] + a[k, j]     =>    a[i, j] = a[i, j] + t[j]
+//! ```
+//! Otherwise the result goes to a temporary. In a loop, the two buffers then change places:
+//! ```text
+//! a[i + 1] = a[i] + a[i + 2]      =>    t[i + 1] = a[i] + a[i + 2]; t[ends] = a[ends]; swap a, t
+//! ```
+
+use super::coalesce::{can_swap, swap_copies};
+use super::extract;
+use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Plan, Set, Statement};
+use std::ops::Range;
+
+/// The second buffer of each that a loop only ever stores one region of, once it is needed.
+type Spares = Map<Buffer, (Vec<Range<usize>>, Option<Buffer>)>;
+
+pub fn resolve_overlaps(plan: &Plan, body: &mut Block, results: &[Buffer]) {
+    resolve_in(plan, body, results, None);
+}
+
+/// `spares` is those of the innermost loop, if the block is in one.
+fn resolve_in(plan: &Plan, block: &mut Block, results: &[Buffer], mut spares: Option<&mut Spares>) {
+    for mut statement in std::mem::take(&mut block.statements) {
+        match statement {
+            Statement::Kernel(kernel) => {
+                plan.site.set(kernel.site());
+                let may_swap = can_swap(plan, kernel.target.buffer, results);
+                resolve(plan, kernel, spares.as_deref_mut().filter(|_| may_swap), block);
+                continue;
+            }
+            Statement::For(_) | Statement::While { .. } => {
+                let mut own = steady_regions(plan, &statement);
+                statement
+                    .blocks_mut()
+                    .into_iter()
+                    .for_each(|it| resolve_in(plan, it, results, Some(&mut own)));
+                for (whole, (region, spare)) in own {
+                    spare
+                        .into_iter()
+                        .for_each(|it| copy_around(plan, &region, whole, block.declare(it), block));
+                }
+            }
+            _ => statement
+                .blocks_mut()
+                .into_iter()
+                .for_each(|it| resolve_in(plan, it, results, spares.as_deref_mut())),
+        }
+        block.push(statement);
+    }
+    if spares.is_some() {
+        swap_copies(plan, block, results);
+    }
+}
+
+/// What lies around such a region never changes in the loop, so it is copied once, before it.
+fn steady_regions(plan: &Plan, whole: &Statement) -> Spares {
+    let (mut regions, mut unsteady) = (Spares::default(), Set::default());
+    whole.walk(&mut |statement| match statement {
+        Statement::Kernel(kernel) => {
+            let (buffer, region) =
+                (kernel.target.buffer, large_box(plan, kernel).filter(|_| !kernel.fills_target(plan)));
+            if region.is_none_or(|region| regions.entry(buffer).or_insert((region.clone(), None)).0 != region)
+            {
+                unsteady.insert(buffer);
+            }
+        }
+        Statement::Call(call) => unsteady.extend(&call.results),
+        _ => unsteady.extend(statement.blocks().into_iter().flat_map(|block| &block.locals)),
+    });
+    regions.retain(|buffer, _| !unsteady.contains(buffer));
+    regions
+}
+
+fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: &mut Block) {
+    if kernel.value == plan.load(kernel.target.clone()) {
+        return;
+    }
+    let bound = plan.bound_indices(&kernel.clone().into());
+    let hazards: Vec<_> = plan
+        .loads(kernel.value)
+        .into_iter()
+        .filter(|load| is_overwritten(plan, &kernel, load.1, &bound))
+        .map(|load| load.0)
+        .collect();
+    if hazards.is_empty() {
+        return block.push(kernel);
+    }
+    plan.notes.add(kernel.site(), "not stored in place: it reads elements that it also overwrites");
+    if let Some((saves, value)) = save_small_parts(plan, &kernel, &hazards, &bound) {
+        block.append(saves);
+        return block.push(Kernel { value, ..kernel });
+    }
+    let whole = kernel.target.buffer;
+    if let Some((spares, region)) = spares.zip(large_box(plan, &kernel)) {
+        let like_whole = || plan.temporary(plan.buffer(whole).element, plan.buffer(whole).shape.clone());
+        let steady = spares.get_mut(&whole).map(|entry| *entry.1.get_or_insert_with(like_whole));
+        let spare = steady.unwrap_or_else(|| block.declare(like_whole()));
+        kernel.target.buffer = spare;
+        block.push(kernel);
+        if steady.is_none() {
+            copy_around(plan, &region, whole, spare, block);
+        }
+        return block.push(Statement::Swap(whole, spare));
+    }
+    let (shape, subscripts) = match kernel.fits_target(plan) {
+        true => (kernel.axes.iter().map(|&axis| plan.trips(axis)).collect(), plan.points(&kernel.axes)),
+        false => (plan.buffer(whole).shape.clone(), kernel.target.subscripts.clone()),
+    };
+    let staged =
+        Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };
+    block.push(Kernel { target: staged.clone(), ..kernel.clone() });
+    block.push(Kernel { value: plan.load(staged), sites: vec![kernel.site()], ..kernel });
+}
+
+/// Whether one point of the kernel may read what another one stores.
+fn is_overwritten(plan: &Plan, kernel: &Kernel, read: &Access, bound: &[Index]) -> bool {
+    let inner = |index| bound.contains(&index);
+    *read != kernel.target
+        && kernel.axes.iter().any(|&axis| plan.may_collide(&kernel.target, read, axis, &inner))
+}
+
+/// Kernels that save the hazards, and the value that reads those copies, if they are small.
+fn save_small_parts(
+    plan: &Plan,
+    kernel: &Kernel,
+    hazards: &[Expr],
+    bound: &[Index],
+) -> Option<(Block, Expr)> {
+    let (mut saves, mut value, mut saved) = (Block::default(), kernel.value, 0.0);
+    for &hazard in hazards {
+        let is_safe = plan.as_load(hazard).is_some_and(|access| plan.is_in_bounds(access))
+            || plan.is_unconditional(kernel.value, hazard) && !plan.may_fail(hazard);
+        let (producer, load) = extract(plan, hazard, bound, &mut saves).filter(|_| is_safe)?;
+        saved += plan.volume(&producer.axes);
+        saves.push(producer);
+        value = plan.replace_one(value, hazard, load);
+    }
+    let is_complete = !plan.loads(value).iter().any(|load| is_overwritten(plan, kernel, load.1, bound));
+    (is_complete && 2.0 * saved <= plan.volume(&kernel.axes)).then_some((saves, value))
+}
+
+/// The range stored along each axis of the buffer, if they are constant and cover most of it.
+fn large_box(plan: &Plan, kernel: &Kernel) -> Option<Vec<Range<usize>>> {
+    let range = |&subscript: &Expr| {
+        let linear = plan.linear(subscript);
+        let length = match linear.terms[..] {
+            [] => 1,
+            [(atom, 1)] => plan.known_extent(*kernel.axes.iter().find(|&&axis| plan.at(axis) == atom)?)?,
+            _ => return None,
+        };
+        let start = usize::try_from(linear.constant).ok()?;
+        Some(start..start + length)
+    };
+    let region: Vec<_> = kernel.target.subscripts.iter().map(range).collect::<Option<_>>()?;
+    let points: f64 = region.iter().map(|range| range.len() as f64).product();
+    let is_large = 2.0 * points > plan.buffer(kernel.target.buffer).count() as f64;
+    (is_large && points == plan.volume(&kernel.axes) && plan.is_in_bounds(&kernel.target)).then_some(region)
+}
+
+/// Copies every element outside `region`.
+fn copy_around(plan: &Plan, region: &[Range<usize>], from: Buffer, to: Buffer, block: &mut Block) {
+    let mut remaining: Vec<_> = plan.buffer(from).shape.iter().map(|&size| 0..size).collect();
+    for (position, inside) in region.iter().enumerate() {
+        for outside in [0..inside.start, inside.end..remaining[position].end] {
+            remaining[position] = outside;
+            let axes: Vec<_> = remaining.iter().map(|range| plan.axis(range.len())).collect();
+            let shifted = axes
+                .iter()
+                .zip(&remaining)
+                .map(|(&axis, range)| plan.offset(plan.at(axis), range.start as i64));
+            let subscripts: Vec<_> = shifted.collect();
+            let value = plan.load(Access { buffer: from, subscripts: subscripts.clone() });
+            let kernel = Kernel {
+                axes,
+                target: Access { buffer: to, subscripts },
+                value,
+                sites: vec![plan.site.get()],
+            };
+            if !remaining[position].is_empty() {
+                block.push(kernel.without_unit_axes(plan));
+            }
+        }
+        remaining[position] = inside.clone();
+    }
+}

@@ -1,0 +1,42 @@
+//! The optimiser's steps, in order.
+
+use super::observer::Observer;
+use crate::loops::{Function, Plan};
+use crate::{optimize, schedule};
+
+pub struct Step {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// The lowest level at which it runs.
+    pub level: u8,
+    /// Whether the program is right without it.
+    pub is_optional: bool,
+    run: fn(&Plan, &mut Function, u8),
+}
+
+pub const STEPS: &[Step] = &[
+    Step {
+        name: "optimize",
+        summary: "decides what is computed where",
+        level: 0,
+        is_optional: false,
+        run: optimize::optimize,
+    },
+    Step {
+        name: "schedule",
+        summary: "decides how each kernel runs",
+        level: 0,
+        is_optional: false,
+        run: |plan, function, level| schedule::schedule(plan, &mut function.body, level),
+    },
+];
+
+/// Takes every function through each step that the options ask for.
+pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
+    let is_wanted = |step: &&Step| step.level <= options.level && !options.skipped.contains(&step.name);
+    for step in STEPS.iter().filter(is_wanted) {
+        observer.time(step.name, || {
+            functions.iter_mut().for_each(|(plan, function)| (step.run)(plan, function, options.level));
+        });
+    }
+}

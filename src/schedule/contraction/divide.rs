@@ -1,0 +1,85 @@
+//! Divides a contraction's work before it is tiled.
+//!
+//! A symmetric product computes its upper half and mirrors it. A deep one with a small result is
+//! summed in parts, whose number the shape alone fixes.
+
+use super::blocking::{Blocking, Registers};
+use super::tiler::Tiler;
+use super::{Around, Contraction};
+use crate::loops::{Access, Block, Expr, Index, Kernel, Order, Plan, Reduce};
+use crate::model::Elementwise::Ge;
+use crate::schedule::reduction::over;
+use crate::schedule::{piece, repeat};
+
+const LEAST_PART_TERMS: f64 = 512.0;
+const MOST_PARTS: usize = 16;
+
+/// Appends the kernel, tiled if it is a contraction.
+pub fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
+    let Some(mut contraction) = Contraction::find_in(plan, &kernel, around) else {
+        return block.push(kernel);
+    };
+    let is_shared_out = around.is_some_and(|around| around.is_parallel);
+    if !contraction.is_symmetric(plan, &kernel) {
+        return tile_in_parts(plan, kernel, contraction, is_shared_out, block);
+    }
+    plan.notes.add(kernel.site(), "the product is symmetric, so half of it is computed and mirrored");
+    let (row, column, expr) = (contraction.rows, contraction.columns, contraction.expr);
+    let half = temporary_for(plan, &kernel, expr, &[], block);
+    contraction.is_upper = true;
+    let upper = Kernel { target: half.clone(), value: expr, ..kernel.clone() };
+    tile_in_parts(plan, upper, contraction, is_shared_out, block);
+    let mirrored = plan.substitute(plan.load(half.clone()), [(row, plan.at(column)), (column, plan.at(row))]);
+    let total = plan.select(plan.binary(Ge, plan.at(column), plan.at(row)), plan.load(half), mirrored);
+    block.push(Kernel { value: plan.replace_one(kernel.value, expr, total), ..kernel });
+}
+
+/// A new local with an element for each point of `outer` and of the kernel.
+fn temporary_for(plan: &Plan, kernel: &Kernel, value: Expr, outer: &[Index], block: &mut Block) -> Access {
+    let axes = [outer, &kernel.axes].concat();
+    let shape = axes.iter().map(|&axis| plan.trips(axis)).collect();
+    Access {
+        buffer: block.declare(plan.temporary(plan.element(value), shape)),
+        subscripts: plan.points(&axes),
+    }
+}
+
+/// A small result has too few tiles for threads, so they take parts of a deep reduction instead.
+fn tile_in_parts(plan: &Plan, kernel: Kernel, whole: Contraction, is_shared_out: bool, block: &mut Block) {
+    let (reduce, element) = (whole.reduce, plan.element(whole.term));
+    let parts = ((plan.volume(&whole.depth) / LEAST_PART_TERMS) as usize).min(plan.trips(reduce.index));
+    let is_small = plan.volume(&kernel.axes) * element.bytes() as f64 <= plan.machine.l2_bytes as f64;
+    if parts < 4 || !is_small || is_shared_out || !reduce.regroups || !kernel.fits_target(plan) {
+        return block.append(tiled(plan, &kernel, whole, is_shared_out));
+    }
+    let size = plan.trips(reduce.index).div_ceil(MOST_PARTS.min(1 << parts.ilog2()));
+    let index = plan.axis(plan.trips(reduce.index).div_ceil(size));
+    plan.notes.add(kernel.site(), format!("the reduction is taken in parts, {} in all", plan.trips(index)));
+    let partial = temporary_for(plan, &kernel, whole.expr, &[index], block);
+    block.append(repeat(plan, plan.extent(index), Order::Independent, |number| {
+        let part = piece(plan, plan.extent(reduce.index), size, number);
+        let value = over(plan, reduce, plan.identity(reduce.op, element), part);
+        let subscripts = [&[number], &partial.subscripts[1..]].concat();
+        let own = Kernel { target: Access { subscripts, ..partial }, value, ..kernel.clone() };
+        match Contraction::read(plan, value, whole.rows, whole.columns) {
+            Some(part) => tiled(plan, &own, Contraction { is_upper: whole.is_upper, ..part }, true),
+            None => Block::of(vec![own.into()]),
+        }
+    }));
+    let total = plan.reduce(Reduce { index, body: plan.load(partial), ..reduce });
+    block.push(Kernel { value: plan.replace_one(kernel.value, whole.expr, total), ..kernel });
+}
+
+fn tiled(plan: &Plan, kernel: &Kernel, contraction: Contraction, is_shared_out: bool) -> Block {
+    let blocking = Blocking::choose(plan, kernel, &contraction, is_shared_out);
+    let Registers { rows, lanes, .. } = blocking.registers;
+    let (width, element) = (blocking.registers.width(), plan.element(contraction.term));
+    for &site in &kernel.sites {
+        let columns = blocking.panels * width;
+        let remark =
+            format!("a contraction: {rows} x {width} tiles in registers, {columns} columns at a time");
+        plan.notes.add(site, remark);
+        plan.notes.add(site, format!("vectorised: {lanes} x {element}"));
+    }
+    Tiler { plan, kernel, contraction, blocking }.tasks()
+}

@@ -1,0 +1,146 @@
+//! Cuts the outermost independent loops that have enough work into tasks for threads.
+//!
+//! ```text
+//! for i in 0:1000 { … }      =>      threads t in 0:8 { for i in 125 t:125 t + 125 { … } }
+//! ```
+
+use crate::loops::{Block, Expr, Loop, Op, Order, Plan, Statement};
+
+/// About ten microseconds. Waking threads for less costs more than it saves.
+const LEAST_THREADED_WORK: f64 = 50_000.0;
+/// About a third of a millisecond, and more data than the cores' own caches keep from loop to loop.
+const LONG_WORK: f64 = 2_500_000.0;
+const LEAST_TASK_WORK: f64 = 16_000.0;
+const MOST_TASKS: usize = 256;
+/// A loop with fewer iterations leaves the threads to the loops inside it, if those are big enough.
+const FEW_ITERATIONS: usize = 8;
+
+pub fn assign_threads(plan: &Plan, block: &mut Block) {
+    for statement in &mut block.statements {
+        if let Statement::For(inner) = statement
+            && is_independent(inner)
+        {
+            let (trips, each) = (plan.trips(inner.index), plan.work(&inner.body) + 1.0);
+            if trips as f64 * each < LEAST_THREADED_WORK {
+                if trips as f64 * each > LEAST_THREADED_WORK / 100.0 {
+                    let remark = format!("a loop of {trips} iterations has too little work for threads");
+                    plan.notes.add(inner.site, remark);
+                }
+                continue;
+            }
+            if is_small_fill(plan, inner) {
+                continue;
+            }
+            join_inner_loops(plan, inner);
+            let is_better_inside = !is_wide(plan, inner)
+                && each > FEW_ITERATIONS as f64 * LEAST_THREADED_WORK
+                && independent_work(plan, &inner.body) > each / 2.0;
+            if trips > 1 && !is_better_inside && plan.never_wraps(plan.extent(inner.index)) {
+                *inner = into_tasks(plan, inner);
+                continue;
+            }
+        }
+        statement.blocks_mut().into_iter().for_each(|inner| assign_threads(plan, inner));
+    }
+}
+
+fn is_independent(inner: &Loop) -> bool {
+    matches!(inner.order, Order::Independent | Order::Analysed)
+}
+
+/// Whether a loop has enough independent iterations to keep the threads busy.
+pub fn is_wide(plan: &Plan, inner: &Loop) -> bool {
+    is_independent(inner) && plan.trips(inner.index) >= FEW_ITERATIONS
+}
+
+fn independent_work(plan: &Plan, block: &Block) -> f64 {
+    let of = |statement: &Statement| match statement {
+        Statement::For(inner) if is_independent(inner) => {
+            plan.trips(inner.index) as f64 * plan.work(&inner.body)
+        }
+        _ => 0.0,
+    };
+    block.statements.iter().map(of).sum()
+}
+
+/// One core fills cached memory about as fast, and the data is then in the cache that needs it.
+fn is_small_fill(plan: &Plan, whole: &Loop) -> bool {
+    let [Statement::Kernel(kernel)] = &whole.body.statements[..] else { return false };
+    plan.cost(kernel.value) == 0.0 && plan.buffer(kernel.target.buffer).bytes() <= 8 * plan.machine.l2_bytes
+}
+
+/// Makes one loop of a short one and the loop directly inside it, to have more to share out.
+fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
+    while let [Statement::For(inner)] = &outer.body.statements[..]
+        && is_independent(inner)
+        && inner.body.statements.iter().any(|it| !it.blocks().is_empty())
+        && let (Some(rows @ ..MOST_TASKS), Some(columns @ 1..=0xffff_ffff)) =
+            (plan.known_extent(outer.index), plan.known_extent(inner.index))
+    {
+        let index = plan.axis(rows * columns);
+        let point = plan.unflatten(plan.at(index), &[rows, columns]);
+        let row = plan.add(plan.index(outer.index).start, point[0]);
+        let column = plan.add(plan.substitute(plan.index(inner.index).start, [(outer.index, row)]), point[1]);
+        let mut body = plan.substitute_block(&inner.body, [(outer.index, row), (inner.index, column)]);
+        body.locals.extend(&outer.body.locals);
+        (outer.index, outer.body) = (index, body);
+    }
+}
+
+fn into_tasks(plan: &Plan, whole: &Loop) -> Loop {
+    let (trips, length) = (plan.trips(whole.index), plan.extent(whole.index));
+    // Work is estimated from the longest that each loop can be, and ones that vary are often far shorter.
+    let least_work =
+        if plan.known_extent(whole.index).is_some() { LEAST_TASK_WORK } else { LEAST_THREADED_WORK };
+    let per_task = (least_work / (plan.work(&whole.body) + 1.0)).ceil() as usize;
+    let most = (1 << (trips / per_task).clamp(2, MOST_TASKS).ilog2()).max(if per_task == 1 {
+        trips.min(MOST_TASKS)
+    } else {
+        0
+    });
+    let tasks = match plan.known_extent(whole.index) {
+        Some(_) => plan.size(most),
+        None => plan.least(plan.most(plan.divide(length, per_task as i64), plan.int(1)), plan.size(most)),
+    };
+    let task = plan.range(plan.int(0), tasks);
+    let start_of = |task: Expr| plan.add(plan.index(whole.index).start, share(plan, length, task, tasks));
+    let (start, stop) = (start_of(plan.at(task)), start_of(plan.offset(plan.at(task), 1)));
+    // What is known of the old index holds in each share, and addresses are simplified with it.
+    let step = plan.bounded_axis(plan.sub(stop, start), trips);
+    let mut body = whole.body.clone();
+    body.statements.insert(0, Statement::Let(whole.index, plan.add(start, plan.at(step)), whole.site));
+    let share = Loop { index: step, body, order: Order::Independent, site: whole.site };
+    let uneven = is_uneven(plan, whole);
+    let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
+    plan.notes.add(whole.site, format!("threaded: up to {most} tasks, {manner}"));
+    Loop {
+        index: task,
+        body: Block::of(vec![share.into()]),
+        order: Order::Threads { uneven },
+        site: whole.site,
+    }
+}
+
+/// How many of `length` iterations the tasks before `task` take.
+fn share(plan: &Plan, length: Expr, task: Expr, tasks: Expr) -> Expr {
+    if let (Some(length), Some(tasks)) = (plan.as_int(length), plan.as_int(tasks))
+        && length < 1 << 48
+    {
+        return plan.divide(plan.scale(task, length), tasks);
+    }
+    let length = plan.most(length, plan.int(0));
+    let [each, spare] = [Op::Quotient, Op::Remainder].map(|op| plan.apply(op, &[length, tasks]));
+    plan.add(plan.mul(each, task), plan.least(task, spare))
+}
+
+/// Whether iterations differ much in length: they branch, call or hold a loop that grows.
+fn is_uneven(plan: &Plan, whole: &Loop) -> bool {
+    let mut is_uneven = false;
+    whole.body.walk(&mut |statement| {
+        let grows = |&index| plan.slope(plan.extent(index), whole.index).is_some_and(|slope| slope != 0);
+        is_uneven |= matches!(statement, Statement::While { .. } | Statement::If { .. } | Statement::Call(_))
+            || plan.bound_indices(statement).iter().any(grows);
+    });
+    // Long tasks lose nothing by being handed out, and a thread that is held up then delays no other.
+    is_uneven || plan.work(&whole.body) * plan.trips(whole.index) as f64 > LONG_WORK
+}

@@ -1,0 +1,169 @@
+//! Transposes in registers, where a kernel reads along one axis and stores along another.
+//!
+//! ```text
+//!                                     for each tile
+//! r[i, j] = a[j, i] + b[i, j]    =>     t[i, j] = a[j, i], a square of vectors at a time
+//!                                       r[i, j] = t[i, j] + b[i, j]
+//! ```
+//!
+//! Both passes over a tile follow rows in memory. A result that the cache holds needs no `t`.
+
+use super::prefetch::fetching_ahead;
+use super::{either, hold, nest, padded, piece, repeat, replace_axis};
+use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Node, Op, Order, Plan};
+use crate::model::Elementwise::Ge;
+
+/// The work before a transposition is written out for each of a square's vectors.
+const MOST_COST: f64 = 12.0;
+const MOST_LANES: usize = 8;
+/// Up to this stride, a plain vector load and a shuffle do as well.
+const NEAR: u64 = 4;
+/// Fewer elements than this are not worth the code.
+const LEAST_POINTS: f64 = 256.0;
+
+struct Crossing<'a> {
+    plan: &'a Plan,
+    /// The axis along which the target lies, and the one along which the operands do.
+    stored: Index,
+    loaded: Index,
+}
+
+pub fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
+    let axis_of =
+        |access: &Access| kernel.axes.iter().copied().find(|&it| plan.stride(access, it) == Some(1));
+    let stored = axis_of(&kernel.target).filter(|_| plan.volume(&kernel.axes) >= LEAST_POINTS)?;
+    let is_far = |access: &&Access| plan.stride(access, stored).is_some_and(|it| it.unsigned_abs() > NEAR);
+    let loaded = plan.loads(kernel.value).into_iter().map(|load| load.1).filter(is_far).find_map(axis_of)?;
+    let crossing = Crossing { plan, stored, loaded };
+    let parts = crossing.parts(kernel.value);
+    if parts.is_empty() {
+        return None;
+    }
+    let lanes = plan.natural_lanes(&parts).min(MOST_LANES);
+    let has_squares = plan.binary(Ge, plan.least(plan.extent(stored), plan.extent(loaded)), plan.size(lanes));
+    let is_cached = plan.buffer(kernel.target.buffer).bytes() <= plan.machine.l2_bytes;
+    let is_direct = is_cached && parts == [kernel.value] && !plan.reads(kernel.value, kernel.target.buffer);
+    let fits_tiles = [stored, loaded].iter().all(|&axis| plan.known_extent(axis) >= Some(lanes));
+    if lanes == 1 || plan.as_int(has_squares) == Some(0) || !is_direct && !fits_tiles {
+        return None;
+    }
+    let element = plan.element(parts[0]);
+    plan.notes.add(kernel.site(), format!("vectorised: {lanes} x {lanes} {element} transposed in registers"));
+    let inner = Kernel { axes: vec![loaded, stored], ..kernel.clone() };
+    let body = match is_direct {
+        true => {
+            either(plan, has_squares, || crossing.squares(&inner, lanes), || nest::scalar_nest(inner.clone()))
+        }
+        false => crossing.tiles(&inner, &parts, lanes),
+    };
+    let outer: Vec<_> = kernel.axes.iter().copied().filter(|axis| !inner.axes.contains(axis)).collect();
+    Some(body.in_loops(&outer, Order::Independent, kernel.site()))
+}
+
+impl Crossing<'_> {
+    /// The largest parts of a value that are light, and read all their operands along `loaded`.
+    fn parts(&self, value: Expr) -> Vec<Expr> {
+        let (plan, mut parts) = (self.plan, Vec::new());
+        plan.walk(&[value], |expr, node| {
+            let loads = plan.loads(expr);
+            let strides = |access| plan.stride(access, self.stored).zip(plan.stride(access, self.loaded));
+            let crosses = |access| matches!(strides(access), Some((far, 1)) if far.unsigned_abs() > NEAR);
+            if !loads.iter().any(|load| crosses(load.1)) {
+                return vec![];
+            }
+            let is_part = loads.iter().all(|load| matches!(strides(load.1), Some((_, 0 | 1))))
+                && !plan.may_fail(expr)
+                && !plan.has_reduction(expr)
+                && plan.cost(expr) <= MOST_COST;
+            match node {
+                _ if is_part => parts.push(expr),
+                Node::Reduce(reduce) => return vec![reduce.init],
+                _ => return node.unconditional_children(),
+            }
+            vec![]
+        });
+        parts
+    }
+
+    /// The start of a piece of an axis that is always whole: the last one overlaps its neighbour.
+    fn start(&self, axis: Index, size: usize, number: Expr) -> Expr {
+        let plan = self.plan;
+        plan.least(plan.scale(number, size as i64), plan.offset(plan.extent(axis), -(size as i64)))
+    }
+
+    fn tiles(&self, kernel: &Kernel, parts: &[Expr], lanes: usize) -> Block {
+        let plan = self.plan;
+        let bytes: usize = parts.iter().map(|&part| plan.element(part).bytes()).sum();
+        let side = (plan.machine.l2_bytes / 4 / bytes).isqrt();
+        let size_of = |axis, side: usize| {
+            let length = plan.trips(axis);
+            length.div_ceil(length.div_ceil(side)).next_multiple_of(lanes).min(length)
+        };
+        let rows = size_of(self.loaded, side);
+        let columns = size_of(self.stored, side * side / rows);
+        plan.notes.add(kernel.site(), format!("tiled {rows} x {columns}, as it reads across rows"));
+        let over = |axis, size, body: &dyn Fn(Expr) -> Block| {
+            repeat(plan, plan.pieces(plan.extent(axis), size), Order::Independent, body)
+        };
+        over(self.loaded, rows, &|row| {
+            over(self.stored, columns, &|column| {
+                let (mut block, mut staged) = (Block::default(), Map::default());
+                let own = Crossing { plan, stored: plan.axis(columns), loaded: plan.axis(rows) };
+                let starts = [self.start(self.loaded, rows, row), self.start(self.stored, columns, column)];
+                let (outer, inner) = ([self.loaded, self.stored], [own.loaded, own.stored]);
+                for &part in parts {
+                    let shape = vec![rows, padded(columns, plan.element(part))];
+                    let buffer = block.declare(plan.temporary(plan.element(part), shape));
+                    let point = [0, 1].map(|it| (outer[it], plan.add(starts[it], plan.at(inner[it]))));
+                    let target = Access { buffer, subscripts: plan.points(&inner) };
+                    let value = plan.substitute(part, point);
+                    block.append(
+                        own.squares(&Kernel { axes: inner.to_vec(), target, value, ..kernel.clone() }, lanes),
+                    );
+                    let subscripts = [0, 1].map(|it| plan.sub(plan.at(outer[it]), starts[it])).to_vec();
+                    staged.insert(part, plan.load(Access { buffer, subscripts }));
+                }
+                let mut rest = Kernel { value: plan.replace(kernel.value, &mut staged), ..kernel.clone() };
+                for (axis, size, number) in [(self.loaded, rows, row), (self.stored, columns, column)] {
+                    rest = replace_axis(plan, &rest, axis, piece(plan, plan.extent(axis), size, number));
+                }
+                nest::expand_as_it_lies(plan, rest, &mut block);
+                block
+            })
+        })
+    }
+
+    /// Loads `lanes` vectors, exchanges ever longer runs between pairs of them, and stores them.
+    fn squares(&self, kernel: &Kernel, lanes: usize) -> Block {
+        let plan = self.plan;
+        // The last square overlaps its neighbour, so they stay on one thread.
+        let over = |axis, body: &dyn Fn(Expr) -> Block| {
+            repeat(plan, plan.pieces(plan.extent(axis), lanes), Order::Serial, |it| {
+                body(self.start(axis, lanes, it))
+            })
+        };
+        over(self.stored, &|column| {
+            over(self.loaded, &|row| {
+                let mut block = Block::default();
+                let at = |row, column| [(self.loaded, row), (self.stored, column)];
+                let value = fetching_ahead(plan, kernel.value, self.stored, lanes);
+                let load = |step| at(plan.add(row, plan.lane(lanes)), plan.offset(column, step as i64));
+                let mut vectors: Vec<_> = (0..lanes).map(|step| plan.substitute(value, load(step))).collect();
+                for run in (0..lanes.ilog2()).map(|stage| 1 << stage) {
+                    let held: Vec<_> =
+                        vectors.iter().map(|&it| plan.load(hold(plan, &mut block, it, lanes))).collect();
+                    let exchanged = |own: usize| {
+                        let op = Op::Exchange { run, is_second: own & run != 0 };
+                        plan.apply(op, &[held[own & !run], held[own | run]])
+                    };
+                    vectors = (0..lanes).map(exchanged).collect();
+                }
+                for (step, value) in vectors.into_iter().enumerate() {
+                    let point = at(plan.offset(row, step as i64), plan.add(column, plan.lane(lanes)));
+                    block.push(plan.substitute_kernel(&Kernel { value, ..kernel.clone() }, point));
+                }
+                block
+            })
+        })
+    }
+}
