@@ -11,9 +11,11 @@ mod linear;
 mod measure;
 mod notes;
 mod plan;
+mod print;
 mod range;
 mod rewrite;
 mod statement;
+mod verify;
 
 pub use dependence::Effects;
 pub use expr::{Access, Check, Expr, Node, Op, Reduce};

@@ -1,6 +1,7 @@
 //! Runs passes, and shows them as MLIR's own pass manager does: on standard error.
 
 use crate::ir::{Module, PrintOptions};
+use crate::loops::{Function, Plan};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -51,14 +52,32 @@ impl Observer {
         module: &mut Module,
         pass: impl FnOnce(&mut Module) -> Result<T, E>,
     ) -> Result<T, E> {
-        if self.flags.print_ir_before_all {
-            report(&format!("// -----// IR Dump Before {name} //----- //\n{}\n", self.flags.print(module)));
-        }
+        let flags = self.flags;
+        dump(flags.print_ir_before_all, "Before", name, || flags.print(module));
         let outcome = self.time(name, || pass(module))?;
-        if self.flags.print_ir_after_all {
-            report(&format!("// -----// IR Dump After {name} //----- //\n{}\n", self.flags.print(module)));
-        }
+        dump(flags.print_ir_after_all, "After", name, || flags.print(module));
         Ok(outcome)
+    }
+
+    /// Like [`Self::pass`], for a step of the optimiser, which works on the loop form.
+    pub fn step(
+        &mut self,
+        name: &'static str,
+        functions: &mut [(&Plan, &mut Function)],
+        step: impl Fn(&Plan, &mut Function),
+    ) {
+        let print = |functions: &[(&Plan, &mut Function)]| {
+            functions.iter().map(|(plan, function)| plan.print(function)).collect()
+        };
+        dump(self.flags.print_ir_before_all, "Before", name, || print(functions));
+        self.time(name, || functions.iter_mut().for_each(|(plan, function)| step(plan, function)));
+        dump(self.flags.print_ir_after_all, "After", name, || print(functions));
+    }
+}
+
+fn dump(is_wanted: bool, when: &str, pass: &str, program: impl FnOnce() -> String) {
+    if is_wanted {
+        report(&format!("// -----// IR Dump {when} {pass} //----- //\n{}\n", program()));
     }
 }
 

@@ -34,9 +34,16 @@ pub const STEPS: &[Step] = &[
 /// Takes every function through each step that the options ask for.
 pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
     let is_wanted = |step: &&Step| step.level <= options.level && !options.skipped.contains(&step.name);
+    let verify = |functions: &[(&Plan, &mut Function)], when: &str| {
+        for (plan, function) in functions.iter().filter(|_| cfg!(debug_assertions)) {
+            if let Err(fault) = plan.verify(function) {
+                panic!("the loop form is broken {when}: {fault}\n{}", plan.print(function));
+            }
+        }
+    };
+    verify(functions, "before the first step");
     for step in STEPS.iter().filter(is_wanted) {
-        observer.time(step.name, || {
-            functions.iter_mut().for_each(|(plan, function)| (step.run)(plan, function, options.level));
-        });
+        observer.step(step.name, functions, |plan, function| (step.run)(plan, function, options.level));
+        verify(functions, &format!("after `{}`", step.name));
     }
 }
