@@ -14,6 +14,7 @@ use llvm_sys::{
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
+use std::sync::Once;
 
 /// Text for C, which would not read past a NUL anyway.
 pub fn c_text(text: &str) -> CString {
@@ -252,12 +253,11 @@ impl<'c> Module<'c> {
 
     /// Runs a pipeline in `opt`'s notation. It neither vectorises nor unrolls: the lowering has decided.
     pub fn run_passes(&mut self, passes: &str, machine: &TargetMachine) {
+        disable_vectorisers();
         // SAFETY: see the type. The options live until after the run.
         let error = unsafe {
             let options = LLVMCreatePassBuilderOptions();
-            LLVMPassBuilderOptionsSetLoopVectorization(options, 0);
             LLVMPassBuilderOptionsSetLoopInterleaving(options, 0);
-            LLVMPassBuilderOptionsSetSLPVectorization(options, 0);
             LLVMPassBuilderOptionsSetLoopUnrolling(options, 0);
             let error = LLVMRunPasses(self.raw, c_text(passes).as_ptr(), machine.raw(), options);
             LLVMDisposePassBuilderOptions(options);
@@ -299,6 +299,17 @@ impl Drop for Module<'_> {
         // SAFETY: this value is the module's only owner.
         unsafe { LLVMDisposeModule(self.raw) }
     }
+}
+
+/// LLVM's parser turns both vectorisers on when it meets `default<O2>` or `default<O3>`, whatever the
+/// pass builder's options say. The passes' own switches, which are global, have the last word.
+fn disable_vectorisers() {
+    static DISABLE: Once = Once::new();
+    let words = [c"toyc", c"-vectorize-loops=false", c"-vectorize-slp=false"].map(CStr::as_ptr);
+    // SAFETY: the count is the array's, and `Once` holds back every pipeline until the switches are set.
+    DISABLE.call_once(|| unsafe {
+        llvm_sys::support::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr());
+    });
 }
 
 /// Walks one of a live module's lists of symbols, and leaves out those that it only declares.

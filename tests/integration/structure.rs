@@ -224,6 +224,22 @@ fn checks_go_where_ranges_prove_them_needless_and_stay_elsewhere() {
 }
 
 #[test]
+fn llvm_adds_no_vectors_to_loops_that_were_left_scalar() {
+    let distant = "def main(a) { for i in 64:4096 { a[i] = a[i - 64] * 3 + 1; } return a; }";
+    let pairs = "def main(a) {
+        for i in 1:2048 { a[2 * i] = a[2 * i - 2] * 3 + 1; a[2 * i + 1] = a[2 * i - 1] * 3 + 1; }
+        return a;
+    }";
+    // One is for LLVM's loop vectoriser, and the other for its SLP vectoriser.
+    for source in [distant, pairs] {
+        for level in ["-O2", "-O3"] {
+            let llvm = emitted(source, &["a=4096xf64"], &format!("-emit=llvm {level}"));
+            assert!(llvm.contains("fmul double") && !llvm.contains("fmul <"), "{llvm}");
+        }
+    }
+}
+
+#[test]
 fn a_typed_loop_is_one_vector_loop_in_llvm() {
     let source = include_str!("../../examples/saxpy.toy");
     let llvm = emitted(source, &["a=f32", "x=4096xf32", "y=4096xf32"], "-emit=llvm -opt --entry saxpy");
