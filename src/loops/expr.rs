@@ -54,12 +54,12 @@ pub enum Op {
     ShiftRightUnsigned,
     CopySign,
     /// `usual, condition, rare`: a select whose last operand is evaluated only if a lane needs it.
-    Mend,
+    LazySelect,
     /// The first operand, while asking for the memory this many elements past the second, a load.
     Prefetch(i64),
     /// One step of a transposition. The operands exchange runs of this many lanes, the first
     /// giving its odd runs for the second's even ones. This is the new first, or the new second.
-    Exchange {
+    Butterfly {
         run: usize,
         is_second: bool,
     },

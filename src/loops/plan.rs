@@ -83,6 +83,8 @@ pub(super) struct Facts {
 pub struct Plan {
     pub machine: Machine,
     pub notes: Notes,
+    /// The steps that are left out, which no other step may then do on its own account.
+    pub skipped: RefCell<Vec<&'static str>>,
     /// Where the nodes and buffers made from now on come from.
     pub site: Cell<Site>,
     facts: FrozenVec<Box<Facts>>,
@@ -96,12 +98,17 @@ impl Plan {
         Self {
             machine,
             notes: Notes::default(),
+            skipped: RefCell::default(),
             site: Cell::default(),
             facts: FrozenVec::new(),
             known: RefCell::default(),
             indices: RefCell::default(),
             buffers: FrozenVec::new(),
         }
+    }
+
+    pub fn skips(&self, step: &str) -> bool {
+        self.skipped.borrow().contains(&step)
     }
 
     pub(super) fn facts(&self, expr: Expr) -> &Facts {

@@ -403,7 +403,7 @@ fn function_name(op: Op) -> String {
         Op::Reinterpret(to) => format!("reinterpret<{to}>"),
         Op::Truncate(to) => format!("truncate<{to}>"),
         Op::Prefetch(distance) => format!("prefetch<{distance}>"),
-        Op::Exchange { run, is_second } => format!("exchange<{run}, {}>", u8::from(is_second)),
+        Op::Butterfly { run, is_second } => format!("butterfly<{run}, {}>", u8::from(is_second)),
         Op::Interleave { .. } => "interleave".into(),
         Op::Concatenate { .. } => "concatenate".into(),
         Op::Part { first, lanes } => format!("part<{first}:{}>", first + lanes),

@@ -121,6 +121,28 @@ pub enum Argument {
     Tensor(Buffer),
 }
 
+impl Function {
+    /// Replaces each kernel at any depth by whatever `replace` appends for it, which is not visited again.
+    pub fn replace_kernels(&mut self, plan: &Plan, mut replace: impl FnMut(Kernel, &mut Block)) {
+        self.body.change_blocks(&mut |block| block.expand_kernels(plan, &mut replace));
+    }
+
+    /// Replaces each loop for which `replace` gives a block, inner ones first.
+    pub fn replace_loops(&mut self, mut replace: impl FnMut(&Loop) -> Option<Block>) {
+        self.body.change_blocks(&mut |block| {
+            for statement in std::mem::take(&mut block.statements) {
+                if let Statement::For(whole) = &statement
+                    && let Some(replacement) = replace(whole)
+                {
+                    block.append(replacement);
+                } else {
+                    block.push(statement);
+                }
+            }
+        });
+    }
+}
+
 impl Block {
     pub fn of(statements: Vec<Statement>) -> Self {
         Self { locals: Vec::new(), statements }
@@ -351,6 +373,12 @@ impl From<Kernel> for Statement {
 impl From<Kernel> for Block {
     fn from(kernel: Kernel) -> Self {
         Self::of(vec![kernel.into()])
+    }
+}
+
+impl From<Loop> for Block {
+    fn from(inner: Loop) -> Self {
+        Self::of(vec![inner.into()])
     }
 }
 

@@ -266,7 +266,7 @@ impl Verifier<'_> {
             Node::Apply(Op::Map(Elementwise::Where), operands) => {
                 self.choice(operands[0], operands[1], operands[2])?
             }
-            Node::Apply(Op::MulAdd | Op::Exchange { .. }, operands) => self.same_element(operands)?,
+            Node::Apply(Op::MulAdd | Op::Butterfly { .. }, operands) => self.same_element(operands)?,
             Node::Apply(Op::Interleave { lanes } | Op::Concatenate { lanes }, operands) => {
                 self.same_element(operands)?;
                 let fits = |&operand: &Expr| [1, *lanes].contains(&plan.lanes(operand));

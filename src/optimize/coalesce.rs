@@ -5,17 +5,17 @@
 //! t = a; a = b; b = t           =>      swap t, a; swap a, b; swap b, t
 //! ```
 
-use crate::loops::{Block, Buffer, Effects, Map, Plan, Set, Statement, Storage};
+use crate::loops::{Block, Buffer, Effects, Function, Map, Plan, Set, Statement, Storage};
 
 /// Smaller buffers are copied. The back end may keep them on the stack, where they cannot move.
 const LEAST_SWAPPED_BYTES: usize = 32 << 10;
 
 /// Function results wait for `coalesce_results`, as the caller's memory cannot be swapped.
-pub fn coalesce_copies(plan: &Plan, block: &mut Block, results: &[Buffer]) {
-    coalesce(plan, block, &|target, _| !results.contains(&target));
+pub fn coalesce_copies(plan: &Plan, Function { body, results, .. }: &mut Function) {
+    body.change_blocks(&mut |block| coalesce(plan, block, &|target, _| !results.contains(&target)));
 }
 
-pub fn coalesce_results(plan: &Plan, body: &mut Block, results: &[Buffer]) {
+pub fn coalesce_results(plan: &Plan, Function { body, results, .. }: &mut Function) {
     let mut swapped = Set::default();
     body.walk(&mut |statement| {
         if let Statement::Swap(a, b) = *statement {

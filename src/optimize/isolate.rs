@@ -6,15 +6,15 @@
 //! y[i, j] = x[i, j] / sum[k] x[i, k]    =>    y[i, j] = x[i, j] / t[i]
 //! ```
 
-use crate::loops::{Access, Block, Expr, Index, Kernel, Node, Plan};
+use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Node, Plan};
 use crate::schedule::is_contraction;
 
 /// Cheaper work is repeated rather than stored.
 const LEAST_ISOLATED_COST: f64 = 16.0;
 const LEAST_REPETITIONS: f64 = 3.0;
 
-pub fn isolate(plan: &Plan, block: &mut Block) {
-    block.expand_kernels(plan, |kernel, block| isolate_in(plan, kernel, block));
+pub fn isolate(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| isolate_in(plan, kernel, block));
 }
 
 fn isolate_in(plan: &Plan, mut kernel: Kernel, block: &mut Block) {

@@ -9,7 +9,7 @@ use super::MOST_NODES;
 use crate::loops::{Block, Buffer, Expr, Kernel, Map, Node, Plan, Statement};
 
 /// Gives whether anything changed.
-pub fn merge_updates(plan: &Plan, block: &mut Block) -> bool {
+pub fn merge_block(plan: &Plan, block: &mut Block) -> bool {
     let mut done: Vec<Option<Statement>> = Vec::new();
     let (mut last_touch, mut last_write) = (Map::<Buffer, usize>::default(), Map::<Buffer, usize>::default());
     let (mut last_barrier, mut changed) = (None, false);

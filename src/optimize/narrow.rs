@@ -6,11 +6,17 @@
 //!
 //! A temporary's range is found too, and it is stored in the narrower type.
 
-use crate::loops::{Access, Block, Buffer, BufferInfo, Expr, Map, Node, Op, Plan, Reduce, Set, Statement};
+use crate::loops::{
+    Access, Block, Buffer, BufferInfo, Expr, Function, Map, Node, Op, Plan, Reduce, Set, Statement,
+};
 use crate::model::Element;
 use crate::model::Elementwise::*;
 
-pub fn narrow_integers(plan: &Plan, block: &mut Block) {
+pub fn narrow_integers(plan: &Plan, function: &mut Function) {
+    function.body.change_blocks(&mut |block| narrow_in(plan, block));
+}
+
+fn narrow_in(plan: &Plan, block: &mut Block) {
     let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
     // A local that is stored once holds only what that kernel computes.
     let mut stores: Map<Buffer, usize> = block.locals.iter().map(|&local| (local, 0)).collect();

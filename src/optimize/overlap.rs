@@ -12,13 +12,13 @@
 
 use super::coalesce::{can_swap, swap_copies};
 use super::extract;
-use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Plan, Set, Statement};
+use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Plan, Set, Statement};
 use std::ops::Range;
 
 /// The second buffer of each that a loop only ever stores one region of, once it is needed.
 type Spares = Map<Buffer, (Vec<Range<usize>>, Option<Buffer>)>;
 
-pub fn resolve_overlaps(plan: &Plan, body: &mut Block, results: &[Buffer]) {
+pub fn resolve_overlaps(plan: &Plan, Function { body, results, .. }: &mut Function) {
     resolve_in(plan, body, results, None);
 }
 

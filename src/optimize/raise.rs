@@ -13,7 +13,7 @@ use crate::model::Elementwise::{self, *};
 const LEAST_LENGTH: i64 = -(1 << 24);
 const MOST_KEPT_ITERATIONS: usize = 1 << 16;
 
-pub fn raise(plan: &Plan, block: &mut Block) {
+pub fn raise_block(plan: &Plan, block: &mut Block) {
     for statement in std::mem::take(&mut block.statements) {
         let kernel = match &statement {
             Statement::For(inner) if inner.body.statements.is_empty() => continue,
@@ -64,7 +64,7 @@ fn distributed(plan: &Plan, whole: &Loop) -> Option<Block> {
         return None;
     }
     apart.statements.extend(raised.into_iter().map(Statement::from));
-    super::merge::merge_updates(plan, &mut apart);
+    super::simplify::merge_unless_skipped(plan, &mut apart);
     Some(apart)
 }
 

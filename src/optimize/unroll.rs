@@ -5,12 +5,12 @@
 //! ```
 
 use super::MOST_NODES;
-use crate::loops::{Block, Expr, Node, Plan, Set, Statement};
+use crate::loops::{Expr, Function, Node, Plan, Set, Statement};
 
 const MOST_TERMS: usize = 8;
 
-pub fn unroll_tiny_reductions(plan: &Plan, body: &mut Block) {
-    body.change_blocks(&mut |block| {
+pub fn unroll_reductions(plan: &Plan, function: &mut Function) {
+    function.body.change_blocks(&mut |block| {
         for statement in &mut block.statements {
             if let Statement::Kernel(kernel) = statement
                 && plan.has_reduction(kernel.value)

@@ -6,14 +6,14 @@
 //! ```
 
 use super::extract;
-use crate::loops::{Block, Expr, Index, Kernel, Node, Plan, Reduce};
+use crate::loops::{Block, Expr, Function, Index, Kernel, Node, Plan, Reduce};
 use crate::model::Elementwise::{Maximum, Minimum};
 
 /// The two passes must cost no more than this share of the one.
 const MOST_COST: f64 = 0.8;
 
-pub fn separate_windows(plan: &Plan, block: &mut Block) {
-    block.expand_kernels(plan, |kernel, block| separate_in(plan, kernel, block));
+pub fn separate_windows(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| separate_in(plan, kernel, block));
 }
 
 fn separate_in(plan: &Plan, mut kernel: Kernel, block: &mut Block) {

@@ -11,28 +11,92 @@ pub struct Step {
     pub level: u8,
     /// Whether the program is right without it.
     pub is_optional: bool,
-    run: fn(&Plan, &mut Function, u8),
+    run: Run,
 }
 
+type Run = fn(&Plan, &mut Function);
+
+const fn optional(name: &'static str, level: u8, run: Run, summary: &'static str) -> Step {
+    Step { name, summary, level, is_optional: true, run }
+}
+
+const fn required(name: &'static str, level: u8, run: Run, summary: &'static str) -> Step {
+    Step { is_optional: false, ..optional(name, level, run, summary) }
+}
+
+#[rustfmt::skip]
 pub const STEPS: &[Step] = &[
-    Step {
-        name: "optimize",
-        summary: "decides what is computed where",
-        level: 0,
-        is_optional: false,
-        run: optimize::optimize,
-    },
-    Step {
-        name: "schedule",
-        summary: "decides how each kernel runs",
-        level: 0,
-        is_optional: false,
-        run: |plan, function, level| schedule::schedule(plan, &mut function.body, level),
-    },
+    optional("forward-copies", 0, optimize::forward_copies,
+        "reads a copy or a slice from where it came"),
+    optional("coalesce-copies", 0, optimize::coalesce_copies,
+        "builds a value in the buffer that it would be copied to"),
+    optional("raise", 1, optimize::raise,
+        "turns loops and branches around a store into kernels"),
+    optional("merge-stores", 1, optimize::merge_stores,
+        "joins successive stores to the same elements"),
+    optional("fuse", 1, optimize::fuse,
+        "computes a temporary where it is read, if that repeats no work"),
+    optional("separate-windows", 2, optimize::separate_windows,
+        "reduces a sliding window one axis at a time"),
+    optional("unroll-reductions", 1, optimize::unroll_reductions,
+        "writes out reductions of a few terms"),
+    optional("recompute", 1, optimize::recompute,
+        "raises, merges and fuses again, now repeating cheap work to save a buffer"),
+    optional("interchange", 2, optimize::interchange,
+        "runs a triangular nest by columns, where its rows are serial"),
+    optional("block-loops", 2, optimize::block_loops,
+        "finds the matrix products in factorisations and triangular solves"),
+    optional("narrow-integers", 2, optimize::narrow_integers,
+        "computes integers in as few bits as their range needs"),
+    optional("isolate", 1, optimize::isolate,
+        "gives repeated work and nested contractions kernels of their own"),
+    required("resolve-overlaps", 0, optimize::resolve_overlaps,
+        "copies what a kernel would overwrite before reading it"),
+    optional("coalesce-results", 0, optimize::coalesce_results,
+        "builds each result in the caller's buffer"),
+    optional("find-parallel-loops", 1, schedule::find_parallel_loops,
+        "marks the loops that carry no dependence"),
+    optional("privatise-scatters", 3, schedule::privatise_scatters,
+        "gives each part of a counting loop a table of its own"),
+    optional("pack-operands", 2, schedule::pack_operands,
+        "copies a small strided operand into the order that vectors want"),
+    optional("tile-time", 2, schedule::tile_time,
+        "takes a band of a stencil's rows through several time steps"),
+    optional("fuse-rows", 2, schedule::fuse_rows,
+        "computes several kernels in one loop over tiles of rows"),
+    optional("tile-contractions", 2, schedule::tile_contractions,
+        "tiles and packs matrix products for the registers and the caches"),
+    optional("hoist-kernels", 2, schedule::hoist_kernels,
+        "moves invariant kernels out of loops"),
+    optional("vectorise-loops", 2, schedule::vectorise_loops,
+        "runs a parallel loop's iterations in vector lanes, with masks"),
+    optional("collapse-axes", 2, schedule::collapse_axes,
+        "joins the axes of a kernel that walk through memory as one"),
+    optional("transpose", 2, schedule::transpose,
+        "transposes in registers what is read across its rows"),
+    optional("peel-borders", 2, schedule::peel_borders,
+        "computes the ends of a row apart from its middle"),
+    optional("unroll-and-jam", 2, schedule::unroll_and_jam,
+        "reduces several rows of a matrix-vector product side by side"),
+    optional("vectorise", 2, schedule::vectorise,
+        "turns a kernel into loops over vectors along its best axis"),
+    required("expand-kernels", 0, schedule::expand_kernels,
+        "turns each kernel that is left into scalar loops"),
+    optional("vectorise-reductions", 2, schedule::vectorise_reductions,
+        "keeps a scalar reduction's totals in vectors"),
+    optional("sum-pairwise", 0, schedule::sum_pairwise,
+        "adds long sums of floats as trees, for accuracy"),
+    optional("parallelise", 3, schedule::parallelise,
+        "cuts the outermost parallel loops into tasks for threads"),
+    optional("unroll-loops", 2, schedule::unroll_loops,
+        "writes out the shortest inner loops"),
+    optional("hoist-buffers", 1, schedule::hoist_buffers,
+        "allocates a loop's buffers once, before it"),
 ];
 
 /// Takes every function through each step that the options ask for.
 pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
+    functions.iter().for_each(|(plan, _)| plan.skipped.borrow_mut().clone_from(&options.skipped));
     let is_wanted = |step: &&Step| step.level <= options.level && !options.skipped.contains(&step.name);
     let verify = |functions: &[(&Plan, &mut Function)], when: &str| {
         for (plan, function) in functions.iter().filter(|_| cfg!(debug_assertions)) {
@@ -43,7 +107,7 @@ pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, o
     };
     verify(functions, "before the first step");
     for step in STEPS.iter().filter(is_wanted) {
-        observer.step(step.name, functions, |plan, function| (step.run)(plan, function, options.level));
+        observer.step(step.name, functions, step.run);
         verify(functions, &format!("after `{}`", step.name));
     }
 }

@@ -5,15 +5,25 @@
 //! r[i] = a[minimum(i + 1, n - 1)]      =>     r[i] = a[minimum(i + 1, n - 1)], for the two ends
 //! ```
 
+use super::nest::scalar_nest;
 use super::replace_axis;
-use crate::loops::{Expr, Index, Kernel, Node, Plan};
+use crate::loops::{Expr, Function, Index, Kernel, Node, Order, Plan};
 use crate::model::Elementwise::Lt;
 
 const MARGINS: [usize; 5] = [1, 2, 3, 4, 8];
 const LEAST_LENGTH: usize = 48;
 
+pub fn peel_borders(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| {
+        let Some([middle, ends]) = split_row(plan, &kernel) else { return block.push(kernel) };
+        let mut row = scalar_nest(ends);
+        row.push(middle);
+        block.append(row.in_loops(&kernel.axes[..kernel.axes.len() - 1], Order::Independent, kernel.site()));
+    });
+}
+
 /// A kernel's innermost axis as two kernels of one axis: the middle, and both ends.
-pub fn split_row(plan: &Plan, kernel: &Kernel) -> Option<[Kernel; 2]> {
+fn split_row(plan: &Plan, kernel: &Kernel) -> Option<[Kernel; 2]> {
     let &axis = kernel.axes.last()?;
     let length = plan.known_extent(axis).filter(|&length| length >= LEAST_LENGTH)?;
     let whole = position_work(plan, kernel.value, axis);

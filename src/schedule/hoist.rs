@@ -1,6 +1,6 @@
 //! Moves out of a loop the kernels and the allocations that every iteration would repeat.
 
-use crate::loops::{Block, Buffer, Effects, Loop, Order, Plan, Set, Statement};
+use crate::loops::{Block, Buffer, Effects, Function, Loop, Order, Plan, Set, Statement};
 use std::ops::RangeInclusive;
 
 /// Smaller buffers live on the stack. A larger one is not allocated for a loop that may never run.
@@ -8,7 +8,11 @@ const HOISTED_BYTES: RangeInclusive<usize> = 4 << 10..=64 << 20;
 /// A longer body is not searched for invariant kernels.
 const MOST_STATEMENTS: usize = 100;
 
-pub fn hoist_invariant_kernels(plan: &Plan, block: &mut Block) {
+pub fn hoist_kernels(plan: &Plan, function: &mut Function) {
+    function.body.change_blocks(&mut |block| hoist_kernels_into(plan, block));
+}
+
+fn hoist_kernels_into(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
         if let Statement::For(inner) = &mut statement {
             while let Some(buffer) = invariant_local(plan, inner) {
@@ -58,7 +62,11 @@ fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
     })
 }
 
-pub fn hoist_buffers(plan: &Plan, block: &mut Block) {
+pub fn hoist_buffers(plan: &Plan, function: &mut Function) {
+    function.body.change_blocks(&mut |block| hoist_buffers_into(plan, block));
+}
+
+fn hoist_buffers_into(plan: &Plan, block: &mut Block) {
     for statement in &mut block.statements {
         if matches!(
             statement,

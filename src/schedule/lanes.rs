@@ -9,23 +9,18 @@
 //! ```
 
 use super::repeat;
-use crate::loops::{Access, Block, Buffer, Loop, Map, Order, Plan, Statement};
+use crate::loops::{Access, Block, Buffer, Function, Loop, Map, Order, Plan, Statement};
 
-pub fn vectorize_loops(plan: &Plan, block: &mut Block) {
-    for statement in std::mem::take(&mut block.statements) {
-        match statement {
-            Statement::For(inner) if inner.order == Order::Analysed => match vectorized(plan, &inner) {
-                Ok(loops) => block.append(loops),
-                Err(reason) => {
-                    if !reason.is_empty() {
-                        plan.notes.add(inner.site, format!("the loop is not vectorised: {reason}"));
-                    }
-                    block.push(inner);
-                }
-            },
-            other => block.push(other),
+pub fn vectorise_loops(plan: &Plan, function: &mut Function) {
+    function.replace_loops(|whole| {
+        let loops = (whole.order == Order::Analysed).then(|| vectorized(plan, whole))?;
+        if let Err(reason) = loops
+            && !reason.is_empty()
+        {
+            plan.notes.add(whole.site, format!("the loop is not vectorised: {reason}"));
         }
-    }
+        loops.ok()
+    });
 }
 
 /// The reason is empty if vectors are used further in.

@@ -6,13 +6,13 @@
 //! ```
 
 use super::is_contraction;
-use crate::loops::{Block, Expr, Index, Kernel, Plan};
+use crate::loops::{Expr, Function, Index, Kernel, Plan};
 use crate::optimize::extract;
 
 const LEAST_REUSE: f64 = 16.0;
 
-pub fn improve_layouts(plan: &Plan, block: &mut Block) {
-    block.expand_kernels(plan, |mut kernel, block| {
+pub fn pack_operands(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |mut kernel, block| {
         let bound = plan.bound_indices(&kernel.clone().into());
         if let Some((along, strided)) = best_index(plan, &kernel, &bound) {
             let order: Vec<_> =

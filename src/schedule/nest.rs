@@ -7,65 +7,45 @@
 //!
 //! Each axis is tried as the vector axis, and so are the kernel's reductions. The cheapest wins.
 
-use super::abreast::Abreast;
-use super::reduction::vectorize_reductions;
+use super::reduction::{vector_reduction, with_vector_reductions};
 use super::vector_loop::vector_nest;
-use super::{borders, transpose};
-use crate::loops::{Block, Expr, Index, Kernel, Node, Order, Plan};
+use crate::loops::{Block, Expr, Function, Index, Kernel, Node, Order, Plan};
 
 /// A smaller nest stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
 
-pub fn expand(plan: &Plan, kernel: Kernel, vectorize: bool, block: &mut Block) {
-    let is_vector = kernel.axes.is_empty() && plan.lanes(kernel.value) > 1;
-    if !vectorize || is_vector {
-        return block.append(scalar_nest(kernel));
-    }
-    let kernel = collapse(plan, kernel.without_unit_axes(plan));
-    if let Some(tiles) = transpose::transposed(plan, &kernel) {
-        block.append(tiles);
-    } else if let Some([middle, ends]) = borders::split_row(plan, &kernel) {
-        let mut row = scalar_nest(ends);
-        expand_as_it_lies(plan, middle, &mut row);
-        block.append(row.in_loops(&kernel.axes[..kernel.axes.len() - 1], Order::Independent, kernel.site()));
-    } else {
-        expand_as_it_lies(plan, kernel, block);
-    }
+pub fn collapse_axes(plan: &Plan, function: &mut Function) {
+    function
+        .replace_kernels(plan, |kernel, block| block.push(collapse(plan, kernel.without_unit_axes(plan))));
 }
 
-pub fn expand_as_it_lies(plan: &Plan, kernel: Kernel, block: &mut Block) {
+pub fn expand_kernels(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| block.append(scalar_nest(kernel)));
+}
+
+pub fn vectorise(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| {
+        block.append(vectorised(plan, &kernel).unwrap_or_else(|| kernel.into()));
+    });
+}
+
+fn vectorised(plan: &Plan, kernel: &Kernel) -> Option<Block> {
+    if plan.lanes(kernel.value) > 1 {
+        return None;
+    }
     let note = |remark: String| kernel.sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
-    if let Some(&axis) = kernel.axes.last()
-        && let Some(abreast) = Abreast::find(plan, kernel.value, axis)
+    let scalar = Kernel { value: with_vector_reductions(plan, kernel.value), ..kernel.clone() };
+    if let Some((axis, lanes)) = best_axis(plan, kernel, plan.kernel_work(&scalar)) {
+        note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));
+        return Some(vector_nest(plan, kernel, axis, lanes, None));
+    }
+    let results = plan.volume(&kernel.axes);
+    if vector_reduction(plan, scalar.value).is_none()
+        && (results >= LEAST_VECTORISED_POINTS || plan.has_reduction(kernel.value))
     {
-        note(format!("vectorised along its reduction, {} rows side by side", abreast.rows));
-        return block.append(vector_nest(plan, &kernel, axis, abreast.rows));
+        note(format!("the part with {results} results is not vectorised: {}", scalar_reason(plan, kernel)));
     }
-    let scalar = Kernel { value: vectorize_reductions(plan, kernel.value), ..kernel.clone() };
-    match best_axis(plan, &kernel, plan.kernel_work(&scalar)) {
-        Some((axis, lanes)) => {
-            note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));
-            block.append(vector_nest(plan, &kernel, axis, lanes));
-        }
-        None => {
-            if let Some(vector) = plan.nodes(scalar.value).into_iter().find_map(|it| across(plan, it)) {
-                let lanes = plan.natural_lanes(&[vector]).min(plan.lanes(vector));
-                note(format!("vectorised along its reduction: {lanes} x {}", plan.element(vector)));
-            } else if plan.volume(&kernel.axes) >= LEAST_VECTORISED_POINTS || plan.has_reduction(kernel.value)
-            {
-                let (results, reason) = (plan.volume(&kernel.axes), scalar_reason(plan, &kernel));
-                note(format!("the part with {results} results is not vectorised: {reason}"));
-            }
-            block.append(scalar_nest(scalar));
-        }
-    }
-}
-
-fn across(plan: &Plan, expr: Expr) -> Option<Expr> {
-    match plan.node(expr) {
-        Node::Across(_, vector) => Some(*vector),
-        _ => None,
-    }
+    None
 }
 
 fn scalar_reason(plan: &Plan, kernel: &Kernel) -> &'static str {

@@ -6,19 +6,41 @@
 
 use super::nest::join;
 use super::piece;
-use crate::loops::{Block, Expr, Index, Map, Node, Plan, Reduce};
+use crate::loops::{Expr, Function, Index, Map, Node, Plan, Reduce};
 use crate::model::Elementwise::{Add, And, Maximum, Minimum, Or};
 
 /// No running total of floats takes more terms than twice this.
 pub const PAIRWISE_TERMS: usize = 128;
 
+pub fn vectorise_reductions(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |mut kernel, block| {
+        kernel.value = with_vector_reductions(plan, kernel.value);
+        if plan.lanes(kernel.value) == 1
+            && let Some(vector) = vector_reduction(plan, kernel.value)
+        {
+            let lanes = plan.natural_lanes(&[vector]).min(plan.lanes(vector));
+            let remark = format!("vectorised along its reduction: {lanes} x {}", plan.element(vector));
+            kernel.sites.iter().for_each(|&site| plan.notes.add(site, &remark));
+        }
+        block.push(kernel);
+    });
+}
+
+/// The first vector in a value whose lanes are combined into a scalar.
+pub fn vector_reduction(plan: &Plan, value: Expr) -> Option<Expr> {
+    plan.nodes(value).into_iter().find_map(|expr| match *plan.node(expr) {
+        Node::Across(_, vector) => Some(vector),
+        _ => None,
+    })
+}
+
 /// Vectorises each scalar reduction along its own index or an inner one, where that is cheaper.
-pub fn vectorize_reductions(plan: &Plan, root: Expr) -> Expr {
+pub fn with_vector_reductions(plan: &Plan, root: Expr) -> Expr {
     let mut replacements = Map::default();
     plan.walk(&[root], |expr, node| match *node {
         Node::Reduce(reduce) if plan.lanes(expr) == 1 => {
-            let reduce = collapse(plan, Reduce { init: vectorize_reductions(plan, reduce.init), ..reduce });
-            let inner = plan.reduce(Reduce { body: vectorize_reductions(plan, reduce.body), ..reduce });
+            let reduce = collapse(plan, Reduce { init: with_vector_reductions(plan, reduce.init), ..reduce });
+            let inner = plan.reduce(Reduce { body: with_vector_reductions(plan, reduce.body), ..reduce });
             let own = vectorized(plan, reduce).filter(|&own| plan.cost(own) < plan.cost(inner));
             replacements.insert(expr, own.unwrap_or(inner));
             vec![]
@@ -99,12 +121,12 @@ fn vectorized(plan: &Plan, reduce: Reduce) -> Option<Expr> {
 }
 
 /// Makes a long sum of floats a sum of sums, so that its error grows with the logarithm of its length.
-pub fn sum_pairwise(plan: &Plan, body: &mut Block) {
+pub fn sum_pairwise(plan: &Plan, function: &mut Function) {
     let mut change = |expr| match *plan.node(expr) {
         Node::Reduce(reduce) => pairwise(plan, reduce),
         _ => expr,
     };
-    body.change_blocks(&mut |block| {
+    function.body.change_blocks(&mut |block| {
         for statement in &mut block.statements {
             statement.change_exprs(&mut |expr| match plan.has_reduction(expr) {
                 true => plan.transform(expr, &mut Map::default(), &mut change),

@@ -8,7 +8,7 @@
 //! Only integers qualify, since floats must be added in the order written.
 
 use super::{padded, piece, repeat};
-use crate::loops::{Access, Block, Buffer, Expr, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::loops::{Access, Block, Buffer, Expr, Function, Kernel, Loop, Order, Plan, Reduce, Statement};
 use crate::model::Elementwise;
 use crate::optimize::split_update;
 
@@ -19,8 +19,12 @@ const GROUP: i64 = 8;
 const LEAST_PART_WORK: f64 = 50_000.0;
 const LEAST_WORK_PER_ELEMENT: f64 = 16.0;
 
+pub fn privatise_scatters(plan: &Plan, function: &mut Function) {
+    privatise_in(plan, &mut function.body);
+}
+
 /// Outer loops go first, as they have the most to share.
-pub fn share_scatters(plan: &Plan, block: &mut Block) {
+fn privatise_in(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
         if let Statement::For(whole) = &statement
             && let Some(parts) = in_parts(plan, whole)
@@ -29,7 +33,7 @@ pub fn share_scatters(plan: &Plan, block: &mut Block) {
             continue;
         }
         if !matches!(statement, Statement::For(Loop { order: Order::Analysed, .. })) {
-            statement.blocks_mut().into_iter().for_each(|inner| share_scatters(plan, inner));
+            statement.blocks_mut().into_iter().for_each(|inner| privatise_in(plan, inner));
         }
         block.push(statement);
     }

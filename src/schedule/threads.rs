@@ -4,7 +4,7 @@
 //! for i in 0:1000 { … }      =>      threads t in 0:8 { for i in 125 t:125 t + 125 { … } }
 //! ```
 
-use crate::loops::{Block, Expr, Loop, Op, Order, Plan, Statement};
+use crate::loops::{Block, Expr, Function, Loop, Op, Order, Plan, Statement};
 
 /// About ten microseconds. Waking threads for less costs more than it saves.
 const LEAST_THREADED_WORK: f64 = 50_000.0;
@@ -15,7 +15,11 @@ const MOST_TASKS: usize = 256;
 /// A loop with fewer iterations leaves the threads to the loops inside it, if those are big enough.
 const FEW_ITERATIONS: usize = 8;
 
-pub fn assign_threads(plan: &Plan, block: &mut Block) {
+pub fn parallelise(plan: &Plan, function: &mut Function) {
+    assign_threads(plan, &mut function.body);
+}
+
+fn assign_threads(plan: &Plan, block: &mut Block) {
     for statement in &mut block.statements {
         if let Statement::For(inner) = statement
             && is_independent(inner)

@@ -10,7 +10,7 @@
 
 use super::prefetch::fetching_ahead;
 use super::{either, hold, nest, padded, piece, repeat, replace_axis};
-use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Node, Op, Order, Plan};
+use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Map, Node, Op, Order, Plan};
 use crate::model::Elementwise::Ge;
 
 /// The work before a transposition is written out for each of a square's vectors.
@@ -28,7 +28,13 @@ struct Crossing<'a> {
     loaded: Index,
 }
 
-pub fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
+pub fn transpose(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| {
+        block.append(transposed(plan, &kernel).unwrap_or_else(|| kernel.into()));
+    });
+}
+
+fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
     let axis_of =
         |access: &Access| kernel.axes.iter().copied().find(|&it| plan.stride(access, it) == Some(1));
     let stored = axis_of(&kernel.target).filter(|_| plan.volume(&kernel.axes) >= LEAST_POINTS)?;
@@ -127,7 +133,7 @@ impl Crossing<'_> {
                 for (axis, size, number) in [(self.loaded, rows, row), (self.stored, columns, column)] {
                     rest = replace_axis(plan, &rest, axis, piece(plan, plan.extent(axis), size, number));
                 }
-                nest::expand_as_it_lies(plan, rest, &mut block);
+                block.push(rest);
                 block
             })
         })
@@ -153,7 +159,7 @@ impl Crossing<'_> {
                     let held: Vec<_> =
                         vectors.iter().map(|&it| plan.load(hold(plan, &mut block, it, lanes))).collect();
                     let exchanged = |own: usize| {
-                        let op = Op::Exchange { run, is_second: own & run != 0 };
+                        let op = Op::Butterfly { run, is_second: own & run != 0 };
                         plan.apply(op, &[held[own & !run], held[own | run]])
                     };
                     vectors = (0..lanes).map(exchanged).collect();

@@ -5,9 +5,8 @@
 //! r[i in 0:100] = …    =>    r[96 + lane] = …                        and one for the rest
 //! ```
 
-use super::abreast::Abreast;
+use super::jam::Jam;
 use super::prefetch::without_requests;
-use super::reduction::vectorize_reductions;
 use super::repeat;
 use crate::loops::{Block, Expr, Index, Kernel, Op, Order, Plan};
 use std::ops::RangeInclusive;
@@ -17,7 +16,7 @@ const MOST_INTERLEAVED_COST: f64 = 300.0;
 /// So short an innermost axis is written out, and its vectors are woven together for the store.
 const CHANNELS: RangeInclusive<usize> = 2..=4;
 
-pub fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> Block {
+pub fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize, jam: Option<&Jam>) -> Block {
     let is_channel = |&other: &Index| {
         let count =
             plan.known_extent(other).filter(|count| CHANNELS.contains(count)).map(|count| count as i64);
@@ -33,7 +32,7 @@ pub fn vector_nest(plan: &Plan, kernel: &Kernel, axis: Index, lanes: usize) -> B
     let (own, outer): (Vec<_>, Vec<_>) =
         kernel.axes.iter().partition(|&&it| it == axis || Some(it) == channel);
     let row = Kernel { axes: own, ..kernel.clone() };
-    vector_loop(plan, &row, (axis, channel), lanes).in_loops(&outer, Order::Independent, kernel.site())
+    vector_loop(plan, &row, (axis, channel), lanes, jam).in_loops(&outer, Order::Independent, kernel.site())
 }
 
 /// One store for `lanes` points of `axis` from `start`, and for all the channels that lie between them.
@@ -46,8 +45,7 @@ fn vector_store(
 ) -> Block {
     let at = |point: &[(Index, Expr)]| {
         let points = [(axis, plan.add(start, plan.lane(lanes)))].into_iter().chain(point.iter().copied());
-        let store = plan.substitute_kernel(row, points);
-        Kernel { value: vectorize_reductions(plan, store.value), ..store }
+        plan.substitute_kernel(row, points)
     };
     let Some(channel) = channel else { return at(&[]).into() };
     let values: Vec<_> =
@@ -65,13 +63,12 @@ fn vector_loop(
     row: &Kernel,
     axes @ (axis, channel): (Index, Option<Index>),
     lanes: usize,
+    jam: Option<&Jam>,
 ) -> Block {
-    let abreast = Abreast::find(plan, row.value, axis).filter(|it| it.rows == lanes && channel.is_none());
+    let jam = jam.filter(|_| channel.is_none());
     let at = |start, lanes| {
-        let value = abreast
-            .as_ref()
-            .filter(|_| lanes > 1)
-            .map_or(row.value, |it| it.rewrite(plan, row.value, start, lanes));
+        let value =
+            jam.filter(|_| lanes > 1).map_or(row.value, |it| it.rewrite(plan, row.value, start, lanes));
         vector_store(plan, &Kernel { value, ..row.clone() }, axes, start, lanes)
     };
     let (length, mut block) = (plan.extent(axis), Block::default());
@@ -92,7 +89,7 @@ fn vector_loop(
     };
     // Rows of changing length would need a loop for every width, which light work does not repay.
     let is_interleaved = channel.is_none()
-        && abreast.is_none()
+        && jam.is_none()
         && (plan.known_extent(axis).is_some()
             || plan.has_reduction(row.value)
             || plan.cost(row.value) > 16.0);

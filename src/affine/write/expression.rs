@@ -67,7 +67,9 @@ impl<'m> Generator<'_, 'm> {
                 self.constant(Attribute::dense(self.ty(Element::I64, lanes), &numbers))
             }
             Node::Load(access) => self.load(access, lanes),
-            Node::Apply(Op::Mend, operands) => self.mend(operands[0], operands[1], operands[2], lanes),
+            Node::Apply(Op::LazySelect, operands) => {
+                self.lazy_select(operands[0], operands[1], operands[2], lanes)
+            }
             Node::Apply(Op::Prefetch(distance), operands) => {
                 plan.as_load(operands[1]).into_iter().for_each(|access| self.prefetch(access, *distance));
                 self.wide(operands[0], lanes)
@@ -146,7 +148,7 @@ impl<'m> Generator<'_, 'm> {
         }
     }
 
-    fn mend(&mut self, usual: Expr, condition: Expr, rare: Expr, lanes: usize) -> Value<'m> {
+    fn lazy_select(&mut self, usual: Expr, condition: Expr, rare: Expr, lanes: usize) -> Value<'m> {
         let (usual, condition) = (self.wide(usual, lanes), self.wide(condition, lanes));
         self.when(self.any(condition), &[usual.ty()], |this, is_needed| {
             if !is_needed {

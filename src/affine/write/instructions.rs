@@ -180,7 +180,7 @@ impl<'m> Generator<'_, 'm> {
             Op::Cast(to) => return self.cast(operands[0], element, to),
             Op::Reinterpret(to) => return self.convert("arith.bitcast", operands[0], to),
             Op::Truncate(to) => return self.convert("arith.fptosi", operands[0], to),
-            Op::Exchange { run, is_second } => {
+            Op::Butterfly { run, is_second } => {
                 let (lanes, run) = (lanes_of(operands[0]) as i64, run as i64);
                 let source = |lane| if lane & run == 0 { lane } else { lanes + lane - run };
                 let sources = (0..lanes).map(|lane| source(lane) + run * i64::from(is_second));
@@ -210,7 +210,11 @@ impl<'m> Generator<'_, 'm> {
             Op::UnsignedQuotient => "arith.divui",
             Op::ShiftLeft => "arith.shli",
             Op::ShiftRightUnsigned => "arith.shrui",
-            Op::Mend | Op::Prefetch(_) | Op::Interleave { .. } | Op::Concatenate { .. } | Op::Part { .. } => {
+            Op::LazySelect
+            | Op::Prefetch(_)
+            | Op::Interleave { .. }
+            | Op::Concatenate { .. }
+            | Op::Part { .. } => {
                 unreachable!("{op:?} is more than one instruction")
             }
             Op::Map(op) => unreachable!("{op:?} is expanded into other operations"),

@@ -7,9 +7,8 @@
 
 mod advance;
 mod delay;
-mod turn;
 
-use crate::loops::{Block, Expr, Index, Loop, Order, Plan, Statement};
+use crate::loops::{Block, Expr, Function, Index, Loop, Order, Plan, Statement};
 
 const MOST_STATEMENTS: usize = 16;
 const TRIPS: std::ops::Range<usize> = 64..1 << 32;
@@ -26,15 +25,8 @@ struct Strip<'a> {
     after: Block,
 }
 
-pub fn block_loops(plan: &Plan, block: &mut Block) {
-    for statement in &mut block.statements {
-        let Statement::For(whole) = statement else { continue };
-        for change in [turn::turned, blocked] {
-            if let Some(changed) = change(plan, whole) {
-                *whole = changed;
-            }
-        }
-    }
+pub fn block_loops(plan: &Plan, function: &mut Function) {
+    function.replace_loops(|whole| blocked(plan, whole).map(Block::from));
 }
 
 fn blocked(plan: &Plan, whole: &Loop) -> Option<Loop> {

@@ -34,7 +34,7 @@ const MOST_RECOMPUTED_EXPANSION_COST: f64 = 12.0;
 const LONG_BLOCK: usize = 200;
 const SHORT_RUN_NODES: usize = 24;
 
-pub fn fuse(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
+pub fn fuse_block(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
     if block.statements.len() > LONG_BLOCK && eagerness == Eagerness::Free {
         fuse_up_to(plan, block, eagerness, SHORT_RUN_NODES);
     }

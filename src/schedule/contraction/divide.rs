@@ -6,16 +6,34 @@
 use super::blocking::{Blocking, Registers};
 use super::tiler::Tiler;
 use super::{Around, Contraction};
-use crate::loops::{Access, Block, Expr, Index, Kernel, Order, Plan, Reduce};
+use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Order, Plan, Reduce, Statement};
 use crate::model::Elementwise::Ge;
 use crate::schedule::reduction::over;
+use crate::schedule::threads::is_wide;
 use crate::schedule::{piece, repeat};
 
 const LEAST_PART_TERMS: f64 = 512.0;
 const MOST_PARTS: usize = 16;
 
+pub fn tile_contractions(plan: &Plan, function: &mut Function) {
+    tile_in(plan, &mut function.body, None, false);
+}
+
+/// `index` is that of the enclosing loop. `is_parallel` says that threads will share it or an outer one.
+fn tile_in(plan: &Plan, block: &mut Block, index: Option<Index>, is_parallel: bool) {
+    for statement in &mut block.statements {
+        let own = statement.binders().first().copied();
+        let is_wide = matches!(statement, Statement::For(inner) if is_wide(plan, inner));
+        for inner in statement.blocks_mut() {
+            tile_in(plan, inner, own, own.is_some() && (is_parallel || is_wide));
+        }
+    }
+    let around = index.map(|index| Around { index, written: plan.block_effects(block).writes, is_parallel });
+    block.expand_kernels(plan, |kernel, block| tile(plan, kernel, around.as_ref(), block));
+}
+
 /// Appends the kernel, tiled if it is a contraction.
-pub fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
+fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
     let Some(mut contraction) = Contraction::find_in(plan, &kernel, around) else {
         return block.push(kernel);
     };

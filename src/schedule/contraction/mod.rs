@@ -11,7 +11,7 @@ mod tiler;
 use crate::loops::{Access, Buffer, Expr, Index, Kernel, Node, Plan, Reduce, Set};
 use crate::model::Elementwise::{Add, Mul};
 use blocking::Registers;
-pub use divide::tile;
+pub use divide::tile_contractions;
 
 const LEAST_ROWS: usize = 4;
 const LEAST_TERMS: f64 = 8.0;

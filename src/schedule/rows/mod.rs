@@ -16,7 +16,7 @@ mod member;
 mod size;
 mod slide;
 
-use crate::loops::{Access, Block, Buffer, BufferInfo, Effects, Expr, Map, Plan, Statement};
+use crate::loops::{Access, Block, Buffer, BufferInfo, Effects, Expr, Function, Map, Plan, Statement};
 use crate::model::machine::LINE_BYTES;
 use member::Member;
 
@@ -43,7 +43,19 @@ struct Context<'a> {
     users: &'a Map<Buffer, Vec<usize>>,
 }
 
-pub fn group_rows(plan: &Plan, block: &mut Block) {
+pub fn fuse_rows(plan: &Plan, function: &mut Function) {
+    fuse_outside_in(plan, &mut function.body);
+}
+
+/// The kernels of one tile may form groups of their own, along another axis.
+fn fuse_outside_in(plan: &Plan, block: &mut Block) {
+    group_rows(plan, block);
+    for inner in block.statements.iter_mut().flat_map(Statement::blocks_mut) {
+        fuse_outside_in(plan, inner);
+    }
+}
+
+fn group_rows(plan: &Plan, block: &mut Block) {
     let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
     let mut users: Map<_, _> = block.locals.iter().map(|&local| (local, Vec::new())).collect();
     for (position, effects) in effects.iter().enumerate() {

@@ -164,7 +164,7 @@ impl<'p> Term<'p> {
 
     /// As `unless`, but `other` is computed only if some lane needs it.
     pub fn unless_rarely(self, condition: Self, other: Self) -> Self {
-        self.apply(Op::Mend, &[condition.expr, other.expr])
+        self.apply(Op::LazySelect, &[condition.expr, other.expr])
     }
 
     /// The polynomial in this term with these coefficients, from the constant term up.

@@ -8,7 +8,8 @@
 //! The rows share each load of the vector, and memory serves several streams faster than one.
 
 use super::reduction::over;
-use crate::loops::{Expr, Index, Op, Plan, Reduce};
+use super::vector_loop::vector_nest;
+use crate::loops::{Expr, Function, Index, Op, Plan, Reduce};
 use crate::model::Elementwise::Mul;
 
 const MOST_TERM_COST: f64 = 8.0;
@@ -18,19 +19,30 @@ const LEAST_VECTORS: usize = 48;
 const MOST_ROWS: usize = 4;
 const VECTORS_PER_ROW: usize = 2;
 
-pub struct Abreast {
+pub struct Jam {
     expr: Expr,
     reduce: Reduce,
     axis: Index,
     /// How many rows go side by side.
-    pub rows: usize,
+    rows: usize,
     /// How many terms of each row a step takes.
     width: usize,
 }
 
-impl Abreast {
+pub fn unroll_and_jam(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| {
+        let Some(jam) = kernel.axes.last().and_then(|&axis| Jam::find(plan, kernel.value, axis)) else {
+            return block.push(kernel);
+        };
+        let remark = format!("vectorised along its reduction, {} rows side by side", jam.rows);
+        kernel.sites.iter().for_each(|&site| plan.notes.add(site, &remark));
+        block.append(vector_nest(plan, &kernel, jam.axis, jam.rows, Some(&jam)));
+    });
+}
+
+impl Jam {
     /// The value's only reduction, if it runs along rows that `axis` counts.
-    pub fn find(plan: &Plan, value: Expr, axis: Index) -> Option<Self> {
+    fn find(plan: &Plan, value: Expr, axis: Index) -> Option<Self> {
         let [(expr, reduce)] = plan.outer_reductions(value)[..] else { return None };
         let (loads, lanes) = (plan.loads(reduce.body), plan.natural_lanes(&[reduce.body]));
         let moving = || loads.iter().filter(|load| plan.depends_on(load.0, reduce.index));

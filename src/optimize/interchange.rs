@@ -7,12 +7,17 @@
 //!   rest(i)                              for i in t + 1:n { first(i, t) }
 //! ```
 
-use crate::loops::{Block, Expr, Loop, Plan, Statement};
-use crate::optimize::{Eagerness, simplify};
+use super::fuse::Eagerness;
+use super::simplify::simplify;
+use crate::loops::{Block, Expr, Function, Loop, Plan, Statement};
 
 const LEAST_TRIPS: usize = 16;
 
-pub fn turned(plan: &Plan, whole: &Loop) -> Option<Loop> {
+pub fn interchange(plan: &Plan, function: &mut Function) {
+    function.replace_loops(|whole| by_columns(plan, whole).map(Block::from));
+}
+
+fn by_columns(plan: &Plan, whole: &Loop) -> Option<Loop> {
     let (Statement::For(inner), others) = whole.body.statements.split_first()? else { return None };
     let (rows, columns, row) = (plan.index(whole.index), plan.index(inner.index), plan.at(whole.index));
     let past_diagonal = plan.as_int(plan.sub(columns.stop, row)).filter(|past| (0..=1).contains(past))?;

@@ -11,7 +11,7 @@
 //! ```
 
 use super::{repeat, replace_axis};
-use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Order, Plan, Set, Statement};
+use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Loop, Order, Plan, Set, Statement};
 use crate::model::Elementwise;
 use std::ops::Range;
 
@@ -34,16 +34,8 @@ struct Stage<'a> {
     layer: usize,
 }
 
-pub fn tile_time_loops(plan: &Plan, block: &mut Block) {
-    for statement in std::mem::take(&mut block.statements) {
-        match &statement {
-            Statement::For(inner) if inner.order == Order::Serial => match tiled(plan, inner) {
-                Some(loops) => block.append(loops),
-                None => block.push(statement),
-            },
-            _ => block.push(statement),
-        }
-    }
+pub fn tile_time(plan: &Plan, function: &mut Function) {
+    function.replace_loops(|whole| (whole.order == Order::Serial).then(|| tiled(plan, whole))?);
 }
 
 fn stage<'a>(plan: &Plan, kernel: &'a Kernel, written: &Set<Buffer>) -> Option<Stage<'a>> {

@@ -1,7 +1,7 @@
 //! Writes out the shortest inner loops. LLVM's own unrolling is off: it would also copy whole
 //! vector loops, which costs compile time and gains nothing.
 
-use crate::loops::{Block, Node, Order, Plan, Statement};
+use crate::loops::{Block, Function, Node, Order, Plan, Statement};
 use crate::optimize::unrolled;
 
 const MOST_TRIPS: usize = 8;
@@ -9,15 +9,19 @@ const MOST_NODES: usize = 160;
 /// A loop that runs less often than this in all is left as it is.
 const LEAST_RUNS: f64 = 16.0;
 
+pub fn unroll_loops(plan: &Plan, function: &mut Function) {
+    unroll_in(plan, &mut function.body, 1.0);
+}
+
 /// `runs` is about how often the block runs.
-pub fn straighten(plan: &Plan, block: &mut Block, runs: f64) {
+fn unroll_in(plan: &Plan, block: &mut Block, runs: f64) {
     for mut statement in std::mem::take(&mut block.statements) {
         let trips = match &statement {
             Statement::For(inner) => plan.trips(inner.index) as f64,
             Statement::While { .. } => LEAST_RUNS,
             _ => 1.0,
         };
-        statement.blocks_mut().into_iter().for_each(|inner| straighten(plan, inner, runs * trips));
+        statement.blocks_mut().into_iter().for_each(|inner| unroll_in(plan, inner, runs * trips));
         if runs >= LEAST_RUNS {
             statement.change_exprs(&mut |expr| match plan.has_reduction(expr) {
                 true => plan.transform(expr, &mut Default::default(), &mut |part| {
