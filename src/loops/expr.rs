@@ -98,14 +98,11 @@ impl Access {
 pub struct Check {
     pub holds: Expr,
     /// A `printf` format for `values`.
-    pub message: &'static str,
+    pub message: Arc<str>,
     pub values: Vec<Expr>,
+    /// Whether it is the program's own `assert`, which must hold even if no value needs it.
+    pub is_assertion: bool,
     pub site: Site,
-}
-
-impl Check {
-    /// The message of the program's own `assert`.
-    pub const ASSERTION: &str = "assertion failed: %s";
 }
 
 /// `total = init; for index { total = op(total, body) }`

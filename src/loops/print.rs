@@ -159,6 +159,7 @@ impl Printer<'_> {
         match statement {
             Statement::Kernel(kernel) => self.kernel(kernel),
             Statement::Let(index, value, _) => format!("let {} = {}", self.index(*index), self.expr(*value)),
+            Statement::Check(check) if check.is_assertion => format!("assert {}", self.check(check)),
             Statement::Check(check) => format!("check {}", self.check(check)),
             Statement::For(inner) => {
                 let heading = format!("for {}{} {{", self.range(inner.index, "i"), order(inner.order));
@@ -400,6 +401,7 @@ fn function_name(op: Op) -> String {
         Op::Map(op) => op.name().into(),
         Op::Cast(to) => to.to_string(),
         Op::MulAdd => "fma".into(),
+        Op::LazySelect => "lazy_select".into(),
         Op::Reinterpret(to) => format!("reinterpret<{to}>"),
         Op::Truncate(to) => format!("truncate<{to}>"),
         Op::Prefetch(distance) => format!("prefetch<{distance}>"),

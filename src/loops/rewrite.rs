@@ -93,7 +93,7 @@ impl Plan {
             Node::Apply(op, _) => self.apply(*op, &new),
             Node::If(..) => self.branch(new[0], new[1], new[2]),
             Node::Guard(check, _) => {
-                self.guard(Check { holds: new[1], values: new[2..].to_vec(), ..*check }, new[0])
+                self.guard(Check { holds: new[1], values: new[2..].to_vec(), ..check.clone() }, new[0])
             }
             Node::Reduce(reduce) => self.reduce(Reduce { init: new[0], body: new[1], ..*reduce }),
             Node::Across(op, vector) => self.across(*op, new[0], self.lanes(*vector)),

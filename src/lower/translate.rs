@@ -135,7 +135,10 @@ impl<'a, 'm> Translator<'a, 'm> {
             ToyOp::For { step } => self.count(op, step),
             ToyOp::While => self.repeat(op),
             ToyOp::Print { bare, .. } => self.print(op, bare),
-            ToyOp::Assert => self.check(self.scalar(op, 0), Check::ASSERTION, &[self.scalar(op, 1)]),
+            ToyOp::Assert => {
+                let check = self.condition(self.scalar(op, 0), "assertion failed: %s", &[self.scalar(op, 1)]);
+                self.require(Check { is_assertion: true, ..check });
+            }
             ToyOp::Exit => self.push(Statement::Exit(self.scalar(op, 0), self.site())),
             kind => return vec![Item::Tensor(self.tensor_op(op, kind))],
         }
@@ -143,11 +146,20 @@ impl<'a, 'm> Translator<'a, 'm> {
     }
 
     pub(super) fn condition(&self, holds: Expr, message: &'static str, values: &[Expr]) -> Check {
-        Check { holds, message, values: values.to_vec(), site: self.site() }
+        Check {
+            holds,
+            message: message.into(),
+            values: values.to_vec(),
+            is_assertion: false,
+            site: self.site(),
+        }
     }
 
     pub(super) fn check(&mut self, holds: Expr, message: &'static str, values: &[Expr]) {
-        let check = self.condition(holds, message, values);
+        self.require(self.condition(holds, message, values));
+    }
+
+    fn require(&mut self, check: Check) {
         if self.plan.is_needed(&check) {
             self.push(Statement::Check(check));
         }

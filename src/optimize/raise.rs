@@ -7,7 +7,7 @@
 
 use super::MOST_NODES;
 use crate::loops::{Access, Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Op, Order, Plan};
-use crate::loops::{Check, Reduce, Statement};
+use crate::loops::{Reduce, Statement};
 use crate::model::Elementwise::{self, *};
 
 const LEAST_LENGTH: i64 = -(1 << 24);
@@ -116,7 +116,7 @@ fn only_kernel(plan: &Plan, body: &Block) -> Option<Kernel> {
         match statement {
             // The store comes after its value, so the check still protects it. But a value that goes
             // unused loses its checks, and an assertion must hold regardless.
-            Statement::Check(check) if check.message != Check::ASSERTION => {
+            Statement::Check(check) if !check.is_assertion => {
                 kernel.value = plan.guard(check.clone(), kernel.value);
             }
             Statement::Let(index, value, _) if !is_structural(plan, &kernel, *index) => {

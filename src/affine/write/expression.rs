@@ -215,7 +215,7 @@ impl<'m> Generator<'_, 'm> {
             if is_taken {
                 let values: Vec<_> =
                     check.values.iter().map(|&value| this.first_where(fails, value)).collect();
-                this.at.toy(&ToyOp::Fail { format: check.message.into() }).operands(values).build();
+                this.at.toy(&ToyOp::Fail { format: check.message.to_string() }).operands(values).build();
             }
             Vec::new()
         });
