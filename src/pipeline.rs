@@ -11,7 +11,7 @@ mod observer;
 mod steps;
 
 pub use crate::backend::{Artifact, Target};
-pub use observer::MlirFlags;
+pub use observer::{MlirFlags, TraceFilter};
 pub use steps::STEPS;
 
 use crate::affine::Explanation;
@@ -32,6 +32,7 @@ pub struct Options {
     pub debug: bool,
     pub target: Target,
     pub flags: MlirFlags,
+    pub filter: TraceFilter,
     /// The names of the optional [`STEPS`] that are left out.
     pub skipped: Vec<&'static str>,
 }
@@ -119,7 +120,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn start(job: &'a Job<'a>) -> Result<Self, Diagnostic> {
-        let mut observer = Observer::new(job.options.flags);
+        let mut observer = Observer::new(job.options.flags, job.options.filter.clone());
         let sources = job.sources;
         let module = match job.input {
             Input::Program(program) => observer.time("emit", || emit(program, sources, job.options.debug)),

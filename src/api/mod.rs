@@ -13,5 +13,6 @@ pub use argument::Argument;
 pub use error::{Error, ErrorKind, Location};
 pub use function::Function;
 pub use options::Options;
+pub(crate) use options::StepOptions;
 pub use program::Program;
 pub use specialization::{Output, Specialization};

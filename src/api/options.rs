@@ -1,7 +1,7 @@
 //! How a program is compiled and run.
 
 use super::Error;
-use crate::pipeline::{self, MlirFlags, Target};
+use crate::pipeline::{self, MlirFlags, Target, TraceFilter};
 
 /// The highest optimisation level.
 const FULL_OPTIMISATION: u8 = 3;
@@ -25,6 +25,13 @@ pub struct Options {
     pub mlir: MlirFlags,
 }
 
+/// What only the command can ask of the optimiser's steps.
+#[derive(Clone, Default)]
+pub(crate) struct StepOptions {
+    pub skipped: Vec<&'static str>,
+    pub filter: TraceFilter,
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
@@ -40,7 +47,7 @@ impl Default for Options {
 }
 
 impl Options {
-    pub(crate) fn for_pipeline(&self, skipped: &[&'static str]) -> Result<pipeline::Options, Error> {
+    pub(crate) fn for_pipeline(&self, steps: StepOptions) -> Result<pipeline::Options, Error> {
         if self.level > FULL_OPTIMISATION {
             return Err(Error::usage(format!(
                 "there is no optimisation level {}; the highest is 3",
@@ -54,7 +61,8 @@ impl Options {
             debug: self.debug,
             target,
             flags: self.mlir,
-            skipped: skipped.to_vec(),
+            filter: steps.filter,
+            skipped: steps.skipped,
         })
     }
 }

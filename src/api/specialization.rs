@@ -2,7 +2,7 @@
 
 use super::bind::{self, Bound};
 use super::stack::{Deep, on_large_stack};
-use super::{Argument, Error, Options};
+use super::{Argument, Error, Options, StepOptions};
 use crate::diagnostics::{Diagnostic, FileId, Sources, counted};
 use crate::model::{Stop, Value};
 use crate::pipeline::{Artifact, Input, Job, Stage};
@@ -43,8 +43,7 @@ pub struct Specialization {
     sources: Sources,
     code: Code,
     options: Options,
-    /// The optimiser's steps that are left out.
-    skipped: OnceLock<Vec<&'static str>>,
+    steps: OnceLock<StepOptions>,
     /// For each argument, whether it is compiled in. Empty if none is.
     is_const: Vec<bool>,
     compiled: OnceLock<Result<runtime::Function, Error>>,
@@ -64,7 +63,7 @@ impl Specialization {
     ) -> Self {
         let signature = Signature::of(&tree);
         let code = Code::Tree(Deep::new(tree), signature);
-        Self { sources, code, options, skipped: OnceLock::new(), is_const, compiled: OnceLock::new() }
+        Self { sources, code, options, steps: OnceLock::new(), is_const, compiled: OnceLock::new() }
     }
 
     /// The text may be of any MLIR stage.
@@ -75,15 +74,15 @@ impl Specialization {
             sources,
             code,
             options,
-            skipped: OnceLock::new(),
+            steps: OnceLock::new(),
             is_const: Vec::new(),
             compiled: OnceLock::new(),
         }
     }
 
     /// Only the command asks for this, once and before anything is compiled.
-    pub(crate) fn skip_steps(&self, names: &[&'static str]) {
-        self.skipped.get_or_init(|| names.to_vec());
+    pub(crate) fn set_step_options(&self, options: StepOptions) {
+        self.steps.get_or_init(|| options);
     }
 
     /// Runs the compiled code on the calling thread. What it prints goes to standard output.
@@ -215,7 +214,7 @@ impl Specialization {
                 Code::Tree(tree, _) => Input::Program(tree),
                 Code::Mlir { file, entry } => Input::Mlir { file: *file, entry },
             };
-            let options = &self.options.for_pipeline(self.skipped.get().map_or(&[], Vec::as_slice))?;
+            let options = &self.options.for_pipeline(self.steps.get().cloned().unwrap_or_default())?;
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
             work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })

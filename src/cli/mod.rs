@@ -101,7 +101,7 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let entry = function.specialize(&arguments.values).map_err(|error| arguments.annotate(error))?;
     // The process ends next, and closing a JIT in good order takes as long as compiling a small program.
     let entry = std::mem::ManuallyDrop::new(entry);
-    entry.skip_steps(&line.skipped);
+    entry.set_step_options(line.step_options());
     finish(line, &entry, &arguments, parsing + start.elapsed())
 }
 
@@ -115,7 +115,7 @@ fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     });
     let start = Instant::now();
     let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
-    entry.skip_steps(&line.skipped);
+    entry.set_step_options(line.step_options());
     if !line.runs() {
         return finish(line, &entry, &Arguments::default(), Duration::ZERO);
     }

@@ -1,8 +1,8 @@
 //! The command line's grammar.
 
-use crate::api::{Options, Output};
+use crate::api::{Options, Output, StepOptions};
 use crate::model::{Element, TensorType};
-use crate::pipeline::{MlirFlags, STEPS};
+use crate::pipeline::{MlirFlags, STEPS, TraceFilter};
 use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};
 use std::ffi::OsString;
@@ -112,6 +112,15 @@ pub struct CommandLine {
     /// Print the IR after each pass, on standard error
     #[arg(long, help_heading = "MLIR")]
     pub mlir_print_ir_after_all: bool,
+    /// Print the IR before one of the optimiser's steps
+    #[arg(long, value_name = "NAME", value_parser = any_step, conflicts_with = "repl", help_heading = "MLIR")]
+    pub mlir_print_ir_before: Vec<&'static str>,
+    /// Print the IR after one of the optimiser's steps
+    #[arg(long, value_name = "NAME", value_parser = any_step, conflicts_with = "repl", help_heading = "MLIR")]
+    pub mlir_print_ir_after: Vec<&'static str>,
+    /// Print the IR after a pass only if the pass changed it
+    #[arg(long, conflicts_with = "repl", help_heading = "MLIR")]
+    pub mlir_print_ir_after_change: bool,
     /// Compile on one thread only
     #[arg(long, help_heading = "MLIR")]
     pub mlir_disable_threading: bool,
@@ -255,6 +264,15 @@ impl CommandLine {
         self.check || self.bench || !self.out.is_empty()
     }
 
+    pub(crate) fn step_options(&self) -> StepOptions {
+        let filter = TraceFilter {
+            before: self.mlir_print_ir_before.clone(),
+            after: self.mlir_print_ir_after.clone(),
+            only_changes: self.mlir_print_ir_after_change,
+        };
+        StepOptions { skipped: self.skipped.clone(), filter }
+    }
+
     pub fn options(&self) -> Options {
         Options {
             level: self.level.unwrap_or(if self.opt || self.emit.is_none() {
@@ -291,12 +309,16 @@ fn dash_as_stdout(path: PathBuf) -> PathBuf {
     if path == Path::new("-") { STDOUT.into() } else { path }
 }
 
+fn any_step(name: &str) -> Result<&'static str, &'static str> {
+    let mut names = STEPS.iter().map(|step| step.name);
+    names.find(|&known| known == name).ok_or("there is no such step; --list-passes names them")
+}
+
 fn optional_step(name: &str) -> Result<&'static str, &'static str> {
-    match STEPS.iter().find(|step| step.name == name) {
-        Some(step) if step.is_optional => Ok(step.name),
-        Some(_) => Err("that step is required, so it cannot be left out"),
-        None => Err("there is no such step; --list-passes names them"),
+    if STEPS.iter().any(|step| step.name == name && !step.is_optional) {
+        return Err("that step is required, so it cannot be left out");
     }
+    any_step(name)
 }
 
 fn named_text(word: &str) -> Result<(String, String), String> {

@@ -28,15 +28,26 @@ impl MlirFlags {
     }
 }
 
+/// The `-mlir-*` options that narrow a trace down. Only the command has them.
+#[derive(Clone, Debug, Default)]
+pub struct TraceFilter {
+    /// The steps before which, and after which, the program is printed.
+    pub before: Vec<&'static str>,
+    pub after: Vec<&'static str>,
+    /// Whether nothing is printed after a pass that changed nothing.
+    pub only_changes: bool,
+}
+
 /// Reports the times when it is dropped.
 pub struct Observer {
     flags: MlirFlags,
+    filter: TraceFilter,
     times: Vec<(&'static str, Duration)>,
 }
 
 impl Observer {
-    pub fn new(flags: MlirFlags) -> Self {
-        Self { flags, times: Vec::new() }
+    pub fn new(flags: MlirFlags, filter: TraceFilter) -> Self {
+        Self { flags, filter, times: Vec::new() }
     }
 
     pub fn time<T>(&mut self, name: &'static str, work: impl FnOnce() -> T) -> T {
@@ -53,9 +64,9 @@ impl Observer {
         pass: impl FnOnce(&mut Module) -> Result<T, E>,
     ) -> Result<T, E> {
         let flags = self.flags;
-        dump(flags.print_ir_before_all, "Before", name, || flags.print(module));
+        let old = self.before(name, || flags.print(module));
         let outcome = self.time(name, || pass(module))?;
-        dump(flags.print_ir_after_all, "After", name, || flags.print(module));
+        self.after(name, old, || flags.print(module));
         Ok(outcome)
     }
 
@@ -69,16 +80,34 @@ impl Observer {
         let print = |functions: &[(&Plan, &mut Function)]| {
             functions.iter().map(|(plan, function)| plan.print(function)).collect()
         };
-        dump(self.flags.print_ir_before_all, "Before", name, || print(functions));
+        let old = self.before(name, || print(functions));
         self.time(name, || functions.iter_mut().for_each(|(plan, function)| step(plan, function)));
-        dump(self.flags.print_ir_after_all, "After", name, || print(functions));
+        self.after(name, old, || print(functions));
+    }
+
+    /// Gives the program's text, if [`Self::after`] will have to compare with it.
+    fn before(&self, name: &str, program: impl Fn() -> String) -> Option<String> {
+        if self.flags.print_ir_before_all || self.filter.before.contains(&name) {
+            dump("Before", name, &program());
+        }
+        (self.filter.only_changes && self.prints_after(name)).then(program)
+    }
+
+    fn after(&self, name: &str, old: Option<String>, program: impl FnOnce() -> String) {
+        if let Some(new) = self.prints_after(name).then(program)
+            && old.as_ref() != Some(&new)
+        {
+            dump("After", name, &new);
+        }
+    }
+
+    fn prints_after(&self, name: &str) -> bool {
+        self.flags.print_ir_after_all || self.filter.after.contains(&name)
     }
 }
 
-fn dump(is_wanted: bool, when: &str, pass: &str, program: impl FnOnce() -> String) {
-    if is_wanted {
-        report(&format!("// -----// IR Dump {when} {pass} //----- //\n{}\n", program()));
-    }
+fn dump(when: &str, pass: &str, program: &str) {
+    report(&format!("// -----// IR Dump {when} {pass} //----- //\n{program}\n"));
 }
 
 impl Drop for Observer {

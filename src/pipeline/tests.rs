@@ -20,6 +20,7 @@ impl Case {
             debug: false,
             target: Target::host(),
             flags: MlirFlags::default(),
+            filter: TraceFilter::default(),
             skipped: Vec::new(),
         };
         Self { sources, file, options }
