@@ -1,7 +1,7 @@
 //! Checks the invariants that the form's types cannot hold. A failure is a bug in the step that ran last.
 
-use super::{Access, Argument, Block, Buffer, Call, Expr, Function, Index, Kernel, Node, Op, Plan, Set};
-use super::{Statement, Storage};
+use super::{Access, Argument, Block, Buffer, Call, Expr, Function, Index, Kernel, Map, Node, Op, Plan};
+use super::{Set, Statement, Storage};
 use crate::model::{Element, Elementwise};
 
 /// The rule that is broken, if one is.
@@ -18,7 +18,7 @@ impl Plan {
         let mut verifier = Verifier {
             plan: self,
             read_only: function.parameters.iter().copied().filter(is_tensor).collect(),
-            buffers: Set::default(),
+            buffers: Map::default(),
             indices: Set::default(),
             well_typed: Set::default(),
             path: Vec::new(),
@@ -35,8 +35,9 @@ impl Plan {
 struct Verifier<'a> {
     plan: &'a Plan,
     read_only: Set<Buffer>,
-    /// The buffers and the indices that are in scope.
-    buffers: Set<Buffer>,
+    /// How many open blocks declare each buffer. A copy of a loop's body may stand around that loop.
+    buffers: Map<Buffer, usize>,
+    /// Those that are in scope.
     indices: Set<Index>,
     well_typed: Set<Expr>,
     path: Vec<usize>,
@@ -44,12 +45,14 @@ struct Verifier<'a> {
 
 impl Verifier<'_> {
     fn declare(&mut self, buffers: &[Buffer]) -> Verdict {
+        let mut seen = Set::default();
         buffers.iter().try_for_each(|&buffer| {
+            *self.buffers.entry(buffer).or_default() += 1;
             let info = self.plan.buffer(buffer);
             require(!matches!(info.storage, Storage::Global(_)), "a constant is declared as a variable")?;
             require(!info.is_register() || info.shape.is_empty(), "a register has a shape")?;
             require(info.is_register() || info.lanes == 1, "a buffer in memory has lanes")?;
-            require(self.buffers.insert(buffer), "a buffer is declared twice")
+            require(seen.insert(buffer), "a block declares a buffer twice")
         })
     }
 
@@ -80,7 +83,7 @@ impl Verifier<'_> {
     }
 
     fn end_locals(&mut self, block: &Block) {
-        block.locals.iter().for_each(|local| _ = self.buffers.remove(local));
+        block.locals.iter().for_each(|&local| *self.buffers.entry(local).or_default() -= 1);
     }
 
     fn end_lets(&mut self, block: &Block) {
@@ -97,7 +100,6 @@ impl Verifier<'_> {
             Statement::Kernel(kernel) => self.kernel(kernel),
             Statement::Let(index, value, _) => {
                 let info = plan.index(*index);
-                require(info.is_let, "a `let` binds the index of a loop")?;
                 require(plan.element(*value) == Element::I64, "a `let` is not an i64")?;
                 require(info.lanes == plan.lanes(*value), "a `let` and its value differ in lanes")?;
                 self.bind(*index)
@@ -188,14 +190,14 @@ impl Verifier<'_> {
         }
     }
 
+    /// A vector of them is a mask.
     fn condition(&self, condition: Expr) -> Verdict {
-        require(self.plan.element(condition) == Element::Bool, "a condition is not a bool")?;
-        require(self.plan.lanes(condition) == 1, "a condition is a vector")
+        require(self.plan.element(condition) == Element::Bool, "a condition is not a bool")
     }
 
     fn read(&self, buffer: Buffer) -> Verdict {
         let is_constant = matches!(self.plan.buffer(buffer).storage, Storage::Global(_));
-        require(is_constant || self.buffers.contains(&buffer), "a buffer is used outside its block")
+        require(is_constant || self.buffers.get(&buffer) > Some(&0), "a buffer is used outside its block")
     }
 
     fn written(&self, buffer: Buffer) -> Verdict {
@@ -276,9 +278,7 @@ impl Verifier<'_> {
                 let whole = plan.lanes(operands[0]);
                 require(whole == 1 || first + lanes <= whole, "a part lies outside its vector")?;
             }
-            Node::Guard(check, _) => {
-                require(plan.element(check.holds) == Element::Bool, "a condition is not a bool")?
-            }
+            Node::Guard(check, _) => self.condition(check.holds)?,
             Node::Reduce(reduce) => {
                 self.bounds(reduce.index)?;
                 self.same_element(&[reduce.init, reduce.body])?;
@@ -293,7 +293,7 @@ impl Verifier<'_> {
     }
 
     fn choice(&self, condition: Expr, yes: Expr, no: Expr) -> Verdict {
-        require(self.plan.element(condition) == Element::Bool, "a condition is not a bool")?;
+        self.condition(condition)?;
         self.same_element(&[yes, no])
     }
 
