@@ -8,10 +8,12 @@
 
 mod input;
 mod observer;
+mod signature;
 mod steps;
 
 pub use crate::backend::{Artifact, Target};
 pub use observer::{MlirFlags, TraceFilter};
+pub use signature::entry_signature;
 pub use steps::STEPS;
 
 use crate::affine::Explanation;
@@ -242,7 +244,7 @@ impl<'a> Run<'a> {
     /// A typed tree knows the names of struct fields, which MLIR's types do not keep.
     fn signature(&self) -> Result<Signature, Diagnostic> {
         let Input::Program(program) = self.job.input else { return backend::stated_signature(&self.module) };
-        let mut signature = Signature::of(program);
+        let mut signature = entry_signature(program);
         if self.prints_results {
             signature.results.clear();
         }

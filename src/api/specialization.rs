@@ -5,7 +5,7 @@ use super::stack::{Deep, on_large_stack};
 use super::{Argument, Error, Options, StepOptions};
 use crate::diagnostics::{Diagnostic, FileId, Sources, counted};
 use crate::model::{Stop, Value};
-use crate::pipeline::{Artifact, Input, Job, Stage};
+use crate::pipeline::{Artifact, Input, Job, Stage, entry_signature};
 use crate::reference;
 use crate::runtime::{self, CallOptions, Signature, foreign::Libraries};
 use crate::sema::{self, tree};
@@ -61,7 +61,7 @@ impl Specialization {
         is_const: Vec<bool>,
         options: Options,
     ) -> Self {
-        let signature = Signature::of(&tree);
+        let signature = entry_signature(&tree);
         let code = Code::Tree(Deep::new(tree), signature);
         Self { sources, code, options, steps: OnceLock::new(), is_const, compiled: OnceLock::new() }
     }

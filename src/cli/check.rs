@@ -3,9 +3,9 @@
 //! Reductions may regroup, so an error is measured against the largest element of its tensor: an
 //! element whose terms nearly cancel is no more exact than its neighbours.
 
+use crate::model::number::{Number, Numeric};
 use crate::model::tensor::with_array;
 use crate::model::{Element, Stop, Tensor, Value};
-use crate::reference::number::{Number, Numeric};
 use approx::relative_eq;
 use ndarray::Dimension;
 

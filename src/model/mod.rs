@@ -2,6 +2,7 @@
 
 pub mod element;
 pub mod machine;
+pub mod number;
 pub mod ops;
 pub mod shape;
 pub mod stop;
@@ -12,6 +13,6 @@ pub use element::Element;
 pub use machine::Machine;
 pub use ops::{Elementwise, Reduction};
 pub use shape::Size;
-pub use stop::Stop;
+pub use stop::{Fault, Stop};
 pub use tensor::{Tensor, Value};
 pub use types::{Field, StructType, TensorType, Type};

@@ -1,9 +1,8 @@
 //! Operations that build a whole new tensor. Each allocation can fail without ending the process.
 
-use super::Fault;
-use super::number::{self, Number, Numeric};
+use crate::model::number::{self, Number, Numeric};
 use crate::model::tensor::{Scalar, with_array, with_element};
-use crate::model::{Element, Elementwise, Size, Tensor};
+use crate::model::{Element, Elementwise, Fault, Size, Tensor};
 use ndarray::{ArcArray, ArrayD, ArrayViewD, Axis, IxDyn, Slice, Zip};
 
 pub type Shared<T> = ArcArray<T, IxDyn>;

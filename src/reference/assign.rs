@@ -3,10 +3,10 @@
 use super::datum::{self, Datum, element_of};
 use super::expression::{indexed_tensor, sizes};
 use super::subscript::{self, Subscript};
-use super::{Fault, Interpreter, Outcome, arrays};
+use super::{Interpreter, Outcome, arrays};
 use crate::diagnostics::Span;
 use crate::model::tensor::with_array;
-use crate::model::{Elementwise, Tensor, shape};
+use crate::model::{Elementwise, Fault, Tensor, shape};
 use crate::sema::tree::{Expr, ExprKind};
 use std::rc::Rc;
 

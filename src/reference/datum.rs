@@ -1,9 +1,9 @@
 //! Values as the interpreter holds them: cheap to clone, and copied only when stored into.
 
-use super::number::Number;
-use super::{Fault, arrays};
+use super::arrays;
+use crate::model::number::Number;
 use crate::model::tensor::with_array;
-use crate::model::{Element, Tensor, Type, Value};
+use crate::model::{Element, Fault, Tensor, Type, Value};
 use std::{ops::Range, rc::Rc, sync::Arc};
 
 #[derive(Clone, Debug, Default)]

@@ -1,11 +1,11 @@
 //! Evaluates expressions.
 
 use super::datum::{Datum, element_of};
-use super::number::{self, Number, Numeric};
 use super::reduce::{self, Accumulator};
 use super::subscript::{self, Subscript};
 use super::{Interpreter, Outcome, arrays};
-use crate::model::{Elementwise, Reduction, Size, Tensor, shape};
+use crate::model::number::{self, Number, Numeric};
+use crate::model::{Elementwise, Fault, Reduction, Size, Tensor, shape};
 use crate::sema::tree::{Expr, ExprKind, Position, VariableId};
 use std::rc::Rc;
 
@@ -166,7 +166,7 @@ impl Interpreter<'_> {
 
     /// Evaluates and checks the subscript that `expr` applies to an operand of shape `shape`.
     pub(super) fn subscript(&mut self, expr: &Expr, shape: &[usize]) -> Outcome<Subscript> {
-        let located = |fault: super::Fault| fault.at(expr.span);
+        let located = |fault: Fault| fault.at(expr.span);
         match expr.kind {
             ExprKind::NewAxis { axis, .. } => Ok(Subscript::NewAxis { axis }),
             ExprKind::Take { axis, ref index, .. } => {

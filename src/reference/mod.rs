@@ -5,18 +5,15 @@ mod assign;
 mod datum;
 mod expression;
 mod externs;
-pub mod number;
 pub mod print;
 mod reduce;
 mod statement;
 mod subscript;
 
 pub use arrays::cast;
-pub use number::evaluate_f64;
 
-use crate::diagnostics::{Diagnostic, Span};
 use crate::limits::StackMark;
-use crate::model::{Reduction, Stop, Value};
+use crate::model::{Stop, Value};
 use crate::runtime::foreign::Libraries;
 use crate::sema::tree::{Program, VariableId};
 use datum::Datum;
@@ -68,33 +65,5 @@ impl Interpreter<'_> {
     #[inline]
     fn variable(&mut self, variable: VariableId) -> &mut Datum {
         &mut self.stack[self.frame + variable.0]
-    }
-}
-
-/// A run-time error that has no place in the source yet.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-pub enum Fault {
-    #[error("index {index} is out of range for an axis of size {size}")]
-    Index { index: i64, size: usize },
-    #[error("slice bound {bound} is out of range for an axis of size {size}")]
-    SliceBound { bound: i64, size: usize },
-    #[error("lengths {0} and {1} differ")]
-    LengthsDiffer(usize, usize),
-    #[error("integer division by zero")]
-    DivisionByZero,
-    #[error("an integer cannot be raised to a negative power")]
-    NegativePower,
-    #[error("there are no elements to take the {} of", .0.name())]
-    NoElements(Reduction),
-    #[error("out of memory: cannot allocate {0} bytes")]
-    OutOfMemory(usize),
-    #[error("the recursion is too deep")]
-    RecursionTooDeep,
-}
-
-impl Fault {
-    #[cold]
-    fn at(self, span: Span) -> Box<Stop> {
-        Box::new(Stop::Error(Diagnostic::at(span, self.to_string())))
     }
 }

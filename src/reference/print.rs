@@ -1,6 +1,6 @@
 //! The text that `print` and `println` write for a tensor.
 
-use super::number::{Number, Numeric};
+use crate::model::number::{Number, Numeric};
 use crate::model::tensor::with_array;
 use crate::model::{Element, Tensor};
 use ndarray::ArrayViewD;

@@ -1,10 +1,9 @@
 //! Reductions, running sums and matrix products.
 
-use super::Fault;
 use super::arrays::{self, Shared, allocate, same_length, typed};
-use super::number::{Number, Numeric, binary};
+use crate::model::number::{Number, Numeric, binary};
 use crate::model::tensor::{with_array, with_element};
-use crate::model::{Element, Elementwise, Reduction, Size, Tensor};
+use crate::model::{Element, Elementwise, Fault, Reduction, Size, Tensor};
 use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewD, ArrayViewMut2, Axis, Dimension, Zip};
 

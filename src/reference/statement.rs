@@ -1,11 +1,11 @@
 //! Runs statements and calls.
 
 use super::datum::{Datum, element_of};
-use super::number::Number;
-use super::{Fault, Interpreter, Outcome, print};
+use super::{Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
-use crate::model::Stop;
+use crate::model::number::Number;
+use crate::model::{Fault, Stop};
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
 use std::{io, sync::Arc};
 

@@ -1,10 +1,9 @@
 //! Subscripts whose operands have been evaluated and checked: reading and storing through them.
 
-use super::Fault;
 use super::arrays::{self, typed};
-use super::number::{Number, Numeric, binary};
+use crate::model::number::{Number, Numeric, binary};
 use crate::model::tensor::{Scalar, with_array};
-use crate::model::{Elementwise, Tensor};
+use crate::model::{Elementwise, Fault, Tensor};
 use ndarray::{ArrayBase, Axis, Dimension, IxDyn, RawData, Slice};
 
 pub enum Subscript {

@@ -1,7 +1,6 @@
 //! An entry function's type, and its leaves: what is left once structs are taken field by field.
 
 use crate::model::{Element, TensorType, Type, shape};
-use crate::sema::tree::Program;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,17 +18,6 @@ pub enum LeafType {
 }
 
 impl Signature {
-    /// The type of a program's entry.
-    pub fn of(program: &Program) -> Self {
-        let entry = &program.functions[program.entry.0];
-        let parameters = entry.parameters.iter().map(|id| &entry.variables[id.0]);
-        Self {
-            name: entry.name.clone(),
-            parameters: parameters.map(|it| (it.name.clone().unwrap_or_default(), it.ty.clone())).collect(),
-            results: entry.results.clone(),
-        }
-    }
-
     /// Each with its path, such as `layer.weights`.
     pub fn parameter_leaves(&self) -> Vec<(String, LeafType)> {
         let mut leaves = Vec::new();

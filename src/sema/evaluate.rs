@@ -1,9 +1,9 @@
 //! Arithmetic on compile-time constants. Whole numbers are exact within 64 bits.
 
 use super::constant::{Array, Kind, Number};
+use crate::model::number::evaluate_f64;
 use crate::model::ops::Domain;
 use crate::model::{Element, Elementwise};
-use crate::reference::evaluate_f64;
 use ndarray::{ArrayViewD, Axis};
 
 /// The result of an operation on constants that broadcast to `shape`, or `None` if it has a type.

@@ -10,6 +10,7 @@ mod edge_cases;
 mod emit;
 mod examples;
 mod idioms;
+mod layers;
 mod limits;
 mod manual;
 mod minilm;

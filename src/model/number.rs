@@ -1,8 +1,7 @@
-//! Arithmetic on single elements. Every tensor operation of the interpreter comes down to these.
+//! What each operation means on single elements. The interpreter runs these, and sema folds with them.
 
-use super::Fault;
-use crate::model::tensor::{Scalar, with_array, with_element};
-use crate::model::{Element, Elementwise, Tensor};
+use super::tensor::{Scalar, with_array, with_element};
+use super::{Element, Elementwise, Fault, Tensor};
 
 /// One element, widened without loss. Its element type travels beside it.
 ///
@@ -123,7 +122,7 @@ pub fn binary(op: Elementwise, element: Element, a: Number, b: Number) -> Result
     })
 }
 
-/// An operation of one or two `f64` operands, with a bool as 0 or 1. Sema folds constants with it.
+/// An operation of one or two `f64` operands, with a bool as 0 or 1.
 pub fn evaluate_f64(op: Elementwise, operands: &[f64]) -> f64 {
     f64::narrow(match *operands {
         [operand] => unary(op, Element::F64, Float(operand)),
