@@ -35,6 +35,7 @@ mod runtime;
 mod schedule;
 mod sema;
 mod syntax;
+mod transform;
 
 pub use api::{Argument, Error, ErrorKind, Function, Location, Options, Output, Program, Specialization};
 pub use model::tensor::Scalar;

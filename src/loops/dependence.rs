@@ -1,67 +1,46 @@
-//! What statements read and write, and whether two accesses can touch one element.
+//! Whether two accesses can touch one element, and so whether the order of statements matters.
 
-use super::{Access, Argument, Block, Buffer, Callee, Expr, Index, Node, Plan, Set, Statement};
+use super::{Access, Accesses, Block, Expr, Index, Node, Plan, Set, Statement};
 
 /// Keeps the analysis of a loop from growing with the square of its length.
 const MOST_PAIRS: usize = 2000;
 
-/// A summary of a statement and all that is inside it.
-#[derive(Default)]
-pub struct Effects {
-    pub reads: Set<Buffer>,
-    pub writes: Set<Buffer>,
-    /// Those of the two sets above that are used as a whole, not by element.
-    pub whole: Set<Buffer>,
-    /// Whether it prints, exits or calls C.
-    pub is_visible: bool,
-    pub may_fail: bool,
-    pub may_not_end: bool,
+/// The least and the greatest distance of an access from some origin.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Reach {
+    pub low: i64,
+    pub high: i64,
 }
 
-impl Effects {
-    pub fn touches(&self, buffer: Buffer) -> bool {
-        self.reads.contains(&buffer) || self.writes.contains(&buffer)
+impl Reach {
+    /// The origin alone.
+    pub const NONE: Self = Self { low: 0, high: 0 };
+
+    /// How many elements it covers besides one.
+    pub fn spread(self) -> usize {
+        self.high.saturating_sub(self.low) as usize
     }
 
-    pub fn touched(&self) -> impl Iterator<Item = Buffer> {
-        self.reads.union(&self.writes).copied()
+    pub fn farthest(self) -> i64 {
+        self.low.saturating_abs().max(self.high.saturating_abs())
     }
 
-    /// Whether an earlier statement's error must still come before this one.
-    pub fn must_follow_errors(&self) -> bool {
-        self.is_visible || self.may_not_end
+    /// The reach of an access that is made from every point within this one.
+    pub fn plus(self, other: Self) -> Self {
+        Self { low: self.low.saturating_add(other.low), high: self.high.saturating_add(other.high) }
     }
 
-    /// Whether the order of the two matters.
-    pub fn conflicts_with(&self, other: &Self) -> bool {
-        let one_way = |a: &Self, b: &Self| {
-            a.writes.iter().any(|&buffer| b.touches(buffer))
-                || a.is_visible && b.is_visible
-                || a.must_follow_errors() && b.may_fail
-        };
-        one_way(self, other) || one_way(other, self)
-    }
-
-    fn read_whole(&mut self, argument: &Argument) {
-        if let Argument::Tensor(buffer) = *argument {
-            self.reads.insert(buffer);
-            self.whole.insert(buffer);
-        }
-    }
-
-    fn write_whole(&mut self, buffer: Buffer) {
-        self.writes.insert(buffer);
-        self.whole.insert(buffer);
+    /// The least reach that covers both.
+    pub fn hull(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 }
 
-#[derive(Default)]
-struct Accesses<'a> {
-    stores: Vec<&'a Access>,
-    loads: Vec<&'a Access>,
-    /// The indices and the buffers that belong to the block.
-    inner: Set<Index>,
-    private: Set<Buffer>,
+/// The least and the greatest value of a subscript.
+#[derive(Clone, Copy)]
+struct Span {
+    low: Expr,
+    high: Expr,
 }
 
 impl Accesses<'_> {
@@ -71,64 +50,6 @@ impl Accesses<'_> {
 }
 
 impl Plan {
-    pub fn effects(&self, statement: &Statement) -> Effects {
-        let mut effects = Effects::default();
-        statement.walk(&mut |inner| self.add_own_effects(inner, &mut effects));
-        effects
-    }
-
-    pub fn block_effects(&self, block: &Block) -> Effects {
-        let mut effects = Effects::default();
-        block.walk(&mut |inner| self.add_own_effects(inner, &mut effects));
-        effects
-    }
-
-    fn add_own_effects(&self, statement: &Statement, effects: &mut Effects) {
-        for expr in statement.exprs() {
-            effects.reads.extend(self.loads(expr).iter().map(|(_, access)| access.buffer));
-            effects.may_fail |= self.may_fail(expr);
-        }
-        match statement {
-            Statement::Kernel(kernel) => _ = effects.writes.insert(kernel.target.buffer),
-            Statement::Check(_) => effects.may_fail = true,
-            Statement::Call(call) => {
-                call.arguments.iter().for_each(|argument| effects.read_whole(argument));
-                call.results.iter().for_each(|&result| effects.write_whole(result));
-                (effects.may_fail, effects.may_not_end) = (true, true);
-                effects.is_visible |= !matches!(call.callee, Callee::Function { is_pure: true, .. });
-            }
-            Statement::Swap(a, b) => {
-                for buffer in [*a, *b] {
-                    effects.read_whole(&Argument::Tensor(buffer));
-                    effects.write_whole(buffer);
-                }
-            }
-            Statement::Print { value, .. } => {
-                effects.read_whole(value);
-                effects.is_visible = true;
-            }
-            Statement::Name { buffer, .. } => {
-                effects.read_whole(&Argument::Tensor(*buffer));
-                effects.write_whole(*buffer);
-            }
-            Statement::PrintString(..) | Statement::Exit(..) => effects.is_visible = true,
-            Statement::While { .. } => effects.may_not_end = true,
-            Statement::Let(..) | Statement::For(_) | Statement::If { .. } => {}
-        }
-    }
-
-    /// The indices that a statement's own expressions and the reductions in them bind.
-    pub fn bound_indices(&self, statement: &Statement) -> Vec<Index> {
-        let mut bound = statement.binders().to_vec();
-        self.walk(&statement.exprs(), |expr, node| {
-            if let Node::Reduce(reduce) = node {
-                bound.push(reduce.index);
-            }
-            if self.has_reduction(expr) { node.children() } else { vec![] }
-        });
-        bound
-    }
-
     /// Whether the length of some reduction in an expression depends on an index.
     pub fn sets_bounds(&self, root: Expr, index: Index) -> bool {
         self.nodes(root).into_iter().any(|expr| {
@@ -162,20 +83,20 @@ impl Plan {
         a.buffer != b.buffer
             || self
                 .spans(a, b, varying)
-                .any(|(a, b)| self.is_at_most(a.1, 1, b.0) || self.is_at_most(b.1, 1, a.0))
+                .any(|(a, b)| self.is_at_most(a.high, 1, b.low) || self.is_at_most(b.high, 1, a.low))
     }
 
     /// Whether the two may touch one element at different values of `index`.
     ///
     /// `inner` tells the indices that vary within one iteration.
     pub fn may_collide(&self, a: &Access, b: &Access, index: Index, inner: &dyn Fn(Index) -> bool) -> bool {
-        let keeps_to_its_own_part = |(a, b): ((Expr, Expr), (Expr, Expr))| {
-            let Some(step) = self.slope(a.0, index).filter(|&step| step != 0 && step != i64::MIN) else {
+        let keeps_to_its_own_part = |(a, b): (Span, Span)| {
+            let Some(step) = self.slope(a.low, index).filter(|&step| step != 0 && step != i64::MIN) else {
                 return false;
             };
-            [a.1, b.0, b.1].iter().all(|&end| self.slope(end, index) == Some(step))
-                && self.is_at_most(a.1, 1 - step.abs(), b.0)
-                && self.is_at_most(b.1, 1 - step.abs(), a.0)
+            [a.high, b.low, b.high].iter().all(|&end| self.slope(end, index) == Some(step))
+                && self.is_at_most(a.high, 1 - step.abs(), b.low)
+                && self.is_at_most(b.high, 1 - step.abs(), a.low)
         };
         !self.are_disjoint(a, b, &|other| other == index || inner(other))
             && !self.spans(a, b, &|other| other != index && inner(other)).any(keeps_to_its_own_part)
@@ -187,25 +108,16 @@ impl Plan {
         a: &Access,
         b: &Access,
         varying: &dyn Fn(Index) -> bool,
-    ) -> impl Iterator<Item = ((Expr, Expr), (Expr, Expr))> {
+    ) -> impl Iterator<Item = (Span, Span)> {
         let pairs = a.subscripts.iter().zip(&b.subscripts);
-        pairs.filter_map(move |(&a, &b)| self.span(a, varying).zip(self.span(b, varying)))
+        let span = move |subscript| self.span(subscript, varying).map(|(low, high)| Span { low, high });
+        pairs.filter_map(move |(&a, &b)| span(a).zip(span(b)))
     }
 
-    /// The accesses of a block to buffers that are declared outside it.
-    fn accesses<'a>(&'a self, block: &'a Block) -> Accesses<'a> {
-        let mut found = Accesses { private: block.locals.iter().copied().collect(), ..Accesses::default() };
-        block.walk(&mut |statement| {
-            found.private.extend(statement.blocks().into_iter().flat_map(|block| &block.locals));
-            found.inner.extend(self.bound_indices(statement));
-            found.stores.extend(statement.as_kernel().map(|kernel| &kernel.target));
-            found
-                .loads
-                .extend(statement.exprs().into_iter().flat_map(|expr| self.loads(expr)).map(|load| load.1));
-        });
-        found.stores.retain(|store| !found.private.contains(&store.buffer));
-        found.loads.retain(|load| !found.private.contains(&load.buffer));
-        found
+    /// How far a subscript lies from `origin` as the `varying` indices run, if that has constant bounds.
+    pub fn reach(&self, subscript: Expr, origin: Expr, varying: &dyn Fn(Index) -> bool) -> Option<Reach> {
+        let (low, high) = self.span(self.sub(subscript, origin), varying)?;
+        Some(Reach { low: self.as_int(low)?, high: self.as_int(high)? })
     }
 
     /// Whether all that a block does is load and store elements, which the next two then compare.
@@ -236,6 +148,12 @@ impl Plan {
             .any(|store| others.iter().any(|other| !self.are_disjoint(store, other, &varying)))
     }
 
+    /// Whether one statement may store an element that another uses at a different value of `index`.
+    pub fn may_cross(&self, writer: &Accesses, other: &Accesses, index: Index) -> bool {
+        let inner = |it| writer.inner.contains(&it) || other.inner.contains(&it);
+        writer.stores.iter().any(|store| other.all().any(|used| self.may_collide(store, used, index, &inner)))
+    }
+
     /// Why a loop's iterations must run in order, if they must.
     pub fn carried_dependence(&self, index: Index, body: &Block) -> Option<&'static str> {
         let (effects, mut accesses) = (self.block_effects(body), self.accesses(body));
@@ -246,16 +164,13 @@ impl Plan {
             return Some("a tensor that it changes is also used whole");
         }
         accesses.loads.retain(|load| effects.writes.contains(&load.buffer));
-        let Accesses { stores, loads, inner, .. } = &accesses;
-        if stores.iter().any(|store| store.subscripts.is_empty()) {
+        if accesses.stores.iter().any(|store| store.subscripts.is_empty()) {
             return Some("a variable is carried from one iteration to the next");
         }
         if accesses.are_too_many() {
             return Some("it has too many stores to analyse");
         }
-        let collides = |a, b| self.may_collide(a, b, index, &|other| inner.contains(&other));
-        let is_carried =
-            stores.iter().any(|store| stores.iter().chain(loads).any(|other| collides(store, other)));
+        let is_carried = self.may_cross(&accesses, &accesses, index);
         is_carried.then_some("an iteration may use an element that another one stores")
     }
 }

@@ -5,8 +5,11 @@
 //! fusion is substitution. Scheduling turns kernels into explicit loops in this same form.
 
 mod arithmetic;
+mod build;
 mod dependence;
+mod effects;
 mod expr;
+mod idioms;
 mod linear;
 mod measure;
 mod notes;
@@ -17,8 +20,11 @@ mod rewrite;
 mod statement;
 mod verify;
 
-pub use dependence::Effects;
+pub use build::{either, hold, only_if, padded, repeat};
+pub use dependence::Reach;
+pub use effects::{Accesses, Effects, Positions, Uses};
 pub use expr::{Access, Check, Expr, Node, Op, Reduce};
+pub use idioms::Orientation;
 pub use linear::Linear;
 pub use notes::Notes;
 pub use plan::{Buffer, BufferInfo, Index, IndexInfo, Plan, Site, Storage};

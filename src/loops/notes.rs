@@ -15,6 +15,10 @@ impl Notes {
         self.remarks.borrow_mut().push((site, remark.into()));
     }
 
+    pub fn add_to_each(&self, sites: &[Site], remark: &str) {
+        sites.iter().for_each(|&site| self.add(site, remark));
+    }
+
     pub fn allocate(&self, site: Site, bytes: usize) {
         self.add(site, format!("allocates a buffer of {bytes} bytes"));
     }

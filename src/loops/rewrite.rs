@@ -128,6 +128,21 @@ impl Plan {
         changed
     }
 
+    /// Replaces each reduction for which `change` gives a value, inner ones first.
+    pub fn change_reductions(
+        &self,
+        root: Expr,
+        mut change: impl FnMut(Expr, Reduce) -> Option<Expr>,
+    ) -> Expr {
+        if !self.has_reduction(root) {
+            return root;
+        }
+        self.transform(root, &mut Map::default(), &mut |expr| match *self.node(expr) {
+            Node::Reduce(reduce) => change(expr, reduce).unwrap_or(expr),
+            _ => expr,
+        })
+    }
+
     /// Applies `change` to each node of each expression in a statement, at any depth.
     pub fn transform_statement(&self, statement: &mut Statement, change: &mut impl FnMut(Expr) -> Expr) {
         let mut done = Map::default();

@@ -5,7 +5,7 @@
 //! t = a; a = b; b = t           =>      swap t, a; swap a, b; swap b, t
 //! ```
 
-use crate::loops::{Block, Buffer, Effects, Function, Map, Plan, Set, Statement, Storage};
+use crate::loops::{Block, Buffer, Effects, Function, Plan, Set, Statement, Storage, Uses};
 
 /// Smaller buffers are copied. The back end may keep them on the stack, where they cannot move.
 const LEAST_SWAPPED_BYTES: usize = 32 << 10;
@@ -28,47 +28,30 @@ pub fn coalesce_results(plan: &Plan, Function { body, results, .. }: &mut Functi
 }
 
 fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) -> bool) {
-    let mut touches = touches(plan, block);
-    let locals: Set<_> = block.locals.iter().copied().collect();
-    let mut removed = Set::default();
+    let (mut uses, mut removed) = (Uses::of(plan, block), Set::default());
     for position in 0..block.statements.len() {
         let Some((target, source)) = whole_copy(plan, &block.statements[position]) else { continue };
-        if target == source || !locals.contains(&source) || !is_allowed(target, source) {
+        if target == source || !uses.is_local(source) || !is_allowed(target, source) {
             continue;
         }
-        let life = &touches[&source];
+        let life: Vec<_> = uses.users(source).collect();
         let is_named = life.iter().any(|&at| matches!(block.statements[at], Statement::Name { .. }));
         // The first statement may read the target: a kernel loads before it stores.
         let is_start = |at: usize| {
             at == life[0] && block.statements[at].as_kernel().is_some_and(|it| it.target.buffer == source)
         };
-        let is_disturbed =
-            touches[&target].iter().any(|&at| (life[0]..position).contains(&at) && !is_start(at));
+        let is_disturbed = uses.users(target).any(|at| (life[0]..position).contains(&at) && !is_start(at));
         if is_named || is_disturbed || life.last() != Some(&position) {
             continue;
         }
-        let life = touches.remove(&source).unwrap_or_default();
         life.iter().for_each(|&at| plan.rename(&mut block.statements[at], source, target));
-        let merged = touches.entry(target).or_default();
-        merged.extend(life);
-        merged.retain(|&at| at != position);
-        merged.sort_unstable();
+        uses.rename(source, target);
+        uses.remove(position);
         removed.insert(position);
     }
     let mut positions = 0..;
     block.statements.retain(|_| positions.next().is_some_and(|position| !removed.contains(&position)));
-    block.locals.retain(|local| touches.contains_key(local));
-}
-
-/// The positions of the statements that use each buffer, in order.
-fn touches(plan: &Plan, block: &Block) -> Map<Buffer, Vec<usize>> {
-    let mut touches = Map::<_, Vec<_>>::default();
-    for (position, statement) in block.statements.iter().enumerate() {
-        plan.effects(statement)
-            .touched()
-            .for_each(|buffer| touches.entry(buffer).or_default().push(position));
-    }
-    touches
+    block.locals.retain(|&local| uses.users(local).next().is_some());
 }
 
 /// The target and the source.

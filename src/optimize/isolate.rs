@@ -1,13 +1,8 @@
-//! Takes out of a kernel the parts that are better computed on their own: costly work that one of
-//! its loops would repeat, and all but one of its contractions.
-//!
-//! ```text
-//!                                             t[i] = sum[k] x[i, k]
-//! y[i, j] = x[i, j] / sum[k] x[i, k]    =>    y[i, j] = x[i, j] / t[i]
-//! ```
+//! Chooses the parts of a kernel that are [extracted](crate::transform::extract) from it: costly work
+//! that one of its loops would repeat, and all but one of its contractions.
 
-use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Node, Plan};
-use crate::schedule::is_contraction;
+use crate::loops::{Block, Expr, Function, Index, Kernel, Node, Plan};
+use crate::transform::extract::{extract, may_store};
 
 /// Cheaper work is repeated rather than stored.
 const LEAST_ISOLATED_COST: f64 = 16.0;
@@ -19,7 +14,7 @@ pub fn isolate(plan: &Plan, function: &mut Function) {
 
 fn isolate_in(plan: &Plan, mut kernel: Kernel, block: &mut Block) {
     while let Some((part, around)) = find_part(plan, &kernel, kernel.value, &kernel.axes) {
-        let Some((producer, load)) = extract(plan, part, &around, block) else { break };
+        let Ok((producer, load)) = extract(plan, part, &around, block) else { break };
         kernel.value = plan.replace_one(kernel.value, part, load);
         isolate_in(plan, producer, block);
     }
@@ -41,8 +36,11 @@ fn find_part(plan: &Plan, kernel: &Kernel, root: Expr, around: &[Index]) -> Opti
         let is_safe = always_runs || plan.is_safe_anywhere(expr);
         let is_own_nest = matches!(node, Node::Reduce(_))
             && (has_rivals || !is_top && expr != root)
-            && is_contraction(plan, &moving, expr);
-        if is_safe && (plan.volume(&still) >= LEAST_REPETITIONS || is_own_nest) && fits(plan, &moving) {
+            && plan.is_contraction(&moving, expr);
+        if is_safe
+            && (plan.volume(&still) >= LEAST_REPETITIONS || is_own_nest)
+            && may_store(plan, &moving).is_ok()
+        {
             found = Some((expr, around.to_vec()));
             return vec![];
         }
@@ -55,38 +53,4 @@ fn find_part(plan: &Plan, kernel: &Kernel, root: Expr, around: &[Index]) -> Opti
         }
     });
     found
-}
-
-/// Whether these indices can be the axes of a temporary of moderate size.
-fn fits(plan: &Plan, indices: &[Index]) -> bool {
-    const MOST_ELEMENTS: f64 = (1u64 << 26) as f64;
-    let is_axis = |&index: &Index| {
-        let info = plan.index(index);
-        plan.as_int(info.start) == Some(0)
-            && info.capacity.is_some_and(|most| most as f64 <= MOST_ELEMENTS)
-            && !indices.iter().any(|&other| plan.depends_on(info.stop, other))
-    };
-    indices.iter().all(is_axis) && plan.volume(indices) <= MOST_ELEMENTS
-}
-
-/// A kernel that stores `part` in a new local of `block`, and the load that reads it back.
-///
-/// The temporary has an axis for each index in `around` that the part depends on, in that order.
-pub fn extract(plan: &Plan, part: Expr, around: &[Index], block: &mut Block) -> Option<(Kernel, Expr)> {
-    let moving: Vec<_> = around.iter().copied().filter(|&index| plan.depends_on(part, index)).collect();
-    let outlives =
-        |&index: &Index| around.iter().all(|&other| !plan.depends_on(plan.index(index).stop, other));
-    if !fits(plan, &moving) || !moving.iter().all(outlives) {
-        return None;
-    }
-    let shape = moving.iter().map(|&index| plan.trips(index)).collect();
-    let buffer = block.declare(plan.temporary(plan.element(part), shape));
-    let axes: Vec<_> = moving.iter().map(|&index| plan.add_index(plan.index(index))).collect();
-    let producer = Kernel {
-        target: Access { buffer, subscripts: plan.points(&axes) },
-        value: plan.substitute(part, moving.iter().copied().zip(plan.points(&axes))),
-        axes,
-        sites: vec![plan.site.get()],
-    };
-    Some((producer.without_unit_axes(plan), plan.load(Access { buffer, subscripts: plan.points(&moving) })))
 }

@@ -16,12 +16,11 @@ mod windows;
 pub use blocks::block_loops;
 pub use coalesce::{coalesce_copies, coalesce_results};
 pub use interchange::interchange;
-pub use isolate::{extract, isolate};
+pub use isolate::isolate;
 pub use narrow::narrow_integers;
 pub use overlap::resolve_overlaps;
-pub use raise::split_update;
 pub use simplify::{forward_copies, fuse, merge_stores, raise, recompute};
-pub use unroll::{unroll_reductions, unrolled};
+pub use unroll::unroll_reductions;
 pub use windows::separate_windows;
 
 /// No kernel grows past this many nodes, which keeps compile time linear in the program.

@@ -7,7 +7,7 @@
 //! A temporary's range is found too, and it is stored in the narrower type.
 
 use crate::loops::{
-    Access, Block, Buffer, BufferInfo, Expr, Function, Map, Node, Op, Plan, Reduce, Set, Statement,
+    Access, Block, Buffer, BufferInfo, Expr, Function, Map, Node, Op, Plan, Reduce, Statement, Uses,
 };
 use crate::model::Element;
 use crate::model::Elementwise::*;
@@ -17,23 +17,15 @@ pub fn narrow_integers(plan: &Plan, function: &mut Function) {
 }
 
 fn narrow_in(plan: &Plan, block: &mut Block) {
-    let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
-    // A local that is stored once holds only what that kernel computes.
-    let mut stores: Map<Buffer, usize> = block.locals.iter().map(|&local| (local, 0)).collect();
-    for buffer in effects.iter().flat_map(|effects| effects.writes.iter().chain(&effects.whole)) {
-        stores.entry(*buffer).and_modify(|count| *count += 1);
-    }
-    // An empty buffer may be read before its store, as the loop that filled it is gone.
-    let (mut renamed, mut read_so_far) = (Map::<Buffer, Buffer>::default(), Set::<Buffer>::default());
-    for (statement, effects) in block.statements.iter_mut().zip(&effects) {
-        if effects.reads.iter().any(|buffer| renamed.contains_key(buffer)) {
+    let (uses, mut renamed) = (Uses::of(plan, block), Map::<Buffer, Buffer>::default());
+    for (position, statement) in block.statements.iter_mut().enumerate() {
+        if uses.at(position).reads.iter().any(|buffer| renamed.contains_key(buffer)) {
             plan.transform_statement(statement, &mut |expr| {
                 let read = plan.as_load(expr).and_then(|old| Some((old, *renamed.get(&old.buffer)?)));
                 let load = read.map(|(old, buffer)| plan.load(Access { buffer, ..old.clone() }));
                 load.map_or(expr, |load| plan.cast(load, plan.element(expr)))
             });
         }
-        read_so_far.extend(&effects.reads);
         let Statement::Kernel(kernel) = statement else { continue };
         if kernel.axes.is_empty() {
             continue;
@@ -41,8 +33,8 @@ fn narrow_in(plan: &Plan, block: &mut Block) {
         kernel.value =
             plan.transform(kernel.value, &mut Map::default(), &mut |it| narrowed(plan, it).unwrap_or(it));
         let (old, values) = (kernel.target.buffer, kernel.value);
-        if stores.get(&old) == Some(&1)
-            && !read_so_far.contains(&old)
+        if uses.is_defined_at(old, position)
+            && !uses.is_used_whole(old)
             && kernel.fills_target(plan)
             && let Some(element) = least_type(plan, &[values])
         {

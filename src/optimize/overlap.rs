@@ -11,12 +11,18 @@
 //! ```
 
 use super::coalesce::{can_swap, swap_copies};
-use super::extract;
 use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Plan, Set, Statement};
+use crate::transform::extract::extract;
 use std::ops::Range;
 
-/// The second buffer of each that a loop only ever stores one region of, once it is needed.
-type Spares = Map<Buffer, (Vec<Range<usize>>, Option<Buffer>)>;
+/// A buffer that a loop only ever stores one region of.
+struct Steady {
+    region: Vec<Range<usize>>,
+    /// The second buffer, once it is needed.
+    spare: Option<Buffer>,
+}
+
+type Spares = Map<Buffer, Steady>;
 
 pub fn resolve_overlaps(plan: &Plan, Function { body, results, .. }: &mut Function) {
     resolve_in(plan, body, results, None);
@@ -38,7 +44,7 @@ fn resolve_in(plan: &Plan, block: &mut Block, results: &[Buffer], mut spares: Op
                     .blocks_mut()
                     .into_iter()
                     .for_each(|it| resolve_in(plan, it, results, Some(&mut own)));
-                for (whole, (region, spare)) in own {
+                for (whole, Steady { region, spare }) in own {
                     spare
                         .into_iter()
                         .for_each(|it| copy_around(plan, &region, whole, block.declare(it), block));
@@ -63,8 +69,11 @@ fn steady_regions(plan: &Plan, whole: &Statement) -> Spares {
         Statement::Kernel(kernel) => {
             let (buffer, region) =
                 (kernel.target.buffer, large_box(plan, kernel).filter(|_| !kernel.fills_target(plan)));
-            if region.is_none_or(|region| regions.entry(buffer).or_insert((region.clone(), None)).0 != region)
-            {
+            let differs = |region: Vec<_>| {
+                regions.entry(buffer).or_insert(Steady { region: region.clone(), spare: None }).region
+                    != region
+            };
+            if region.is_none_or(differs) {
                 unsteady.insert(buffer);
             }
         }
@@ -79,7 +88,7 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
     if kernel.value == plan.load(kernel.target.clone()) {
         return;
     }
-    let bound = plan.bound_indices(&kernel.clone().into());
+    let bound = plan.kernel_indices(&kernel);
     let hazards: Vec<_> = plan
         .loads(kernel.value)
         .into_iter()
@@ -97,7 +106,7 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
     let whole = kernel.target.buffer;
     if let Some((spares, region)) = spares.zip(large_box(plan, &kernel)) {
         let like_whole = || plan.temporary(plan.buffer(whole).element, plan.buffer(whole).shape.clone());
-        let steady = spares.get_mut(&whole).map(|entry| *entry.1.get_or_insert_with(like_whole));
+        let steady = spares.get_mut(&whole).map(|entry| *entry.spare.get_or_insert_with(like_whole));
         let spare = steady.unwrap_or_else(|| block.declare(like_whole()));
         kernel.target.buffer = spare;
         block.push(kernel);
@@ -134,7 +143,7 @@ fn save_small_parts(
     for &hazard in hazards {
         let is_safe = plan.as_load(hazard).is_some_and(|access| plan.is_in_bounds(access))
             || plan.is_unconditional(kernel.value, hazard) && !plan.may_fail(hazard);
-        let (producer, load) = extract(plan, hazard, bound, &mut saves).filter(|_| is_safe)?;
+        let (producer, load) = extract(plan, hazard, bound, &mut saves).ok().filter(|_| is_safe)?;
         saved += plan.volume(&producer.axes);
         saves.push(producer);
         value = plan.replace_one(value, hazard, load);

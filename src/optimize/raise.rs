@@ -6,12 +6,14 @@
 //! ```
 
 use super::MOST_NODES;
-use crate::loops::{Access, Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Op, Order, Plan};
-use crate::loops::{Reduce, Statement};
-use crate::model::Elementwise::{self, *};
+use crate::loops::{Block, Expr, Index, IndexInfo, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::transform::distribute::{distribute, expand_scalars};
+use std::ops::RangeInclusive;
 
 const LEAST_LENGTH: i64 = -(1 << 24);
-const MOST_KEPT_ITERATIONS: usize = 1 << 16;
+const DISTRIBUTED_STATEMENTS: RangeInclusive<usize> = 2..=8;
+/// No variable gets an element for each iteration of a longer loop.
+const MOST_EXPANDED_ITERATIONS: usize = 1 << 16;
 
 pub fn raise_block(plan: &Plan, block: &mut Block) {
     for statement in std::mem::take(&mut block.statements) {
@@ -28,76 +30,35 @@ pub fn raise_block(plan: &Plan, block: &mut Block) {
         };
         match (kernel, statement) {
             (Some(kernel), _) => block.push(kernel),
-            (None, Statement::For(inner)) => distribute(plan, inner, block),
+            (None, Statement::For(inner)) => {
+                block.append(raise_apart(plan, &inner).unwrap_or_else(|| inner.into()))
+            }
             (None, statement) => block.push(statement),
         }
     }
 }
 
 /// Gives each kernel in a loop a loop of its own, if that is right and each can then be raised.
-fn distribute(plan: &Plan, whole: Loop, block: &mut Block) {
-    match distributed(plan, &whole) {
-        Some(apart) => block.append(apart),
-        None => block.push(whole),
-    }
-}
-
-fn distributed(plan: &Plan, whole: &Loop) -> Option<Block> {
-    let statements = Some(&whole.body.statements).filter(|all| (2..=8).contains(&all.len()))?;
+fn raise_apart(plan: &Plan, whole: &Loop) -> Option<Block> {
+    let statements =
+        Some(&whole.body.statements).filter(|all| DISTRIBUTED_STATEMENTS.contains(&all.len()))?;
     let kernels: Vec<_> = statements.iter().map(Statement::as_kernel).collect::<Option<_>>()?;
     // One more pass over a few scalars costs nothing beside a kernel over a row.
     let is_row = |kernel: &&&Kernel| !kernel.axes.is_empty() || plan.has_reduction(kernel.value);
     let has_one_row =
         matches!(kernels.iter().filter(is_row).collect::<Vec<_>>()[..], [row] if !row.axes.is_empty());
-    let (mut apart, mut whole) = (Block::default(), whole.clone());
-    if has_one_row && !plan.block_effects(&whole.body).may_fail {
-        keep_variables_by_iteration(plan, &mut whole, &mut apart)?;
-    }
-    let alone =
-        |statement: &Statement| raise_loop(plan, &Loop { body: Block::of(vec![statement.clone()]), ..whole });
-    let raised: Vec<_> = whole.body.statements.iter().map(alone).collect::<Option<_>>()?;
+    let may_expand = has_one_row
+        && plan.trips(whole.index) <= MOST_EXPANDED_ITERATIONS
+        && !plan.block_effects(&whole.body).may_fail;
+    let mut apart = Block::default();
+    let whole = if may_expand { &expand_scalars(plan, whole, &mut apart).ok()? } else { whole };
+    let loops = distribute(plan, whole).ok()?;
+    let raised: Vec<_> = loops.iter().map(|alone| raise_loop(plan, alone)).collect::<Option<_>>()?;
     let is_heavy = |kernel: &Kernel| plan.has_reduction(kernel.value) && !kernel.target.subscripts.is_empty();
-    if !whole.body.locals.is_empty()
-        || !(has_one_row || raised.iter().any(is_heavy))
-        || !can_run_apart(plan, &whole)
-    {
-        return None;
-    }
+    (has_one_row || raised.iter().any(is_heavy)).then_some(())?;
     apart.statements.extend(raised.into_iter().map(Statement::from));
     super::simplify::merge_unless_skipped(plan, &mut apart);
     Some(apart)
-}
-
-/// Replaces each scalar variable of a loop's body by a local of `outside`, with an element for each iteration.
-fn keep_variables_by_iteration(plan: &Plan, whole: &mut Loop, outside: &mut Block) -> Option<()> {
-    let step = plan.sub(plan.at(whole.index), plan.index(whole.index).start);
-    for local in std::mem::take(&mut whole.body.locals) {
-        let info = Some(plan.buffer(local)).filter(|info| info.is_register())?;
-        let size = plan.capacity(whole.index).filter(|&size| size <= MOST_KEPT_ITERATIONS)?;
-        let kept = Access {
-            buffer: outside.declare(plan.temporary(info.element, vec![size])),
-            subscripts: vec![step],
-        };
-        for statement in &mut whole.body.statements {
-            plan.redirect(statement, &|access| (access.buffer == local).then(|| kept.clone()));
-        }
-    }
-    Some(())
-}
-
-/// Whether no two statements of a body meet at an element in different iterations.
-fn can_run_apart(plan: &Plan, whole: &Loop) -> bool {
-    let statements = &whole.body.statements;
-    let inner: Vec<_> = statements.iter().flat_map(|statement| plan.bound_indices(statement)).collect();
-    let kernels: Vec<_> = statements.iter().filter_map(Statement::as_kernel).collect();
-    kernels.iter().enumerate().all(|(position, writer)| {
-        kernels.iter().enumerate().filter(|other| other.0 != position).all(|(_, other)| {
-            let mut accesses = plan.loads(other.value).into_iter().map(|load| load.1).chain([&other.target]);
-            !accesses.any(|access| {
-                plan.may_collide(&writer.target, access, whole.index, &|it| inner.contains(&it))
-            })
-        })
-    })
 }
 
 /// The body as one kernel, with the checks and `Let`s before it moved into its value.
@@ -130,7 +91,7 @@ fn only_kernel(plan: &Plan, body: &Block) -> Option<Kernel> {
 
 /// Whether an index is in a kernel's target or bounds, where no load may go.
 fn is_structural(plan: &Plan, kernel: &Kernel, index: Index) -> bool {
-    let bounds = plan.bound_indices(&kernel.clone().into()).into_iter().map(|bound| plan.index(bound));
+    let bounds = plan.kernel_indices(kernel).into_iter().map(|bound| plan.index(bound));
     let bounds = bounds.flat_map(|info| [info.start, info.stop]);
     bounds.chain(kernel.target.subscripts.iter().copied()).any(|expr| plan.depends_on(expr, index))
 }
@@ -175,7 +136,7 @@ fn from_zero(plan: &Plan, index: Index) -> Option<(Index, Expr)> {
 }
 
 fn as_axis(plan: &Plan, index: Index, kernel: &Kernel) -> Option<Kernel> {
-    if plan.carried_dependence(index, &Block::of(vec![kernel.clone().into()])).is_some() {
+    if plan.carried_dependence(index, &kernel.clone().into()).is_some() {
         return None;
     }
     let (axis, value) = from_zero(plan, index)?;
@@ -186,8 +147,8 @@ fn as_axis(plan: &Plan, index: Index, kernel: &Kernel) -> Option<Kernel> {
 
 fn as_reduction(plan: &Plan, index: Index, mut kernel: Kernel, may_regroup: bool) -> Option<Kernel> {
     let total = plan.load(kernel.target.clone());
-    let (op, term) = split_update(plan, kernel.value, total, may_regroup)?;
-    let bound = plan.bound_indices(&kernel.clone().into());
+    let (op, term) = plan.as_update(kernel.value, total, may_regroup)?;
+    let bound = plan.kernel_indices(&kernel);
     let varying = |other| other == index || bound.contains(&other);
     if !plan.loads(term).iter().all(|load| plan.are_disjoint(load.1, &kernel.target, &varying)) {
         return None;
@@ -201,40 +162,4 @@ fn as_reduction(plan: &Plan, index: Index, mut kernel: Kernel, may_regroup: bool
     let body = plan.substitute(term, [(index, value)]);
     kernel.value = plan.reduce(Reduce { op, index: inner, init: total, body, regroups });
     Some(kernel)
-}
-
-/// Reads a value as `op(total, term)`.
-pub fn split_update(plan: &Plan, value: Expr, total: Expr, may_regroup: bool) -> Option<(Elementwise, Expr)> {
-    let is_float = plan.element(value).is_float();
-    match plan.node(value) {
-        Node::Guard(check, inner) => {
-            let (op, term) = split_update(plan, *inner, total, may_regroup)?;
-            Some((op, plan.guard(check.clone(), term)))
-        }
-        Node::Linear(linear) if linear.coefficient(total) == 1 => Some((Add, plan.advance(value, total, -1))),
-        // A loop inside this one has already become a reduction.
-        Node::Reduce(inner) if inner.init == total && inner.regroups => {
-            let init = plan.identity(inner.op, plan.element(value));
-            (may_regroup || !is_float).then(|| (inner.op, plan.reduce(Reduce { init, ..*inner })))
-        }
-        Node::Apply(Op::Map(op), operands) => match (*op, &operands[..]) {
-            (Add | Mul | Minimum | Maximum | And | Or | Xor, &[a, b]) if a == total => Some((*op, b)),
-            (Add | Mul | And | Or | Xor, &[a, b]) if b == total => Some((*op, a)),
-            (Sub, &[a, b]) if a == total => Some((Add, negated(plan, b))),
-            (Where, &[condition, yes, no]) if no == total && !is_float => {
-                let (op, term) = split_update(plan, yes, total, may_regroup)?;
-                Some((op, plan.select(condition, term, plan.identity(op, plan.element(term)))))
-            }
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// `-term`, exactly. The sign of a product goes on one factor, where it can leave the inner loop.
-fn negated(plan: &Plan, term: Expr) -> Expr {
-    match plan.operands_of(term, Mul) {
-        Some(&[a, b]) => plan.mul(plan.unary(Neg, a), b),
-        _ => plan.unary(Neg, term),
-    }
 }

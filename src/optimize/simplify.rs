@@ -61,7 +61,7 @@ pub(super) fn merge_unless_skipped(plan: &Plan, block: &mut Block) -> bool {
     !plan.skips("merge-stores") && merge_block(plan, block)
 }
 
-fn note_fusions(plan: &Plan, body: &Block) {
+pub(super) fn note_fusions(plan: &Plan, body: &Block) {
     body.walk(&mut |statement| {
         if let Statement::Kernel(kernel) = statement
             && (!kernel.axes.is_empty() || plan.has_reduction(kernel.value))

@@ -1,13 +1,12 @@
-//! Writes out reductions of a few terms, which then fuse and vectorise as elementwise work.
-//!
-//! ```text
-//! sum[k in 0:3] d[i, k]      =>      0 + d[i, 0] + d[i, 1] + d[i, 2]
-//! ```
+//! [Unrolls](crate::transform::unroll) reductions of a few terms, which then fuse and vectorise as
+//! elementwise work.
 
-use super::MOST_NODES;
 use crate::loops::{Expr, Function, Node, Plan, Set, Statement};
+use crate::transform::unroll;
 
-const MOST_TERMS: usize = 8;
+/// A nest of reductions that is this deep, and has more terms than this in all, is left whole.
+const LEAST_KEPT_DEPTH: usize = 3;
+const MOST_NEST_TERMS: f64 = 16.0;
 
 pub fn unroll_reductions(plan: &Plan, function: &mut Function) {
     function.body.change_blocks(&mut |block| {
@@ -16,9 +15,9 @@ pub fn unroll_reductions(plan: &Plan, function: &mut Function) {
                 && plan.has_reduction(kernel.value)
             {
                 let kept = inner_parts_of_long_reductions(plan, kernel.value);
-                let mut change =
-                    |expr| if kept.contains(&expr) { expr } else { unrolled(plan, expr).unwrap_or(expr) };
-                kernel.value = plan.transform(kernel.value, &mut Default::default(), &mut change);
+                kernel.value = plan.change_reductions(kernel.value, |expr, reduce| {
+                    (!kept.contains(&expr)).then(|| unroll::terms(plan, reduce).ok())?
+                });
             }
         }
     });
@@ -33,22 +32,9 @@ fn inner_parts_of_long_reductions(plan: &Plan, value: Expr) -> Set<Expr> {
             parts.push(inner);
             (terms, inner) = (terms * plan.trips(reduce.index) as f64, reduce.body);
         }
-        let is_long = parts.len() > 2 && terms > 2.0 * MOST_TERMS as f64;
-        if is_long {
+        if parts.len() >= LEAST_KEPT_DEPTH && terms > MOST_NEST_TERMS {
             kept.extend(parts);
         }
     }
     kept
-}
-
-pub fn unrolled(plan: &Plan, expr: Expr) -> Option<Expr> {
-    let Node::Reduce(reduce) = plan.node(expr) else { return None };
-    let terms = plan.known_extent(reduce.index).filter(|&terms| terms <= MOST_TERMS)?;
-    if plan.has_reduction(reduce.body) && terms > 1 || terms * plan.nodes(reduce.body).len() > MOST_NODES / 2
-    {
-        return None;
-    }
-    let start = plan.index(reduce.index).start;
-    let term = |step| plan.substitute(reduce.body, [(reduce.index, plan.offset(start, step as i64))]);
-    Some((0..terms).fold(reduce.init, |total, step| plan.accumulate(reduce, total, term(step))))
 }

@@ -5,12 +5,26 @@
 //! r[y, x] = max[i, j] p[y + i, x + j]      =>     r[y, x] = max[j] t[y, x + j]
 //! ```
 
-use super::extract;
 use crate::loops::{Block, Expr, Function, Index, Kernel, Node, Plan, Reduce};
 use crate::model::Elementwise::{Maximum, Minimum};
+use crate::transform::extract::extract;
 
 /// The two passes must cost no more than this share of the one.
 const MOST_COST: f64 = 0.8;
+/// A maximum or minimum of floats must also pass NaNs on.
+const FLOAT_EXTREME_COST: f64 = 3.0;
+/// Storing a result of the first pass, and loading it again.
+const STAGING_COST: f64 = 2.0;
+
+struct Window {
+    /// How many terms the first pass reduces, and how many the second.
+    height: f64,
+    width: f64,
+    /// How far it slides from one result to the next.
+    step: f64,
+    /// Whether vectors must then skip elements.
+    is_strided: bool,
+}
 
 pub fn separate_windows(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |kernel, block| separate_in(plan, kernel, block));
@@ -54,16 +68,15 @@ fn separate(plan: &Plan, kernel: &Kernel, expr: Expr, axis: Index, block: &mut B
         !plan.depends_on(*part, position) || plan.has_loads(*part) || plan.slope(*part, position).is_some()
     };
     let others: Vec<_> = window.iter().copied().filter(|&index| index != offset).collect();
-    let is_strided = step > 1 && plan.stride(access, offset) == Some(1);
+    let shape = Window {
+        height: plan.volume(&others),
+        width: plan.trips(offset) as f64,
+        step: step as f64,
+        is_strided: step > 1 && plan.stride(access, offset) == Some(1),
+    };
     if plan.substitute(column, [(position, slid)]) != term
         || !plan.nodes(column).iter().all(is_linear)
-        || !pays(
-            plan,
-            reduce,
-            term,
-            [plan.volume(&others), plan.trips(offset) as f64, step as f64],
-            is_strided,
-        )
+        || !pays(plan, reduce, term, shape)
     {
         return None;
     }
@@ -76,16 +89,19 @@ fn separate(plan: &Plan, kernel: &Kernel, expr: Expr, axis: Index, block: &mut B
         .fold(column, |body, &index| plan.reduce(Reduce { index, init: identity, body, ..reduce }));
     let first_pass = plan.reduce(Reduce { index: others[0], init, body: inner, ..reduce });
     let axes: Vec<_> = kernel.axes.iter().map(|&own| if own == axis { position } else { own }).collect();
-    let (producer, load) = extract(plan, first_pass, &axes, block)?;
+    let (producer, load) = extract(plan, first_pass, &axes, block).ok()?;
     separate_in(plan, Kernel { sites: kernel.sites.clone(), ..producer }, block);
     Some(plan.reduce(Reduce { index: offset, body: plan.substitute(load, [(position, slid)]), ..reduce }))
 }
 
-fn pays(plan: &Plan, reduce: Reduce, term: Expr, [height, width, step]: [f64; 3], is_strided: bool) -> bool {
-    let combining =
-        if matches!(reduce.op, Maximum | Minimum) && plan.element(term).is_float() { 3.0 } else { 1.0 };
+fn pays(plan: &Plan, reduce: Reduce, term: Expr, Window { height, width, step, is_strided }: Window) -> bool {
+    let combining = if matches!(reduce.op, Maximum | Minimum) && plan.element(term).is_float() {
+        FLOAT_EXTREME_COST
+    } else {
+        1.0
+    };
     let (each, shuffling) = (plan.cost(term), if is_strided { step } else { 0.0 });
     let reducing = |count: f64, each: f64| count * each + (count - 1.0) * combining;
-    let apart = step * (reducing(height, each) + 2.0) + reducing(width, 1.0 + shuffling);
+    let apart = step * (reducing(height, each) + STAGING_COST) + reducing(width, 1.0 + shuffling);
     apart <= MOST_COST * reducing(height * width, each + shuffling)
 }

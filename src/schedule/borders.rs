@@ -5,45 +5,49 @@
 //! r[i] = a[minimum(i + 1, n - 1)]      =>     r[i] = a[minimum(i + 1, n - 1)], for the two ends
 //! ```
 
-use super::nest::scalar_nest;
-use super::replace_axis;
-use crate::loops::{Expr, Function, Index, Kernel, Node, Order, Plan};
+use crate::loops::{Expr, Function, Index, Kernel, Node, Plan};
 use crate::model::Elementwise::Lt;
+use crate::transform::reorder::{into_loops, with_innermost};
+use crate::transform::split::Part;
 
 const MARGINS: [usize; 5] = [1, 2, 3, 4, 8];
 const LEAST_LENGTH: usize = 48;
 
 pub fn peel_borders(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |kernel, block| {
-        let Some([middle, ends]) = split_row(plan, &kernel) else { return block.push(kernel) };
-        let mut row = scalar_nest(ends);
-        row.push(middle);
-        block.append(row.in_loops(&kernel.axes[..kernel.axes.len() - 1], Order::Independent, kernel.site()));
+        let Some((axis, margin)) = best_margin(plan, &kernel) else { return block.push(kernel) };
+        let remark = format!("the {margin} at each end of a row are computed apart from the rest");
+        plan.notes.add(kernel.site(), remark);
+        block.append(with_innermost(&kernel, &[axis], |row| {
+            let mut both = into_loops(&ends(plan, axis, margin).of_kernel(plan, &row, axis));
+            both.push(middle(plan, axis, margin).of_kernel(plan, &row, axis));
+            both
+        }));
     });
 }
 
-/// A kernel's innermost axis as two kernels of one axis: the middle, and both ends.
-fn split_row(plan: &Plan, kernel: &Kernel) -> Option<[Kernel; 2]> {
-    let &axis = kernel.axes.last()?;
-    let length = plan.known_extent(axis).filter(|&length| length >= LEAST_LENGTH)?;
-    let whole = position_work(plan, kernel.value, axis);
-    if whole == 0 {
-        return None;
-    }
-    let row = Kernel { axes: vec![axis], ..kernel.clone() };
-    let middle = |margin: usize| {
-        let own = plan.axis(length - 2 * margin);
-        let middle = replace_axis(plan, &row, axis, (own, plan.offset(plan.at(own), margin as i64)));
-        (position_work(plan, middle.value, own), margin, middle)
+/// A kernel's innermost axis, and the narrowest margin that leaves the least work in its middle.
+fn best_margin(plan: &Plan, kernel: &Kernel) -> Option<(Index, usize)> {
+    let axis = kernel.axes.last().copied().filter(|&axis| plan.known_extent(axis) >= Some(LEAST_LENGTH))?;
+    let whole = Some(position_work(plan, kernel.value, axis)).filter(|&work| work > 0)?;
+    let with_work = |margin| {
+        let Part { index, value } = middle(plan, axis, margin);
+        (position_work(plan, plan.substitute(kernel.value, [(axis, value)]), index), margin)
     };
-    let (_, margin, middle) =
-        MARGINS.into_iter().map(middle).min_by_key(|it| it.0).filter(|it| it.0 < whole)?;
-    let own = plan.axis(2 * margin);
-    let is_start = plan.binary(Lt, plan.at(own), plan.size(margin));
-    let end = plan.select(is_start, plan.at(own), plan.offset(plan.at(own), (length - 2 * margin) as i64));
-    plan.notes
-        .add(kernel.site(), format!("the {margin} at each end of a row are computed apart from the rest"));
-    Some([middle, replace_axis(plan, &row, axis, (own, end))])
+    let (work, margin) = MARGINS.into_iter().map(with_work).min()?;
+    (work < whole).then_some((axis, margin))
+}
+
+fn middle(plan: &Plan, axis: Index, margin: usize) -> Part {
+    Part::new(plan, plan.size(margin), plan.size(plan.trips(axis) - 2 * margin))
+}
+
+/// Both ends share one loop.
+fn ends(plan: &Plan, axis: Index, margin: usize) -> Part {
+    let index = plan.axis(2 * margin);
+    let (at, skipped) = (plan.at(index), plan.trips(axis) - 2 * margin);
+    let is_start = plan.binary(Lt, at, plan.size(margin));
+    Part { index, value: plan.select(is_start, at, plan.offset(at, skipped as i64)) }
 }
 
 /// How many operations on the position alone are more than sums.

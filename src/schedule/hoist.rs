@@ -1,6 +1,7 @@
 //! Moves out of a loop the kernels and the allocations that every iteration would repeat.
 
-use crate::loops::{Block, Buffer, Effects, Function, Loop, Order, Plan, Set, Statement};
+use crate::loops::{Block, Buffer, Function, Loop, Order, Plan, Set, Statement};
+use crate::transform::hoist::{Invariant, Variation};
 use std::ops::RangeInclusive;
 
 /// Smaller buffers live on the stack. A larger one is not allocated for a loop that may never run.
@@ -15,51 +16,25 @@ pub fn hoist_kernels(plan: &Plan, function: &mut Function) {
 fn hoist_kernels_into(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
         if let Statement::For(inner) = &mut statement {
-            while let Some(buffer) = invariant_local(plan, inner) {
-                let writes =
-                    |it: &mut Statement| it.as_kernel().is_some_and(|kernel| kernel.target.buffer == buffer);
-                block.statements.extend(inner.body.statements.extract_if(.., writes));
-                inner.body.locals.retain(|&local| local != buffer);
-                block.declare(buffer);
+            while let Some(local) = invariant_tensor(plan, inner) {
+                local.hoist(inner, block);
             }
         }
         block.push(statement);
     }
 }
 
-/// A local tensor that gets the same contents in every iteration before anything reads it.
-fn invariant_local(plan: &Plan, whole: &Loop) -> Option<Buffer> {
+fn invariant_tensor(plan: &Plan, whole: &Loop) -> Option<Invariant> {
     if whole.body.statements.len() > MOST_STATEMENTS {
         return None;
     }
     let mut tensors =
         whole.body.locals.iter().copied().filter(|&local| !plan.buffer(local).is_register()).peekable();
     tensors.peek()?;
-    let statements = &whole.body.statements;
-    let effects: Vec<Effects> = statements.iter().map(|statement| plan.effects(statement)).collect();
-    let written: Set<_> = effects.iter().flat_map(|effects| &effects.writes).collect();
-    let lets = statements.iter().filter(|it| matches!(it, Statement::Let(..))).flat_map(Statement::binders);
-    let varying: Vec<_> = lets.copied().chain([whole.index]).collect();
-    let is_protected = plan.known_extent(whole.index).is_none_or(|trips| trips == 0)
-        || statements.iter().any(|it| matches!(it, Statement::Check(_)));
-    // An empty local may have lost its stores, and still exists only in the loop.
-    let is_inside = |buffer: &Buffer| written.contains(buffer) || whole.body.locals.contains(buffer);
-    let is_invariant = |position: usize| {
-        let statement = &statements[position];
-        statement.as_kernel().is_some_and(|kernel| {
-            !effects[position].may_fail
-                && !effects[position].reads.iter().any(is_inside)
-                && !varying.iter().any(|&index| plan.mentions(statement, index))
-                && (!is_protected || plan.is_in_bounds(&kernel.target) && plan.is_safe_anywhere(kernel.value))
-        })
-    };
-    tensors.find(|local| {
-        let first_read = effects.iter().position(|effects| effects.reads.contains(local));
-        let mut writers = (0..effects.len()).filter(|&position| effects[position].writes.contains(local));
-        written.contains(local)
-            && !(is_protected && plan.buffer(*local).bytes() > *HOISTED_BYTES.end())
-            && writers.all(|position| Some(position) < first_read && is_invariant(position))
-    })
+    let variation = Variation::of(plan, whole);
+    tensors
+        .filter(|&local| !variation.is_conditional || plan.buffer(local).bytes() <= *HOISTED_BYTES.end())
+        .find_map(|local| variation.invariant(local).ok())
 }
 
 pub fn hoist_buffers(plan: &Plan, function: &mut Function) {

@@ -5,20 +5,19 @@
 //! d[i, j] = p[j, 0] - p[i, 0]       =>       d[i, j] = t[j] - p[i, 0]
 //! ```
 
-use super::is_contraction;
 use crate::loops::{Expr, Function, Index, Kernel, Plan};
-use crate::optimize::extract;
+use crate::transform::extract::extract;
 
 const LEAST_REUSE: f64 = 16.0;
 
 pub fn pack_operands(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |mut kernel, block| {
-        let bound = plan.bound_indices(&kernel.clone().into());
+        let bound = plan.kernel_indices(&kernel);
         if let Some((along, strided)) = best_index(plan, &kernel, &bound) {
             let order: Vec<_> =
                 bound.iter().copied().filter(|&index| index != along).chain([along]).collect();
             for load in strided {
-                let Some((copy, packed)) = extract(plan, load, &order, block) else { continue };
+                let Ok((copy, packed)) = extract(plan, load, &order, block) else { continue };
                 plan.notes.add(kernel.site(), "an operand is first copied into an order that suits vectors");
                 kernel.value = plan.replace_one(kernel.value, load, packed);
                 block.push(copy);
@@ -31,11 +30,11 @@ pub fn pack_operands(plan: &Plan, function: &mut Function) {
 /// The index that needs the fewest loads copied to be the vector axis, and those loads.
 fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, Vec<Expr>)> {
     let reductions = plan.outer_reductions(kernel.value);
-    if kernel.axes.is_empty() || reductions.iter().any(|found| is_contraction(plan, &kernel.axes, found.0)) {
+    if kernel.axes.is_empty() || reductions.iter().any(|&(expr, _)| plan.is_contraction(&kernel.axes, expr)) {
         return None;
     }
     let stored = kernel.axes.iter().copied().filter(|&axis| plan.stride(&kernel.target, axis) == Some(1));
-    let reduced = reductions.iter().filter(|found| found.1.regroups).map(|found| found.1.index);
+    let reduced = reductions.iter().filter_map(|(_, reduce)| reduce.regroups.then_some(reduce.index));
     let (loads, lanes) = (plan.loads(kernel.value), plan.natural_lanes(&[kernel.value]));
     let option = |index: Index| {
         let strided = loads.iter().filter(|load| !matches!(plan.stride(load.1, index), Some(0 | 1)));
@@ -48,5 +47,5 @@ fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, V
             strided.map(|load| Some(load.0).filter(|&it| is_worth_copying(it))).collect();
         Some((index, strided?)).filter(|_| plan.trips(index) >= 2 * lanes && bound.contains(&index))
     };
-    stored.chain(reduced).filter_map(option).min_by_key(|option| option.1.len())
+    stored.chain(reduced).filter_map(option).min_by_key(|(_, copied)| copied.len())
 }

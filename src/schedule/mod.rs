@@ -3,7 +3,6 @@
 //! Every choice depends on shapes and on the machine, never on the number of threads.
 
 mod borders;
-mod build;
 mod contraction;
 mod hoist;
 mod jam;
@@ -22,8 +21,7 @@ mod unroll;
 mod vector_loop;
 
 pub use borders::peel_borders;
-use build::{either, hold, only_if, padded, piece, repeat, replace_axis};
-pub use contraction::{is_contraction, tile_contractions};
+pub use contraction::tile_contractions;
 pub use hoist::{hoist_buffers, hoist_kernels};
 pub use jam::unroll_and_jam;
 pub use lanes::vectorise_loops;

@@ -9,18 +9,31 @@
 
 use super::reduction::{vector_reduction, with_vector_reductions};
 use super::vector_loop::vector_nest;
-use crate::loops::{Block, Expr, Function, Index, Kernel, Node, Order, Plan};
+use crate::loops::{Block, Function, Index, Kernel, Plan};
+use crate::transform::collapse;
+use crate::transform::reorder::into_loops;
+use crate::transform::split::may_regroup;
+use crate::transform::vectorise::VectorAxis;
 
-/// A smaller nest stays scalar.
+/// A nest with fewer points and less work than these stays scalar.
 const LEAST_VECTORISED_POINTS: f64 = 8.0;
+const LEAST_VECTORISED_WORK: f64 = 128.0;
+
+/// One way to vectorise a kernel.
+struct Choice {
+    axis: VectorAxis,
+    lanes: usize,
+    work: f64,
+}
 
 pub fn collapse_axes(plan: &Plan, function: &mut Function) {
-    function
-        .replace_kernels(plan, |kernel, block| block.push(collapse(plan, kernel.without_unit_axes(plan))));
+    function.replace_kernels(plan, |kernel, block| {
+        block.push(collapse::axes(plan, kernel.without_unit_axes(plan)))
+    });
 }
 
 pub fn expand_kernels(plan: &Plan, function: &mut Function) {
-    function.replace_kernels(plan, |kernel, block| block.append(scalar_nest(kernel)));
+    function.replace_kernels(plan, |kernel, block| block.append(into_loops(&kernel)));
 }
 
 pub fn vectorise(plan: &Plan, function: &mut Function) {
@@ -33,9 +46,9 @@ fn vectorised(plan: &Plan, kernel: &Kernel) -> Option<Block> {
     if plan.lanes(kernel.value) > 1 {
         return None;
     }
-    let note = |remark: String| kernel.sites.iter().for_each(|&site| plan.notes.add(site, remark.clone()));
+    let note = |remark: String| plan.notes.add_to_each(&kernel.sites, &remark);
     let scalar = Kernel { value: with_vector_reductions(plan, kernel.value), ..kernel.clone() };
-    if let Some((axis, lanes)) = best_axis(plan, kernel, plan.kernel_work(&scalar)) {
+    if let Some(Choice { axis, lanes, .. }) = best_axis(plan, kernel, plan.kernel_work(&scalar)) {
         note(format!("vectorised: {lanes} x {}", plan.element(kernel.value)));
         return Some(vector_nest(plan, kernel, axis, lanes, None));
     }
@@ -49,76 +62,30 @@ fn vectorised(plan: &Plan, kernel: &Kernel) -> Option<Block> {
 }
 
 fn scalar_reason(plan: &Plan, kernel: &Kernel) -> &'static str {
-    if plan.outer_reductions(kernel.value).iter().any(|found| !found.1.regroups) {
-        "a loop adds floats in the order written, while `sum` and `@` may regroup"
-    } else if plan.kernel_work(kernel) < 16.0 * LEAST_VECTORISED_POINTS {
+    if let Err(reason) = plan.outer_reductions(kernel.value).iter().try_for_each(|&(_, it)| may_regroup(it)) {
+        reason
+    } else if plan.kernel_work(kernel) < LEAST_VECTORISED_WORK {
         "it has too few elements"
     } else {
         "its elements are too far apart in memory for vectors to pay"
     }
 }
 
-pub fn scalar_nest(mut kernel: Kernel) -> Block {
-    let (axes, site) = (std::mem::take(&mut kernel.axes), kernel.site());
-    Block::from(kernel).in_loops(&axes, Order::Independent, site)
-}
-
-/// Joins neighbouring axes that every access walks as one.
-fn collapse(plan: &Plan, mut kernel: Kernel) -> Kernel {
-    for position in (1..kernel.axes.len()).rev() {
-        let (outer, inner) = (kernel.axes[position - 1], kernel.axes[position]);
-        let accessed = [kernel.value, plan.load(kernel.target.clone())];
-        if let Some((joined, point)) = join(plan, &accessed, outer, inner) {
-            kernel = plan.substitute_kernel(&kernel, point);
-            kernel.axes.insert(position - 1, joined);
-        }
-    }
-    kernel
-}
-
-/// One index for two, and their values in terms of it, if they only ever step through memory together.
-pub fn join(plan: &Plan, roots: &[Expr], outer: Index, inner: Index) -> Option<(Index, [(Index, Expr); 2])> {
-    let size = plan.known_extent(inner).filter(|&size| size > 0)?;
-    let capacity = plan.index(outer).capacity?.checked_mul(size).filter(|&count| count < 1 << 56)?;
-    let mut is_joined = true;
-    plan.walk(roots, |expr, node| match node {
-        _ if !plan.depends_on(expr, outer) && !plan.depends_on(expr, inner) => vec![],
-        Node::Load(access) => {
-            let strides = plan.stride(access, outer).zip(plan.stride(access, inner));
-            is_joined &= strides.is_some_and(|(outer, inner)| Some(outer) == inner.checked_mul(size as i64));
-            vec![]
-        }
-        Node::Index(_) => {
-            is_joined = false;
-            vec![]
-        }
-        Node::Reduce(reduce) => {
-            is_joined &= plan.known_extent(reduce.index).is_some();
-            node.children()
-        }
-        _ => node.children(),
-    });
-    is_joined.then(|| {
-        let joined = plan.bounded_axis(plan.scale(plan.extent(outer), size as i64), capacity);
-        let at = plan.at(joined);
-        (joined, [(outer, plan.divide(at, size as i64)), (inner, plan.modulo(at, size as i64))])
-    })
-}
-
 /// The axis and the number of lanes that beat `work` by most.
-fn best_axis(plan: &Plan, kernel: &Kernel, work: f64) -> Option<(Index, usize)> {
-    if plan.volume(&kernel.axes) < LEAST_VECTORISED_POINTS && work < 16.0 * LEAST_VECTORISED_POINTS {
+fn best_axis(plan: &Plan, kernel: &Kernel, work: f64) -> Option<Choice> {
+    if plan.volume(&kernel.axes) < LEAST_VECTORISED_POINTS && work < LEAST_VECTORISED_WORK {
         return None;
     }
     let natural = plan.natural_lanes(&[kernel.value]);
     let option = |&axis: &Index| {
         let trips = plan.trips(axis);
         let lanes = natural.min(1 << trips.max(1).ilog2());
-        let step = plan.scale(plan.at(plan.axis((trips / lanes).max(1))), lanes as i64);
-        let vector = plan.substitute_kernel(kernel, [(axis, plan.add(step, plan.lane(lanes)))]);
-        let is_valid = lanes > 1 && !plan.sets_bounds(kernel.value, axis);
-        is_valid.then(|| (plan.kernel_work(&vector) * trips.div_ceil(lanes) as f64, axis, lanes))
+        (lanes > 1).then_some(())?;
+        let axis = VectorAxis::of(plan, kernel, axis).ok()?;
+        let first = plan.scale(plan.at(plan.axis(trips / lanes)), lanes as i64);
+        let each = plan.kernel_work(&axis.store(plan, kernel, first, lanes));
+        Some(Choice { axis, lanes, work: each * trips.div_ceil(lanes) as f64 })
     };
-    let best = kernel.axes.iter().rev().filter_map(option).min_by(|a, b| a.0.total_cmp(&b.0));
-    best.filter(|best| best.0 < work).map(|(_, axis, lanes)| (axis, lanes))
+    let best = kernel.axes.iter().rev().filter_map(option).min_by(|a, b| a.work.total_cmp(&b.work));
+    best.filter(|best| best.work < work)
 }

@@ -1,35 +1,86 @@
-//! Asks for memory before it is needed, where the processor would not foresee the need.
+//! Decides what is asked for before it is needed.
 //!
-//! A request names its element with a load, so that whatever rewrites subscripts moves it too.
+//! The processor foresees a long run along a row, but not the jump to the next row. So the schedules
+//! that jump pass their values through here. A request names its element with a load, so that
+//! whatever rewrites subscripts moves it too.
 
-use crate::loops::{Access, Expr, Index, Node, Op, Plan};
+use crate::loops::{Access, Expr, Index, Map, Op, Plan};
+use crate::model::machine::PAGE_BYTES;
+use crate::transform::compute_at::{Group, Stage};
 
-/// Whether an access is to a buffer of over this many times the second-level cache.
-pub fn exceeds_cache(plan: &Plan, access: &Access, times: usize) -> bool {
-    plan.buffer(access.buffer).bytes() > times * plan.machine.l2_bytes
+const PACKED_ROWS_AHEAD: usize = 8;
+const STORED_PANELS_AHEAD: usize = 2;
+/// With more terms than this, multiplying hides the wait for a contraction's target.
+const MOST_STORE_BOUND_TERMS: f64 = 128.0;
+/// A group fetches the rows of a tensor that is this many times the second-level cache.
+const STREAMED_CACHES: usize = 4;
+/// The processor follows longer rows well enough, and asking as well slows it down.
+const LONGEST_ROW_BYTES: usize = 4 * PAGE_BYTES;
+
+/// A transposition reads a square of `lanes` rows at a time.
+pub fn next_square(plan: &Plan, value: Expr, rows: Index, lanes: usize) -> Expr {
+    loads_ahead(plan, value, rows, lanes)
 }
 
-/// The value, while asking for the memory `distance` elements past `access`.
-pub fn requesting(plan: &Plan, value: Expr, access: &Access, distance: i64) -> Expr {
-    plan.apply(Op::Prefetch(distance), &[value, plan.load(access.clone())])
+/// Packing reads a short piece of each row.
+pub fn next_packed_rows(plan: &Plan, value: Expr, rows: Index) -> Expr {
+    loads_ahead(plan, value, rows, PACKED_ROWS_AHEAD)
 }
 
-/// The value without the requests around it, which may name a kernel's target but do not read it.
-pub fn without_requests(plan: &Plan, value: Expr) -> Expr {
-    match plan.node(value) {
-        Node::Apply(Op::Prefetch(_), operands) => without_requests(plan, operands[0]),
-        _ => value,
-    }
+/// A contraction of so many terms stores a panel of `width` columns at a time.
+pub fn next_panels(
+    plan: &Plan,
+    value: Expr,
+    target: &Access,
+    columns: Index,
+    width: usize,
+    terms: f64,
+) -> Expr {
+    let is_wanted = exceeds_cache(plan, target, 1)
+        && plan.stride(target, columns) == Some(1)
+        && terms <= MOST_STORE_BOUND_TERMS;
+    if is_wanted { requesting(plan, value, target, (STORED_PANELS_AHEAD * width) as i64) } else { value }
+}
+
+/// A group's stages take turns, `rows` at a time. Each asks for the large tensors that it is the last to use.
+pub fn next_rows(plan: &Plan, group: &Group, stage: &Stage, rows: usize) -> Expr {
+    let is_streamed = |access: &&Access| {
+        let uses = |other: &&Stage| other.accesses(plan).any(|it| it.buffer == access.buffer);
+        exceeds_cache(plan, access, STREAMED_CACHES)
+            && group.stages().iter().find(uses).is_some_and(|last| last.position == stage.position)
+            && group.producers().iter().all(|other| other.kernel.target.buffer != access.buffer)
+            && plan.is_in_bounds(access)
+    };
+    // One access to each tensor is enough, as the others are at most a few rows away.
+    let accesses: Map<_, _> = stage.accesses(plan).filter(is_streamed).map(|it| (it.buffer, it)).collect();
+    accesses.into_values().fold(stage.value(), |value, access| {
+        let longest = (LONGEST_ROW_BYTES / plan.buffer(access.buffer).element.bytes()) as i64;
+        let stride = plan.stride(access, stage.rows).filter(|stride| (2..=longest).contains(stride));
+        let Some(stride) = stride else { return value };
+        let (ahead, load) = (stride.saturating_mul(rows as i64), plan.load(access.clone()));
+        match stage.sum.is_none() && *access == stage.kernel.target {
+            true => requesting(plan, value, access, ahead),
+            false => plan.replace_one(value, load, requesting(plan, load, access, ahead)),
+        }
+    })
 }
 
 /// The value, while asking for what it will read from large buffers some steps along an axis.
-///
-/// The processor foresees a long run along a row, but not the jump to the next row.
-pub fn fetching_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
+fn loads_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
     let ahead = |(load, access): (Expr, &Access)| {
         let distance = plan.stride(access, axis)?.checked_mul(steps as i64)?;
         (exceeds_cache(plan, access, 1) && distance != 0)
             .then(|| (load, requesting(plan, load, access, distance)))
     };
     plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
+}
+
+/// Whether an access is to a buffer of over this many times the second-level cache.
+fn exceeds_cache(plan: &Plan, access: &Access, times: usize) -> bool {
+    plan.buffer(access.buffer).bytes() > times * plan.machine.l2_bytes
+}
+
+/// The value, while asking for the memory `distance` elements past `access`.
+fn requesting(plan: &Plan, value: Expr, access: &Access, distance: i64) -> Expr {
+    plan.apply(Op::Prefetch(distance), &[value, plan.load(access.clone())])
 }

@@ -8,10 +8,12 @@
 //!
 //! Both passes over a tile follow rows in memory. A result that the cache holds needs no `t`.
 
-use super::prefetch::fetching_ahead;
-use super::{either, hold, nest, padded, piece, repeat, replace_axis};
+use super::prefetch;
 use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Map, Node, Op, Order, Plan};
+use crate::loops::{either, hold, padded};
 use crate::model::Elementwise::Ge;
+use crate::transform::reorder::{into_loops, with_innermost};
+use crate::transform::split::Strips;
 
 /// The work before a transposition is written out for each of a square's vectors.
 const MOST_COST: f64 = 12.0;
@@ -20,6 +22,8 @@ const MOST_LANES: usize = 8;
 const NEAR: u64 = 4;
 /// Fewer elements than this are not worth the code.
 const LEAST_POINTS: f64 = 256.0;
+/// So many tiles fill the second-level cache.
+const TILES_PER_CACHE: usize = 4;
 
 struct Crossing<'a> {
     plan: &'a Plan,
@@ -55,15 +59,10 @@ fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
     }
     let element = plan.element(parts[0]);
     plan.notes.add(kernel.site(), format!("vectorised: {lanes} x {lanes} {element} transposed in registers"));
-    let inner = Kernel { axes: vec![loaded, stored], ..kernel.clone() };
-    let body = match is_direct {
-        true => {
-            either(plan, has_squares, || crossing.squares(&inner, lanes), || nest::scalar_nest(inner.clone()))
-        }
+    Some(with_innermost(kernel, &[loaded, stored], |inner| match is_direct {
+        true => either(plan, has_squares, || crossing.squares(&inner, lanes), || into_loops(&inner)),
         false => crossing.tiles(&inner, &parts, lanes),
-    };
-    let outer: Vec<_> = kernel.axes.iter().copied().filter(|axis| !inner.axes.contains(axis)).collect();
-    Some(body.in_loops(&outer, Order::Independent, kernel.site()))
+    }))
 }
 
 impl Crossing<'_> {
@@ -91,16 +90,10 @@ impl Crossing<'_> {
         parts
     }
 
-    /// The start of a piece of an axis that is always whole: the last one overlaps its neighbour.
-    fn start(&self, axis: Index, size: usize, number: Expr) -> Expr {
-        let plan = self.plan;
-        plan.least(plan.scale(number, size as i64), plan.offset(plan.extent(axis), -(size as i64)))
-    }
-
     fn tiles(&self, kernel: &Kernel, parts: &[Expr], lanes: usize) -> Block {
         let plan = self.plan;
         let bytes: usize = parts.iter().map(|&part| plan.element(part).bytes()).sum();
-        let side = (plan.machine.l2_bytes / 4 / bytes).isqrt();
+        let side = (plan.machine.l2_bytes / TILES_PER_CACHE / bytes).isqrt();
         let size_of = |axis, side: usize| {
             let length = plan.trips(axis);
             length.div_ceil(length.div_ceil(side)).next_multiple_of(lanes).min(length)
@@ -108,14 +101,12 @@ impl Crossing<'_> {
         let rows = size_of(self.loaded, side);
         let columns = size_of(self.stored, side * side / rows);
         plan.notes.add(kernel.site(), format!("tiled {rows} x {columns}, as it reads across rows"));
-        let over = |axis, size, body: &dyn Fn(Expr) -> Block| {
-            repeat(plan, plan.pieces(plan.extent(axis), size), Order::Independent, body)
-        };
-        over(self.loaded, rows, &|row| {
-            over(self.stored, columns, &|column| {
+        let (down, across) = (Strips::of(plan, self.loaded, rows), Strips::of(plan, self.stored, columns));
+        down.each(Order::Independent, |row| {
+            across.each(Order::Independent, |column| {
                 let (mut block, mut staged) = (Block::default(), Map::default());
                 let own = Crossing { plan, stored: plan.axis(columns), loaded: plan.axis(rows) };
-                let starts = [self.start(self.loaded, rows, row), self.start(self.stored, columns, column)];
+                let starts = [down.first_if_whole(row), across.first_if_whole(column)];
                 let (outer, inner) = ([self.loaded, self.stored], [own.loaded, own.stored]);
                 for &part in parts {
                     let shape = vec![rows, padded(columns, plan.element(part))];
@@ -129,11 +120,9 @@ impl Crossing<'_> {
                     let subscripts = [0, 1].map(|it| plan.sub(plan.at(outer[it]), starts[it])).to_vec();
                     staged.insert(part, plan.load(Access { buffer, subscripts }));
                 }
-                let mut rest = Kernel { value: plan.replace(kernel.value, &mut staged), ..kernel.clone() };
-                for (axis, size, number) in [(self.loaded, rows, row), (self.stored, columns, column)] {
-                    rest = replace_axis(plan, &rest, axis, piece(plan, plan.extent(axis), size, number));
-                }
-                block.push(rest);
+                let rest = Kernel { value: plan.replace(kernel.value, &mut staged), ..kernel.clone() };
+                let rest = down.part(row).of_kernel(plan, &rest, self.loaded);
+                block.push(across.part(column).of_kernel(plan, &rest, self.stored));
                 block
             })
         })
@@ -144,15 +133,14 @@ impl Crossing<'_> {
         let plan = self.plan;
         // The last square overlaps its neighbour, so they stay on one thread.
         let over = |axis, body: &dyn Fn(Expr) -> Block| {
-            repeat(plan, plan.pieces(plan.extent(axis), lanes), Order::Serial, |it| {
-                body(self.start(axis, lanes, it))
-            })
+            let strips = Strips::of(plan, axis, lanes);
+            strips.each(Order::Serial, |number| body(strips.first_if_whole(number)))
         };
         over(self.stored, &|column| {
             over(self.loaded, &|row| {
                 let mut block = Block::default();
                 let at = |row, column| [(self.loaded, row), (self.stored, column)];
-                let value = fetching_ahead(plan, kernel.value, self.stored, lanes);
+                let value = prefetch::next_square(plan, kernel.value, self.stored, lanes);
                 let load = |step| at(plan.add(row, plan.lane(lanes)), plan.offset(column, step as i64));
                 let mut vectors: Vec<_> = (0..lanes).map(|step| plan.substitute(value, load(step))).collect();
                 for run in (0..lanes.ilog2()).map(|stage| 1 << stage) {

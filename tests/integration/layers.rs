@@ -45,7 +45,7 @@ const LAYERS: &[(&str, &str)] = &[
 ];
 
 /// Uses that go against the layers and have yet to be removed.
-const TOLERATED: &[(&str, &str)] = &[("optimize", "schedule"), ("schedule", "optimize"), ("affine", "lower")];
+const TOLERATED: &[(&str, &str)] = &[("affine", "lower")];
 
 #[test]
 fn the_layers_have_no_cycle() {

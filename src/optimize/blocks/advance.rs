@@ -8,7 +8,7 @@
 
 use super::Strip;
 use crate::loops::{Access, Block, Expr, Kernel, Reduce};
-use crate::schedule::is_contraction;
+use crate::transform::split::Part;
 
 const MOST_ELEMENTS: f64 = (1 << 22) as f64;
 
@@ -29,11 +29,7 @@ impl Strip<'_> {
         self.growth(reduce.index).filter(|growth| (0..=1).contains(growth))?;
         let settled = self.extent_at(reduce.index, self.first());
         plan.is_at_most(plan.int(0), 0, settled).then_some(())?;
-        let part = |start, count, init| {
-            let index = plan.range(plan.int(0), count);
-            let body = plan.substitute(reduce.body, [(reduce.index, plan.add(start, plan.at(index)))]);
-            plan.reduce(Reduce { index, init, body, ..reduce })
-        };
+        let part = |first, count, total| Part::new(plan, first, count).of_reduction(plan, reduce, total);
         let identity = plan.identity(reduce.op, plan.element(reduce.body));
         let early = part(plan.int(0), settled, if reduce.regroups { identity } else { reduce.init });
         if !self.is_settled(position, Kernel { value: early, ..kernel.clone() }) {
@@ -80,16 +76,15 @@ impl Strip<'_> {
         let is_valid = plan.is_safe_anywhere(value)
             && axes.iter().all(|&axis| plan.capacity(axis).is_some())
             && plan.volume(&axes) * self.size as f64 <= MOST_ELEMENTS
-            && !is_contraction(plan, &axes, value)
-            && is_contraction(plan, &[step, innermost], value);
+            && !plan.is_contraction(&axes, value)
+            && plan.is_contraction(&[step, innermost], value);
         is_valid.then_some(())?;
         let lies_along = plan.loads(value).iter().any(|load| plan.stride(load.1, innermost) == Some(1));
         let position = if lies_along { 0 } else { axes.len() };
         axes.insert(position, step);
         subscripts.insert(position, plan.sub(now, window));
-        let shape = axes.iter().map(|&axis| plan.trips(axis)).collect();
-        let buffer = self.before.declare(plan.temporary(plan.element(value), shape));
-        let target = Access { buffer, subscripts: plan.points(&axes) };
+        let target = self.before.declare_over(plan, plan.element(value), &axes);
+        let buffer = target.buffer;
         self.before.push(Kernel { axes, target, value, sites: kernel.sites.clone() });
         Some(plan.load(Access { buffer, subscripts }))
     }

@@ -8,22 +8,21 @@
 //! ```
 
 use super::Strip;
-use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Reduce};
-use crate::optimize::raise::split_update;
-use crate::schedule::is_contraction;
+use crate::loops::{Block, Expr, Index, Kernel, Map, Reduce};
+use crate::transform::split::Part;
 
 impl Strip<'_> {
     pub(super) fn delay(&mut self, position: usize) -> Option<()> {
         let (plan, kernel) = (self.plan, self.body.statements[position].as_kernel()?);
         let &[_, _] = &kernel.axes[..] else { return None };
-        let (_, term) = split_update(plan, kernel.value, plan.load(kernel.target.clone()), false)?;
+        let (_, term) = plan.as_update(kernel.value, plan.load(kernel.target.clone()), false)?;
         let reader = Block::from(Kernel { value: term, ..kernel.clone() });
         if plan.has_reduction(term) || plan.may_change_input(&reader, &reader) {
             return None;
         }
         let (mut now, far) = self.split(kernel)?;
         let (total, mut after) = (plan.load(far.target.clone()), Block::default());
-        let (op, term) = split_update(plan, far.value, total, false)?;
+        let (op, term) = plan.as_update(far.value, total, false)?;
         let step = plan.bounded_axis(plan.extent(self.index), self.size);
         let body = self.with_saved_operands(term, &far, step, &mut now, &mut after)?;
         let regroups = !plan.element(term).is_float();
@@ -34,7 +33,7 @@ impl Strip<'_> {
         statements.splice(position..=position, now.statements);
         let region = Block::from(Kernel { value: total, ..update.clone() });
         if plan.depends_on(total, self.index)
-            || !is_contraction(plan, &update.axes, update.value)
+            || !plan.is_contraction(&update.axes, update.value)
             || plan.may_conflict(&region, &Block::of(statements.clone()))
             || self.body.locals.contains(&update.target.buffer)
         {
@@ -50,8 +49,7 @@ impl Strip<'_> {
     fn split(&self, kernel: &Kernel) -> Option<(Block, Kernel)> {
         let plan = self.plan;
         let (mut near, mut far) = (Block::default(), kernel.clone());
-        for position in 0..kernel.axes.len() {
-            let axis = far.axes[position];
+        for &axis in &kernel.axes {
             plan.capacity(axis)?;
             match self.growth(axis)? {
                 0 => continue,
@@ -60,11 +58,8 @@ impl Strip<'_> {
             }
             let (left, remaining) =
                 (plan.sub(self.last(), plan.at(self.index)), self.extent_at(axis, self.last()));
-            let part = |count, start| {
-                let own = plan.bounded_axis(count, plan.trips(axis));
-                let mut part = plan.substitute_kernel(&far, [(axis, plan.add(start, plan.at(own)))]);
-                part.axes.insert(position, own);
-                part
+            let part = |count, first| {
+                Part::bounded(plan, first, count, plan.trips(axis)).of_kernel(plan, &far, axis)
             };
             near.push(part(plan.least(left, plan.extent(axis)), plan.int(0)));
             far = part(remaining, left);
@@ -91,16 +86,10 @@ impl Strip<'_> {
             if plan.has_loads(expr) || plan.depends_on(expr, self.index) {
                 // A row's operand is stored along the steps, and a column's along the columns.
                 let position = usize::from(axes.first() == far.axes.first());
-                let (mut shape, subscripts) =
-                    (axes.iter().map(|&it| plan.trips(it)).collect::<Vec<_>>(), plan.points(&axes));
-                shape.insert(position, self.size);
-                let buffer = after.declare(plan.temporary(plan.element(expr), shape));
-                let at = |step| Access {
-                    buffer,
-                    subscripts: [&subscripts[..position], &[step], &subscripts[position..]].concat(),
-                };
-                saved.insert(expr, plan.load(at(plan.at(step))));
-                let target = at(plan.sub(plan.at(self.index), self.first()));
+                let saved_axes = [&axes[..position], &[step], &axes[position..]].concat();
+                let mut target = after.declare_over(plan, plan.element(expr), &saved_axes);
+                saved.insert(expr, plan.load(target.clone()));
+                target.subscripts[position] = plan.sub(plan.at(self.index), self.first());
                 now.push(Kernel { axes, target, value: expr, sites: far.sites.clone() });
             }
             vec![]

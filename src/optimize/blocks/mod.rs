@@ -9,9 +9,14 @@ mod advance;
 mod delay;
 
 use crate::loops::{Block, Expr, Function, Index, Loop, Order, Plan, Statement};
+use crate::transform::split::strip_mine;
 
 const MOST_STATEMENTS: usize = 16;
 const TRIPS: std::ops::Range<usize> = 64..1 << 32;
+/// The limits on a block's number of iterations, and what that is a multiple of.
+const LEAST_SIZE: usize = 16;
+const MOST_SIZE: usize = 64;
+const SIZE_UNIT: usize = 8;
 
 /// One block of a loop's iterations.
 struct Strip<'a> {
@@ -32,7 +37,7 @@ pub fn block_loops(plan: &Plan, function: &mut Function) {
 fn blocked(plan: &Plan, whole: &Loop) -> Option<Loop> {
     let trips = plan.known_extent(whole.index).filter(|trips| TRIPS.contains(trips))?;
     // Work inside a block grows with its size, and passes over the whole matrix with their number.
-    let (range, size) = (plan.index(whole.index), trips.isqrt().next_multiple_of(8).clamp(16, 64));
+    let size = trips.isqrt().next_multiple_of(SIZE_UNIT).clamp(LEAST_SIZE, MOST_SIZE);
     let has_axes =
         |statement: &Statement| statement.as_kernel().is_some_and(|kernel| !kernel.axes.is_empty());
     let statements = &whole.body.statements;
@@ -46,10 +51,7 @@ fn blocked(plan: &Plan, whole: &Loop) -> Option<Loop> {
         return None;
     }
     plan.site.set(whole.site);
-    let number = plan.axis(trips.div_ceil(size));
-    let first = plan.advance(range.start, plan.at(number), size as i64);
-    let index = plan.range(first, plan.least(plan.offset(first, size as i64), range.stop));
-    let body = plan.substitute_block(&whole.body, [(whole.index, plan.at(index))]);
+    let (number, Loop { index, body, .. }) = strip_mine(plan, whole, size).ok()?;
     let mut strip =
         Strip { plan, whole, size, index, before: Block::default(), body, after: Block::default() };
     for position in 0..strip.body.statements.len() {

@@ -1,9 +1,4 @@
-//! Computes a temporary where it is read, instead of storing it.
-//!
-//! ```text
-//! t[i, j] = a[j, i] * 2
-//! r[i] = sum[j] t[i, j] + b[j]        =>      r[i] = sum[j] a[j, i] * 2 + b[j]
-//! ```
+//! Chooses the temporaries that are [inlined](crate::transform::inline) into their readers.
 //!
 //! Producers are taken last to first, so by the time one is judged its consumers have been fused
 //! with each other, and reads that have become the same are counted once.
@@ -11,9 +6,10 @@
 mod reads;
 
 use super::MOST_NODES;
-use crate::loops::{Block, Buffer, Effects, Index, Kernel, Map, Plan, Statement};
+use crate::loops::{Block, Buffer, Index, Kernel, Map, Plan};
+use crate::transform::inline::{Inliner, Producer};
+use crate::transform::{Legal, Refusal, refuse_if};
 use reads::{Reads, count_reads_in};
-use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Eagerness {
@@ -29,6 +25,11 @@ pub enum Eagerness {
 const MOST_RECOMPUTED_COST: f64 = 4.0;
 /// The same for a tensor that is far larger than its inputs, such as all pairs' differences.
 const MOST_RECOMPUTED_EXPANSION_COST: f64 = 12.0;
+const LEAST_EXPANSION: f64 = 16.0;
+/// Computing a tensor again may read this much for each byte that loading it would.
+const MOST_TRAFFIC_GROWTH: f64 = 1.25;
+/// A reader that skips elements makes each of a producer's loads skip them too.
+const MOST_STRIDED_LOADS: usize = 2;
 
 /// Each fusion rebuilds its consumer, so in a long block short runs are fused first, and then joined.
 const LONG_BLOCK: usize = 200;
@@ -42,131 +43,51 @@ pub fn fuse_block(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
 }
 
 fn fuse_up_to(plan: &Plan, block: &mut Block, eagerness: Eagerness, most_nodes: usize) {
-    let mut fuser = Fuser::new(plan, block, eagerness, most_nodes);
-    for position in (0..fuser.statements.len()).rev() {
-        fuser.consider(position);
-    }
-    block.locals.retain(|local| fuser.writers.contains_key(local) || fuser.readers.contains_key(local));
-    block.statements = fuser.statements.into_iter().flatten().collect();
+    let (fuser, count) = (Fuser { plan, eagerness, most_nodes }, block.statements.len());
+    Inliner::on(plan, block, |inliner| {
+        (0..count).rev().for_each(|position| fuser.consider(inliner, position))
+    });
 }
 
 struct Fuser<'a> {
     plan: &'a Plan,
     eagerness: Eagerness,
     most_nodes: usize,
-    locals: BTreeSet<Buffer>,
-    statements: Vec<Option<Statement>>,
-    effects: Vec<Effects>,
-    /// Positions in `statements`.
-    readers: Map<Buffer, BTreeSet<usize>>,
-    writers: Map<Buffer, BTreeSet<usize>>,
-    /// The statements that no error may be moved past.
-    barriers: BTreeSet<usize>,
 }
 
-impl<'a> Fuser<'a> {
-    fn new(plan: &'a Plan, block: &mut Block, eagerness: Eagerness, most_nodes: usize) -> Self {
-        let effects: Vec<_> = block.statements.iter().map(|statement| plan.effects(statement)).collect();
-        let (mut readers, mut writers) = (Map::<_, BTreeSet<_>>::default(), Map::<_, BTreeSet<_>>::default());
-        for (position, effects) in effects.iter().enumerate() {
-            effects.reads.iter().for_each(|&buffer| _ = readers.entry(buffer).or_default().insert(position));
-            effects.writes.iter().for_each(|&buffer| _ = writers.entry(buffer).or_default().insert(position));
+impl Fuser<'_> {
+    fn consider(&self, inliner: &mut Inliner, position: usize) {
+        if self.eagerness != Eagerness::Copies {
+            inliner.remove_if_dead(position);
         }
-        Self {
-            plan,
-            eagerness,
-            most_nodes,
-            locals: block.locals.iter().copied().collect(),
-            statements: block.statements.drain(..).map(Some).collect(),
-            barriers: (0..effects.len()).filter(|&position| effects[position].must_follow_errors()).collect(),
-            effects,
-            readers,
-            writers,
-        }
-    }
-
-    fn consider(&mut self, position: usize) {
-        let Some(Statement::Kernel(producer)) = self.statements[position].clone() else { return };
-        let buffer = producer.target.buffer;
-        if !self.locals.contains(&buffer) {
-            return;
-        }
-        let readers: Vec<_> = self.readers.get(&buffer).into_iter().flatten().copied().collect();
-        if readers.last().is_none_or(|&last| last <= position) {
-            if self.eagerness != Eagerness::Copies && !self.effects[position].may_fail {
-                self.remove(position, buffer);
+        let Some(producer) = inliner.producer(position) else { return };
+        match self.judge(inliner, &producer) {
+            Ok(()) => inliner.inline(&producer, |consumer| self.merge_sites(&producer.kernel, consumer)),
+            Err(reason) if self.eagerness == Eagerness::Cheap && !producer.kernel.axes.is_empty() => {
+                self.plan.notes.add(producer.kernel.site(), format!("not fused into its consumer: {reason}"));
             }
-            return;
+            Err(_) => {}
         }
-        if self.writers[&buffer].len() > 1 || readers[0] <= position || !producer.has_plain_target(self.plan)
-        {
-            return;
-        }
-        match self.obstacle(&producer, position, &readers) {
-            None => {
-                readers.iter().for_each(|&reader| self.inline(&producer, position, reader));
-                self.readers.remove(&buffer);
-                self.remove(position, buffer);
-            }
-            Some(reason) if self.eagerness == Eagerness::Cheap && !producer.axes.is_empty() => {
-                self.plan.notes.add(producer.site(), format!("not fused into its consumer: {reason}"));
-            }
-            Some(_) => {}
-        }
-    }
-
-    fn remove(&mut self, position: usize, target: Buffer) {
-        self.statements[position] = None;
-        let unlist = |lists: &mut Map<Buffer, BTreeSet<usize>>, buffer| {
-            if lists.get_mut(&buffer).is_some_and(|list| list.remove(&position) && list.is_empty()) {
-                lists.remove(&buffer);
-            }
-        };
-        self.effects[position].reads.iter().for_each(|&input| unlist(&mut self.readers, input));
-        unlist(&mut self.writers, target);
-    }
-
-    fn statement(&self, position: usize) -> &Statement {
-        self.statements[position].as_ref().expect("a listed statement has not been removed")
     }
 
     /// Why the producer cannot, or should not, be fused into all of its readers.
-    fn obstacle(&self, producer: &Kernel, position: usize, readers: &[usize]) -> Option<&'static str> {
-        let (plan, value, buffer) = (self.plan, producer.value, producer.target.buffer);
+    fn judge(&self, inliner: &Inliner, producer: &Producer) -> Legal {
+        let (plan, kernel @ &Kernel { value, .. }) = (self.plan, &producer.kernel);
         let is_view = plan.cost(value) <= 1.0
             && !plan.may_fail(value)
             && (plan.as_load(value).is_some() || !plan.has_loads(value));
-        if self.eagerness == Eagerness::Copies
-            && (!is_view || producer.axes.is_empty() || transposes(plan, producer))
-        {
-            return Some("optimisation is off");
-        }
-        let last = *readers.last()?;
-        // A kernel loads before it stores, but a loop or a call need not.
-        let end = if self.statement(last).as_kernel().is_some() { last } else { last + 1 };
-        let is_between = |positions: &BTreeSet<usize>| positions.range(position + 1..end).next().is_some();
-        if self.effects[position].reads.iter().filter_map(|input| self.writers.get(input)).any(is_between) {
-            return Some("its input is assigned before it is used");
-        }
-        let is_used_whole = readers.iter().any(|&reader| self.effects[reader].whole.contains(&buffer));
-        if is_used_whole && producer.copied_buffer(plan).is_none() {
-            return Some("it is printed or passed to a function, which needs it stored");
-        }
-        if is_view {
-            return None;
-        }
-        if plan.may_fail(value) && is_between(&self.barriers) {
-            return Some("its error must come before the output or the loop in between");
-        }
-        self.drawback(producer, readers)
+        let is_copy = || is_view && !kernel.axes.is_empty() && !transposes(plan, kernel);
+        refuse_if(self.eagerness == Eagerness::Copies && !is_copy(), "optimisation is off")?;
+        inliner.may_inline(producer)?;
+        if is_view { Ok(()) } else { self.drawback(inliner, kernel, &producer.readers).map_or(Ok(()), Err) }
     }
 
-    fn drawback(&self, producer: &Kernel, readers: &[usize]) -> Option<&'static str> {
+    fn drawback(&self, inliner: &Inliner, producer: &Kernel, readers: &[usize]) -> Option<Refusal> {
         let (plan, value) = (self.plan, producer.value);
         let (mut reads, mut in_loop) = (Reads::default(), false);
         let own_nodes = plan.nodes(value).len();
         for &reader in readers {
-            let (statement, places) = (self.statement(reader), reads.places);
+            let (statement, places) = (inliner.statement(reader), reads.places);
             in_loop |= !statement.blocks().is_empty();
             let nodes = count_reads_in(plan, statement, producer.target.buffer, 1.0, &mut reads);
             if nodes + own_nodes * (reads.places - places) > self.most_nodes {
@@ -191,39 +112,23 @@ impl<'a> Fuser<'a> {
             () if plan.has_reduction(value) && !is_scalar && (is_nested || reads.places > 1) => {
                 Some("its reduction runs faster in loops of its own")
             }
-            () if reads.is_strided && reads.elements == volume && plan.loads(value).len() > 2 => {
+            () if reads.is_strided
+                && reads.elements == volume
+                && plan.loads(value).len() > MOST_STRIDED_LOADS =>
+            {
                 Some("its loads would no longer be whole vectors")
             }
             () => None,
         }
     }
 
-    fn inline(&mut self, producer: &Kernel, position: usize, reader: usize) {
-        let (plan, buffer) = (self.plan, producer.target.buffer);
-        let statement = self.statements[reader].as_mut().expect("a listed statement has not been removed");
-        if let Some(source) = producer.copied_buffer(plan) {
-            plan.rename(statement, buffer, source);
-            if self.effects[reader].whole.contains(&buffer) {
-                self.effects[reader].whole.insert(source);
-            }
-        } else {
-            plan.transform_statement(statement, &mut |expr| {
-                let read = plan.as_load(expr).filter(|access| access.buffer == buffer);
-                let point = read.and_then(|access| producer.point_of(plan, &access.subscripts));
-                point.map_or(expr, |point| plan.substitute(producer.value, point))
-            });
-        }
-        if let Statement::Kernel(consumer) = statement {
-            // The last real operation names the result, not the copy into a variable.
-            let is_copy = consumer.sites.len() == 1 && plan.cost(consumer.value) <= plan.cost(producer.value);
-            consumer.absorb_sites(&producer.sites);
-            if is_copy && self.eagerness != Eagerness::Copies && plan.as_load(producer.value).is_none() {
-                consumer.sites.rotate_left(1);
-            }
-        }
-        for input in self.effects[position].reads.clone() {
-            self.readers.entry(input).or_default().insert(reader);
-            self.effects[reader].reads.insert(input);
+    fn merge_sites(&self, producer: &Kernel, consumer: &mut Kernel) {
+        let plan = self.plan;
+        // The last real operation names the result, not the copy into a variable.
+        let is_copy = consumer.sites.len() == 1 && plan.cost(consumer.value) <= plan.cost(producer.value);
+        consumer.absorb_sites(&producer.sites);
+        if is_copy && self.eagerness != Eagerness::Copies && plan.as_load(producer.value).is_none() {
+            consumer.sites.rotate_left(1);
         }
     }
 }
@@ -252,7 +157,7 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     }
     let read: f64 = footprints.values().sum();
     let stored = plan.buffer(producer.target.buffer).bytes() as f64;
-    let is_expansion = 16.0 * read <= stored && stored > plan.machine.l2_bytes as f64;
+    let is_expansion = LEAST_EXPANSION * read <= stored && stored > plan.machine.l2_bytes as f64;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
-    plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= 1.25 * stored)
+    plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= MOST_TRAFFIC_GROWTH * stored)
 }

@@ -1,6 +1,6 @@
 //! The sizes of a contraction's tiles: in registers, in the caches, and for threads.
 
-use super::Contraction;
+use super::{Contraction, MULTIPLY_ADDS_PER_CYCLE, VECTOR_COPY_CYCLES};
 use crate::loops::{Access, Index, Kernel, Plan};
 
 /// The number of threads is not known yet, so tasks are chosen to suit all of these.
@@ -14,6 +14,28 @@ const LEAST_SHARED_CYCLES: f64 = 50_000.0;
 const ROW_START_CYCLES: f64 = 60.0;
 /// Copying one vector of an operand that is not in the cache.
 const PACKING_CYCLES: usize = 12;
+/// Threads never finish together, and less so when half of the tasks are empty. In rounds of tasks.
+const IDLE_ROUNDS: f64 = 0.25;
+const IDLE_ROUNDS_IF_UPPER: f64 = 1.0;
+
+const MOST_TILE_ROWS: usize = 8;
+/// The registers that a step needs beside the totals and the columns.
+const STEP_REGISTERS: usize = 2;
+/// A panel's share of the first-level cache, in eighths. Rows that must be packed are packed again for
+/// each block, so blocks are then wide and shallow.
+const PANEL_EIGHTHS: usize = 6;
+const PANEL_EIGHTHS_IF_ROWS_PACKED: usize = 3;
+/// If all the panels fit the second-level cache, so few stretches do not repay keeping totals.
+const MOST_JOINED_STRETCHES: usize = 4;
+/// The totals that a task keeps from one stretch to the next, in sizes of the second-level cache.
+const KEPT_TOTALS_CACHES: usize = 4;
+
+/// A task's size, in panels of columns and in tiles of rows.
+#[derive(Clone, Copy)]
+struct TaskSize {
+    panels: usize,
+    tiles: usize,
+}
 
 /// The shape of the tile that is kept in registers.
 #[derive(Clone, Copy)]
@@ -27,8 +49,8 @@ impl Registers {
     /// As many totals as fit beside one vector of each column and the two that a step needs.
     pub fn choose(plan: &Plan, contraction: &Contraction, rows: usize) -> Self {
         let (available, lanes) = (plan.machine.vector_registers, plan.natural_lanes(&[contraction.term]));
-        let vectors = (available / 8).clamp(1, plan.trips(contraction.columns).div_ceil(lanes));
-        let most = (available.saturating_sub(vectors + 2) / vectors).clamp(1, 8);
+        let vectors = (available / MOST_TILE_ROWS).clamp(1, plan.trips(contraction.columns).div_ceil(lanes));
+        let most = (available.saturating_sub(vectors + STEP_REGISTERS) / vectors).clamp(1, MOST_TILE_ROWS);
         Self { rows: rows.div_ceil(rows.div_ceil(most)), vectors, lanes }
     }
 
@@ -67,8 +89,8 @@ impl Blocking {
             column_axes,
             registers,
         };
-        let (most_panels, most_tiles) = blocking.fit_caches(plan, contraction);
-        blocking.cut_into_tasks(plan, contraction, (most_panels, most_tiles), is_shared_out);
+        let most = blocking.fit_caches(plan, contraction);
+        blocking.cut_into_tasks(plan, contraction, most, is_shared_out);
         blocking
     }
 
@@ -78,22 +100,24 @@ impl Blocking {
     }
 
     /// Shortens the stretch until a panel suits the first-level cache. Gives a task's greatest size.
-    fn fit_caches(&mut self, plan: &Plan, contraction: &Contraction) -> (usize, usize) {
+    fn fit_caches(&mut self, plan: &Plan, contraction: &Contraction) -> TaskSize {
         let (machine, width) = (plan.machine, self.registers.width());
         let panel_bytes = contraction.column_bytes(plan) * width as f64;
         let fitting = |panel_bytes: f64| ((machine.l2_bytes / 2) as f64 / panel_bytes) as usize;
-        // Rows that must be packed are packed again for each block, so blocks are then wide and shallow.
-        let share = if self.reads_rows_in_place(plan, contraction) { 6 } else { 3 };
-        let stretches = (panel_bytes / (machine.l1_bytes * share / 8) as f64).ceil() as usize;
-        if self.panels <= fitting(panel_bytes) && stretches <= 4 || stretches <= 1 {
-            return (fitting(panel_bytes).max(1), self.tiles);
+        let eighths = if self.reads_rows_in_place(plan, contraction) {
+            PANEL_EIGHTHS
+        } else {
+            PANEL_EIGHTHS_IF_ROWS_PACKED
+        };
+        let stretches = (panel_bytes / (machine.l1_bytes * eighths / 8) as f64).ceil() as usize;
+        if self.panels <= fitting(panel_bytes) && stretches <= MOST_JOINED_STRETCHES || stretches <= 1 {
+            return TaskSize { panels: fitting(panel_bytes).max(1), tiles: self.tiles };
         }
         let whole = self.stretch;
         self.stretch = whole.div_ceil(stretches);
         let panels = fitting(panel_bytes * self.stretch as f64 / whole as f64).clamp(1, self.panels);
-        // A task keeps its totals from one stretch to the next.
         let tile_bytes = panels * width * self.registers.rows * plan.element(contraction.term).bytes();
-        (panels, (4 * machine.l2_bytes / tile_bytes).max(1))
+        TaskSize { panels, tiles: (KEPT_TOTALS_CACHES * machine.l2_bytes / tile_bytes).max(1) }
     }
 
     /// More tasks share out better, but each packs its own columns and reads its own rows.
@@ -101,34 +125,37 @@ impl Blocking {
         &mut self,
         plan: &Plan,
         contraction: &Contraction,
-        most: (usize, usize),
+        most: TaskSize,
         is_shared_out: bool,
     ) {
         let Registers { rows, vectors, lanes } = self.registers;
         let is_in_place = self.reads_rows_in_place(plan, contraction);
-        let row_cycles = rows as f64 / lanes as f64 * if is_in_place { 2.0 } else { PACKING_CYCLES as f64 }
+        let row_cycles = rows as f64 / lanes as f64
+            * if is_in_place { VECTOR_COPY_CYCLES } else { PACKING_CYCLES as f64 }
             + rows as f64 * ROW_START_CYCLES / plan.volume(&contraction.depth);
-        let cycles_per_term = |(panels, tiles): (usize, usize)| {
-            let multiplying = (panels * rows * vectors) as f64 / 2.0;
+        let cycles_per_term = |TaskSize { panels, tiles }| {
+            let multiplying = (panels * rows * vectors) as f64 / MULTIPLY_ADDS_PER_CYCLE;
             tiles as f64 * (multiplying + row_cycles) + (PACKING_CYCLES * panels * vectors) as f64
         };
-        let (whole, batches) = ((self.panels, self.tiles), plan.volume(&self.batch_axes));
+        let (whole, batches) =
+            (TaskSize { panels: self.panels, tiles: self.tiles }, plan.volume(&self.batch_axes));
         let is_small =
             cycles_per_term(whole) * plan.volume(&contraction.depth) * batches < LEAST_SHARED_CYCLES;
         let teams = if is_shared_out || is_small { &[1][..] } else { &TEAMS };
-        let time = |&size: &(usize, usize)| {
-            let tasks = batches * whole.0.div_ceil(size.0) as f64 * whole.1.div_ceil(size.1) as f64;
-            // Threads never finish together, and less so when half of the tasks are empty.
-            let idle = if contraction.is_upper { 1.0 } else { 0.25 };
+        let time = |&size: &TaskSize| {
+            let tasks =
+                batches * whole.panels.div_ceil(size.panels) as f64 * whole.tiles.div_ceil(size.tiles) as f64;
+            let idle = if contraction.is_upper { IDLE_ROUNDS_IF_UPPER } else { IDLE_ROUNDS };
             let rounds = |&team: &usize| (tasks / team as f64).ceil() + if team > 1 { idle } else { 0.0 };
             teams.iter().map(rounds).sum::<f64>() * cycles_per_term(size)
         };
         let sizes = |whole: usize, most: usize| {
             (whole.div_ceil(most)..=whole).take(MOST_EXTRA_TASKS).map(move |count| whole.div_ceil(count))
         };
-        let options =
-            sizes(whole.0, most.0).flat_map(|panels| sizes(whole.1, most.1).map(move |it| (panels, it)));
-        (self.panels, self.tiles) = options.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(whole);
+        let options = sizes(whole.panels, most.panels)
+            .flat_map(|panels| sizes(whole.tiles, most.tiles).map(move |tiles| TaskSize { panels, tiles }));
+        TaskSize { panels: self.panels, tiles: self.tiles } =
+            options.min_by(|a, b| time(a).total_cmp(&time(b))).unwrap_or(whole);
     }
 }
 

@@ -6,13 +6,15 @@
 use super::blocking::{Blocking, Registers};
 use super::tiler::Tiler;
 use super::{Around, Contraction};
-use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Order, Plan, Reduce, Statement};
+use crate::loops::{
+    Access, Block, Function, Index, Kernel, Order, Orientation, Plan, Reduce, Statement, repeat,
+};
 use crate::model::Elementwise::Ge;
-use crate::schedule::reduction::over;
 use crate::schedule::threads::is_wide;
-use crate::schedule::{piece, repeat};
+use crate::transform::split::{Strips, may_regroup};
 
 const LEAST_PART_TERMS: f64 = 512.0;
+const LEAST_PARTS: usize = 4;
 const MOST_PARTS: usize = 16;
 
 pub fn tile_contractions(plan: &Plan, function: &mut Function) {
@@ -43,7 +45,7 @@ fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block)
     }
     plan.notes.add(kernel.site(), "the product is symmetric, so half of it is computed and mirrored");
     let (row, column, expr) = (contraction.rows, contraction.columns, contraction.expr);
-    let half = temporary_for(plan, &kernel, expr, &[], block);
+    let half = block.declare_over(plan, plan.element(expr), &kernel.axes);
     contraction.is_upper = true;
     let upper = Kernel { target: half.clone(), value: expr, ..kernel.clone() };
     tile_in_parts(plan, upper, contraction, is_shared_out, block);
@@ -52,34 +54,29 @@ fn tile(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block)
     block.push(Kernel { value: plan.replace_one(kernel.value, expr, total), ..kernel });
 }
 
-/// A new local with an element for each point of `outer` and of the kernel.
-fn temporary_for(plan: &Plan, kernel: &Kernel, value: Expr, outer: &[Index], block: &mut Block) -> Access {
-    let axes = [outer, &kernel.axes].concat();
-    let shape = axes.iter().map(|&axis| plan.trips(axis)).collect();
-    Access {
-        buffer: block.declare(plan.temporary(plan.element(value), shape)),
-        subscripts: plan.points(&axes),
-    }
-}
-
 /// A small result has too few tiles for threads, so they take parts of a deep reduction instead.
 fn tile_in_parts(plan: &Plan, kernel: Kernel, whole: Contraction, is_shared_out: bool, block: &mut Block) {
     let (reduce, element) = (whole.reduce, plan.element(whole.term));
     let parts = ((plan.volume(&whole.depth) / LEAST_PART_TERMS) as usize).min(plan.trips(reduce.index));
     let is_small = plan.volume(&kernel.axes) * element.bytes() as f64 <= plan.machine.l2_bytes as f64;
-    if parts < 4 || !is_small || is_shared_out || !reduce.regroups || !kernel.fits_target(plan) {
+    if parts < LEAST_PARTS
+        || !is_small
+        || is_shared_out
+        || may_regroup(reduce).is_err()
+        || !kernel.fits_target(plan)
+    {
         return block.append(tiled(plan, &kernel, whole, is_shared_out));
     }
     let size = plan.trips(reduce.index).div_ceil(MOST_PARTS.min(1 << parts.ilog2()));
     let index = plan.axis(plan.trips(reduce.index).div_ceil(size));
     plan.notes.add(kernel.site(), format!("the reduction is taken in parts, {} in all", plan.trips(index)));
-    let partial = temporary_for(plan, &kernel, whole.expr, &[index], block);
+    let partial = block.declare_over(plan, element, &[&[index], &kernel.axes[..]].concat());
+    let strips = Strips::of(plan, reduce.index, size);
     block.append(repeat(plan, plan.extent(index), Order::Independent, |number| {
-        let part = piece(plan, plan.extent(reduce.index), size, number);
-        let value = over(plan, reduce, plan.identity(reduce.op, element), part);
+        let value = strips.part(number).of_reduction(plan, reduce, plan.identity(reduce.op, element));
         let subscripts = [&[number], &partial.subscripts[1..]].concat();
         let own = Kernel { target: Access { subscripts, ..partial }, value, ..kernel.clone() };
-        match Contraction::read(plan, value, whole.rows, whole.columns) {
+        match Contraction::read(plan, value, Orientation { rows: whole.rows, columns: whole.columns }) {
             Some(part) => tiled(plan, &own, Contraction { is_upper: whole.is_upper, ..part }, true),
             None => Block::of(vec![own.into()]),
         }

@@ -1,4 +1,4 @@
-//! Recognises a matrix product, or anything shaped like one.
+//! Chooses the rows and the columns of a matrix product, or of anything shaped like one.
 //!
 //! A contraction has a row axis `m` and a column axis `n`, and no load in its term depends on both.
 //! That covers `@`, index notation, convolutions, distances and hand-written nests.
@@ -8,15 +8,20 @@ mod divide;
 mod panel;
 mod tiler;
 
-use crate::loops::{Access, Buffer, Expr, Index, Kernel, Node, Plan, Reduce, Set};
+use crate::loops::{Access, Buffer, Expr, Index, Kernel, Orientation, Plan, Reduce, Set};
 use crate::model::Elementwise::{Add, Mul};
 use blocking::Registers;
 pub use divide::tile_contractions;
 
-const LEAST_ROWS: usize = 4;
-const LEAST_TERMS: f64 = 8.0;
 /// A smaller symmetric product gains less than mirroring costs.
 const LEAST_SYMMETRIC_SIZE: usize = 64;
+/// A row's operand is packed if its terms lie further apart than this.
+const MOST_STRIDE_IN_PLACE: u64 = 4;
+const MULTIPLY_ADDS_PER_CYCLE: f64 = 2.0;
+/// A tile with fewer totals waits for each, and is no faster.
+const LEAST_BUSY_TOTALS: usize = 10;
+/// Moving one vector that is in the cache. Elements that lie apart take a cycle each.
+const VECTOR_COPY_CYCLES: f64 = 2.0;
 
 pub struct Contraction {
     /// The reduction's node, and what it holds.
@@ -25,8 +30,8 @@ pub struct Contraction {
     /// The indices of the reduction and of those that continue it.
     depth: Vec<Index>,
     term: Expr,
-    pub rows: Index,
-    pub columns: Index,
+    rows: Index,
+    columns: Index,
     /// Whether only the elements on and above the diagonal are needed.
     is_upper: bool,
 }
@@ -39,44 +44,8 @@ pub struct Around {
     pub is_parallel: bool,
 }
 
-pub fn is_contraction(plan: &Plan, axes: &[Index], expr: Expr) -> bool {
-    !orientations(plan, axes, expr).is_empty()
-}
-
-/// Each way to read a reduction as a contraction.
-fn orientations(plan: &Plan, axes: &[Index], expr: Expr) -> Vec<Contraction> {
-    let Some((_, depth, term)) = plan.reduction_nest(expr) else { return Vec::new() };
-    let is_rectangular = |&index: &Index| {
-        plan.capacity(index).is_some()
-            && !axes.iter().chain(&depth).any(|&other| plan.depends_on(plan.extent(index), other))
-    };
-    let is_plain = !plan.has_reduction(term)
-        && !plan.may_fail(term)
-        && !plan.nodes(term).into_iter().any(|part| matches!(plan.node(part), Node::If(..)));
-    if !is_plain
-        || !depth.iter().all(is_rectangular)
-        || plan.volume(&depth) < LEAST_TERMS
-        || plan.volume(axes) == 0.0
-    {
-        return Vec::new();
-    }
-    let (loads, lanes) = (plan.loads(term), plan.natural_lanes(&[term]));
-    let is_read = |axis| loads.iter().any(|load| plan.depends_on(load.0, axis));
-    let pairs = axes.iter().flat_map(|&rows| axes.iter().map(move |&columns| (rows, columns)));
-    pairs
-        .filter(|&(rows, columns)| {
-            plan.trips(rows) >= LEAST_ROWS
-                && plan.capacity(columns) >= Some(lanes)
-                && is_read(rows)
-                && is_read(columns)
-                && !loads.iter().any(|load| plan.depends_on(load.0, rows) && plan.depends_on(load.0, columns))
-        })
-        .filter_map(|(rows, columns)| Contraction::read(plan, expr, rows, columns))
-        .collect()
-}
-
 impl Contraction {
-    fn read(plan: &Plan, expr: Expr, rows: Index, columns: Index) -> Option<Self> {
+    fn read(plan: &Plan, expr: Expr, Orientation { rows, columns }: Orientation) -> Option<Self> {
         let (reduce, depth, term) = plan.reduction_nest(expr)?;
         Some(Self { expr, reduce, depth, term, rows, columns, is_upper: false })
     }
@@ -88,9 +57,11 @@ impl Contraction {
 
     fn find_in(plan: &Plan, kernel: &Kernel, around: Option<&Around>) -> Option<Self> {
         let reductions = plan.outer_reductions(kernel.value).into_iter();
-        let options = reductions.flat_map(|found| orientations(plan, &kernel.axes, found.0));
+        let options = reductions.flat_map(|(expr, _)| {
+            plan.orientations(&kernel.axes, expr).into_iter().filter_map(move |it| Self::read(plan, expr, it))
+        });
         let costs = options.map(|option| (option.cycles(plan, kernel, around), option));
-        costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+        costs.min_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, best)| best)
     }
 
     /// The largest parts of the term that depend on `own` but not on `other`.
@@ -155,7 +126,7 @@ impl Contraction {
         plan.as_load(operand).is_some_and(|access| {
             let stride = plan.stride(access, innermost).map(i64::unsigned_abs);
             stride.is_some_and(|stride| {
-                stride <= 4 || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes
+                stride <= MOST_STRIDE_IN_PLACE || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes
             })
         })
     }
@@ -164,15 +135,19 @@ impl Contraction {
         let rows = plan.volume(&self.row_axes(plan, kernel));
         let (columns, depth) = (plan.trips(self.columns), plan.volume(&self.depth));
         let tile = Registers::choose(plan, self, rows as usize);
-        let per_element = |access: Option<&Access>| {
-            let is_contiguous = access.is_none_or(|access| plan.stride(access, self.columns) == Some(1));
-            if is_contiguous { 2.0 / tile.lanes as f64 } else { 1.0 }
+        let per_element = |access: &Access| {
+            if plan.stride(access, self.columns) == Some(1) {
+                VECTOR_COPY_CYCLES / tile.lanes as f64
+            } else {
+                1.0
+            }
         };
         let tiles = (rows / tile.rows as f64).ceil() * columns.div_ceil(tile.width()) as f64;
-        let multiplying = tiles * depth * (tile.rows * tile.vectors).max(10) as f64 / 2.0;
+        let multiplying = tiles * depth * (tile.rows * tile.vectors).max(LEAST_BUSY_TOTALS) as f64
+            / MULTIPLY_ADDS_PER_CYCLE;
         let packed = self.packed_operands(plan);
         let packing: f64 =
-            packed.iter().flat_map(|&it| plan.loads(it)).map(|load| per_element(Some(load.1))).sum();
+            packed.iter().flat_map(|&it| plan.loads(it)).map(|(_, access)| per_element(access)).sum();
         let is_packed_once = |around: &&Around| {
             let changes = |&operand: &Expr| {
                 plan.depends_on(operand, around.index)
@@ -182,7 +157,7 @@ impl Contraction {
         };
         let packing =
             packing / around.filter(is_packed_once).map_or(1, |it| plan.trips(it.index).max(1)) as f64;
-        let storing = rows * per_element(Some(&kernel.target));
+        let storing = rows * per_element(&kernel.target);
         let batches = plan.volume(&kernel.axes) / (rows * columns as f64);
         batches * (multiplying + (packing * depth + storing) * columns as f64)
     }

@@ -6,14 +6,11 @@
 //! target[row, column] = the rest of the kernel, reading the totals
 //! ```
 
+use super::Contraction;
 use super::tiler::Tiler;
-use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Order};
+use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Map, Order, either, hold, only_if, repeat};
 use crate::model::Elementwise::Le;
-use crate::schedule::prefetch::{exceeds_cache, requesting};
-use crate::schedule::{either, hold, only_if, repeat};
-
-/// With more terms than this, multiplying hides the wait for the target.
-const MOST_STORE_BOUND_TERMS: f64 = 128.0;
+use crate::schedule::prefetch;
 
 /// One part of the reduction.
 pub(super) struct Stretch {
@@ -104,20 +101,13 @@ impl Tiler<'_> {
             block.append(only_if(plan, stretch.is_first, start));
         }
         block.append(self.in_registers(panel, rows, columns, stretch, &total, is_stored));
-        let rest =
-            |total| self.fetching_target(plan.replace_one(self.kernel.value, self.contraction.expr, total));
+        let rest = |total| {
+            let Contraction { expr, columns, ref depth, .. } = self.contraction;
+            let value = plan.replace_one(self.kernel.value, expr, total);
+            prefetch::next_panels(plan, value, &self.kernel.target, columns, width, plan.volume(depth))
+        };
         block.append(only_if(plan, stretch.is_last, on_tile(&|_| self.kernel.target.clone(), &rest)));
         block
-    }
-
-    /// A panel stores a short piece of several rows, so the pieces for the next ones are asked for.
-    fn fetching_target(&self, value: Expr) -> Expr {
-        let (plan, target) = (self.plan, &self.kernel.target);
-        let is_wanted = exceeds_cache(plan, target, 1)
-            && plan.stride(target, self.contraction.columns) == Some(1)
-            && plan.volume(&self.contraction.depth) <= MOST_STORE_BOUND_TERMS;
-        let ahead = 2 * self.blocking.registers.width() as i64;
-        if is_wanted { requesting(plan, value, target, ahead) } else { value }
     }
 
     /// Adds the stretch's terms to the totals, which hold a value already if `is_stored`.

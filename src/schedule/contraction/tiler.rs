@@ -12,17 +12,16 @@
 use super::Contraction;
 use super::blocking::Blocking;
 use super::panel::{Columns, Rows, Stretch};
-use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Order, Plan};
+use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Order, Plan, only_if, padded, repeat};
 use crate::model::Elementwise::{Eq, Gt};
-use crate::schedule::prefetch::fetching_ahead;
-use crate::schedule::{only_if, padded, piece, repeat};
+use crate::schedule::prefetch;
+use crate::transform::split::{Part, Strips};
 use std::ops::Range;
 
 /// An operand that lies across its rows is packed for this many tiles, to use whole cache lines.
 const SLAB_TILES: usize = 8;
 /// For fewer rows than this, a small operand is not worth packing.
 const LEAST_PACKED_ROWS: f64 = 48.0;
-const ROWS_FETCHED_AHEAD: usize = 8;
 
 pub(super) struct Tiler<'a> {
     pub plan: &'a Plan,
@@ -49,16 +48,15 @@ impl Tiler<'_> {
 
     pub fn tasks(&self) -> Block {
         let (plan, blocking) = (self.plan, &self.blocking);
-        let columns = blocking.panels * blocking.registers.width();
-        let (rows, length) = (blocking.tiles * blocking.registers.rows, self.length(&blocking.column_axes));
-        let blocks = (plan.volume(&blocking.column_axes) as usize).div_ceil(columns);
-        let chunks = plan.pieces(self.length(&blocking.row_axes), rows);
-        let tasks = repeat(plan, plan.scale(chunks, blocks as i64), Order::Independent, |task| {
-            let (chunk, block) = (plan.divide(task, blocks as i64), plan.modulo(task, blocks as i64));
-            let first = plan.scale(block, columns as i64);
-            let columns = first..plan.add(first, plan.extent(piece(plan, length, columns, block).0));
-            let mut count = plan.extent(piece(plan, self.length(&blocking.row_axes), rows, chunk).0);
-            let first = plan.scale(chunk, rows as i64);
+        let chunks =
+            Strips::new(plan, self.length(&blocking.row_axes), blocking.tiles * blocking.registers.rows);
+        let width = blocking.panels * blocking.registers.width();
+        let blocks = Strips::new(plan, self.length(&blocking.column_axes), width);
+        let across = (plan.volume(&blocking.column_axes) as usize).div_ceil(width) as i64;
+        let tasks = repeat(plan, plan.scale(chunks.count(), across), Order::Independent, |task| {
+            let (chunk, block) = (plan.divide(task, across), plan.modulo(task, across));
+            let columns = blocks.first(block)..plan.add(blocks.first(block), blocks.length(block));
+            let (mut count, first) = (chunks.length(chunk), chunks.first(chunk));
             if self.contraction.is_upper {
                 count = plan.least(count, plan.sub(columns.end, first));
             }
@@ -72,7 +70,8 @@ impl Tiler<'_> {
     fn task(&self, columns: Range<Expr>, first_row: Expr, rows: Expr) -> Block {
         let (plan, blocking, contraction) = (self.plan, &self.blocking, &self.contraction);
         let (outermost, mut block) = (contraction.reduce.index, Block::default());
-        let count = plan.most(plan.pieces(plan.extent(outermost), blocking.stretch), plan.int(1));
+        let stretches = Strips::of(plan, outermost, blocking.stretch);
+        let count = plan.most(stretches.count(), plan.int(1));
         let registers = blocking.registers;
         let is_kept = plan.as_int(count) != Some(1);
         let slots = if is_kept { [blocking.tiles, blocking.panels] } else { [1, 1] };
@@ -82,9 +81,9 @@ impl Tiler<'_> {
             block.declare(totals);
         }
         block.append(repeat(plan, count, Order::Serial, |number| {
-            let (axis, value) = piece(plan, plan.extent(outermost), blocking.stretch, number);
+            let Part { index, value } = stretches.part(number);
             let stretch = Stretch {
-                depth: [&[axis], &contraction.depth[1..]].concat(),
+                depth: [&[index], &contraction.depth[1..]].concat(),
                 outermost: (outermost, value),
                 is_first: plan.binary(Eq, number, plan.int(0)),
                 is_last: plan.binary(Eq, number, plan.offset(count, -1)),
@@ -134,10 +133,7 @@ impl Tiler<'_> {
         block: &mut Block,
     ) -> Expr {
         let (plan, &Columns { panel, lane, .. }, depth) = (self.plan, columns, &stretch.depth[..]);
-        let axes = [&[panel], depth, &[lane]].concat();
-        let shape = axes.iter().map(|&axis| plan.trips(axis)).collect();
-        let buffer = block.declare(plan.temporary(plan.element(value), shape));
-        let place = Access { buffer, subscripts: plan.points(&axes) };
+        let place = block.declare_over(plan, plan.element(value), &[&[panel], depth, &[lane]].concat());
         let copy = self.store(&[], place.clone(), value);
         let whole =
             plan.bounded_axis(plan.divide(columns.length, plan.trips(lane) as i64), plan.trips(panel));
@@ -145,9 +141,10 @@ impl Tiler<'_> {
         let order =
             if is_by_row { [depth, &[whole, lane]].concat() } else { [&[whole], depth, &[lane]].concat() };
         if plan.known_extent(whole) != Some(0) {
-            let ahead = if is_by_row { ROWS_FETCHED_AHEAD } else { 0 };
-            let copy =
-                Kernel { value: fetching_ahead(plan, value, depth[depth.len() - 1], ahead), ..copy.clone() };
+            let mut copy = copy.clone();
+            if is_by_row {
+                copy.value = prefetch::next_packed_rows(plan, value, depth[depth.len() - 1]);
+            }
             block.push(Kernel { axes: order, ..plan.substitute_kernel(&copy, [(panel, plan.at(whole))]) });
         }
         if plan.as_int(columns.spare) != Some(0) {
@@ -181,9 +178,10 @@ impl Tiler<'_> {
         // Threads take a kernel's only task apart here.
         let is_only = plan.as_int(first).and(plan.as_int(columns.first)).is_some() && !stretch.is_kept;
         let order = if is_only { Order::Independent } else { Order::Serial };
-        repeat(plan, plan.pieces(count, slab_rows), order, |slab| {
+        let slabs = Strips::new(plan, count, slab_rows);
+        slabs.each(order, |slab| {
             let (mut block, mut reads) = (Block::default(), Map::default());
-            let (axis, row) = piece(plan, count, slab_rows, slab);
+            let Part { index: axis, value: row } = slabs.part(slab);
             let row = plan.add(first, row);
             for &operand in &operands {
                 let value = plan.substitute(
@@ -196,9 +194,10 @@ impl Tiler<'_> {
                     if is_in_place { value } else { self.pack_rows(value, axis, stretch, &mut block) },
                 );
             }
-            let own_tiles = if tiles == 1 { plan.int(1) } else { plan.pieces(plan.extent(axis), tile_rows) };
+            let strips = Strips::of(plan, axis, tile_rows);
+            let own_tiles = if tiles == 1 { plan.int(1) } else { strips.count() };
             block.append(repeat(plan, own_tiles, Order::Serial, |tile| {
-                let (own, in_slab) = piece(plan, plan.extent(axis), tile_rows, tile);
+                let Part { index: own, value: in_slab } = strips.part(tile);
                 let moved = |expr| plan.substitute(expr, [(axis, in_slab)]);
                 let rows = Rows {
                     axis: own,
