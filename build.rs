@@ -34,6 +34,9 @@ fn main() -> Result<()> {
     let mut build = cc::Build::new();
     build.cpp(true).std("c++17").debug(false).warnings(false).include(&out);
     build.define("NDEBUG", None).flag("-fno-exceptions").flag("-isystem").flag(&include);
+    if cfg!(feature = "all-mlir") {
+        build.define("TOYC_ALL_MLIR", None);
+    }
     // This code is glue, and optimising it harder only slows the build.
     build.opt_level(u32::from(env::var("OPT_LEVEL")? != "0"));
 

@@ -49,6 +49,17 @@ void toycRegisterPasses() {
   toycRegisterConversions();
 }
 
+#ifndef TOYC_ALL_MLIR
+// melior's printers share an object with its `register_all_*` functions, so the linker would fetch every
+// dialect, pass and target for these three, and keep their static constructors. It finds ours first.
+static void refuse() {
+  llvm::reportFatalUsageError("to register all of MLIR beside toyc, turn on toyc's `all-mlir` feature");
+}
+void mlirRegisterAllDialects(MlirDialectRegistry) { refuse(); }
+void mlirRegisterAllLLVMTranslations(MlirContext) { refuse(); }
+void mlirRegisterAllPasses() { refuse(); }
+#endif
+
 /// The C API's parsers either take no file name or refuse several top-level ops.
 MlirModule toycParseModule(MlirContext context, MlirStringRef text, MlirStringRef name) {
   std::string terminated = unwrap(text).str();

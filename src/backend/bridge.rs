@@ -1,4 +1,4 @@
-//! The functions of mlir/Backend.cpp and mlir/Split.cpp.
+//! The functions of mlir/Backend.cpp and mlir/Split.cpp. As C functions, they take mlir-sys's types.
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use llvm_sys::target_machine::LLVMTargetMachineRef;

@@ -68,6 +68,31 @@ fn malformed_ops_are_refused_where_they_stand() {
 }
 
 #[test]
+fn a_number_is_read_only_as_its_own_kind() {
+    let module = Module::new();
+    let half = Attribute::parse(&module, c"0.5 : f32");
+    let three = Attribute::i64(&module, 3);
+    assert_eq!((half.as_float(), half.as_integer()), (Some(0.5), None));
+    assert_eq!((three.as_float(), three.as_integer()), (None, Some(3)));
+}
+
+#[test]
+fn text_that_is_empty_or_not_utf8_is_read_and_printed() {
+    let text = r#"module attributes {x.empty = "", x.nul = "a\00", x.raw = "\FF", x.symbol = @"\FF"} {}"#;
+    let module = Module::parse(text, "odd.mlir").unwrap();
+    let attribute = |name| module.op().attribute(name).unwrap();
+    assert_eq!(attribute("x.empty").as_str(), Some(""));
+    assert_eq!(attribute("x.nul").as_str(), Some("a\0"));
+    assert_eq!((attribute("x.raw").as_bytes(), attribute("x.raw").as_str()), (Some(&[0xff][..]), None));
+    assert_eq!(attribute("x.symbol").as_symbol(), None);
+    assert!(module.print(PrintOptions::default()).contains(r#"x.raw = "\FF""#));
+
+    let twice = r#"func.func private @"\FF"() func.func private @"\FF"()"#;
+    let error = Module::parse(twice, "twice.mlir").err().unwrap();
+    assert!(error.message.contains("redefinition"), "{error}");
+}
+
+#[test]
 fn stock_passes_run_and_unknown_ones_are_refused() {
     let text = "func.func @f() -> i32 { %0 = arith.constant 1 : i32 \n return %0 : i32 }";
     let mut module = Module::parse(text, "f.mlir").unwrap();

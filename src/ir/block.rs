@@ -1,25 +1,17 @@
 //! Blocks. A region is reached through its op, so it has no handle of its own.
 
 use super::{Location, Op, Type, Value};
-use mlir_sys::*;
+use melior::ir::{BlockLike, BlockRef};
 
-handle!(Block, MlirBlock);
-printed_by!(Block, mlirBlockPrint);
+melior_handle!(Block, BlockRef<'m, 'm>, mlir_sys::MlirBlock);
 
 impl<'m> Block<'m> {
-    pub(super) fn wrap_optional(raw: MlirBlock) -> Option<Self> {
-        (!raw.ptr.is_null()).then(|| Self::wrap(raw))
-    }
-
     pub fn argument_count(self) -> usize {
-        // SAFETY: the block is live.
-        unsafe { mlirBlockGetNumArguments(self.0) as usize }
+        self.0.argument_count()
     }
 
     pub fn argument(self, index: usize) -> Value<'m> {
-        assert!(index < self.argument_count(), "the block has no argument {index}");
-        // SAFETY: the index is in range.
-        Value::wrap(unsafe { mlirBlockGetArgument(self.0, index as isize) })
+        Value(self.0.argument(index).expect("the block has this argument").into())
     }
 
     pub fn arguments(self) -> Vec<Value<'m>> {
@@ -27,18 +19,15 @@ impl<'m> Block<'m> {
     }
 
     pub fn add_argument(self, ty: Type<'m>, location: Location<'m>) -> Value<'m> {
-        // SAFETY: all three are live.
-        Value::wrap(unsafe { mlirBlockAddArgument(self.0, ty.raw(), location.raw()) })
+        Value(self.0.add_argument(ty.0, location.0))
     }
 
     pub fn first(self) -> Option<Op<'m>> {
-        // SAFETY: the block is live.
-        Op::wrap_optional(unsafe { mlirBlockGetFirstOperation(self.0) })
+        self.0.first_operation().map(Op)
     }
 
     pub fn terminator(self) -> Option<Op<'m>> {
-        // SAFETY: the block is live.
-        Op::wrap_optional(unsafe { mlirBlockGetTerminator(self.0) })
+        self.0.terminator().map(Op)
     }
 
     /// The ops that are in the block now, so the block may change while they are visited.
@@ -47,7 +36,6 @@ impl<'m> Block<'m> {
     }
 
     pub fn parent(self) -> Op<'m> {
-        // SAFETY: every block is in a region, if only the attic's.
-        Op::wrap(unsafe { mlirBlockGetParentOperation(self.0) })
+        Op(self.0.parent_operation().expect("every block is in an op, if only the attic"))
     }
 }

@@ -1,4 +1,4 @@
-//! The functions that `mlir/*.cpp` add to MLIR's C API.
+//! The functions that `mlir/*.cpp` add to MLIR's C API. They take mlir-sys's types, as all C functions must.
 
 use mlir_sys::{MlirAttribute, MlirContext, MlirModule, MlirOperation, MlirStringRef, MlirType};
 

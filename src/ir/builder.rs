@@ -8,9 +8,9 @@
 //! builder.op("scf.for").operands([start, stop, step]).region(body).build();
 //! ```
 
-use super::types::raw_types;
-use super::{Attribute, Block, Location, Module, Op, Type, Value, text};
-use mlir_sys::*;
+use super::{Attribute, Block, Location, Module, Op, Type, Value};
+use melior::ir::operation::OperationBuilder;
+use melior::ir::{BlockLike, Identifier, Operation, Region, RegionLike};
 
 /// A place for new ops, and the location that they get. It is cheap to copy and to derive others from.
 #[derive(Clone, Copy)]
@@ -72,8 +72,7 @@ impl<'m> Builder<'m> {
 
     /// Inserts a deep copy of `op`, which uses the same values from outside itself.
     pub fn copy(self, op: Op<'m>) -> Op<'m> {
-        // SAFETY: the op is live, and nothing owns its copy yet.
-        unsafe { self.adopt(mlirOperationClone(op.raw())) }
+        self.insert(Operation::clone(&op.0))
     }
 
     /// Moves `op` here.
@@ -84,21 +83,22 @@ impl<'m> Builder<'m> {
         }
     }
 
-    /// # Safety
-    /// `raw` must be an op of this module's context that is in no block.
-    unsafe fn adopt(self, raw: MlirOperation) -> Op<'m> {
-        let op = Op::wrap(raw);
-        // SAFETY: the block takes ownership.
-        unsafe {
-            match self.point {
-                Point::End(block) => mlirBlockAppendOwnedOperation(block.raw(), raw),
-                Point::Before(next) => {
-                    mlirBlockInsertOwnedOperationBefore(next.block().raw(), next.raw(), raw)
-                }
-            }
-        }
-        op
+    pub(super) fn insert(self, op: Operation<'m>) -> Op<'m> {
+        Op(match self.point {
+            Point::End(block) => block.0.append_operation(op),
+            Point::Before(next) => next.block().0.insert_operation_before(next.0, op),
+        })
     }
+}
+
+/// A new region, to which the block moves from wherever it is.
+pub(super) fn region_of(block: Option<Block<'_>>) -> Region<'_> {
+    let region = Region::new();
+    // SAFETY: the block passes straight to the region, so handles to it stay good.
+    if let Some(block) = block.and_then(|block| unsafe { block.0.detach() }) {
+        region.append_block(block);
+    }
+    region
 }
 
 /// An op that is being described. [`Self::build`] or [`Self::value`] inserts it.
@@ -106,8 +106,8 @@ impl<'m> Builder<'m> {
 pub struct NewOp<'m> {
     builder: Builder<'m>,
     name: &'static str,
-    operands: Vec<Value<'m>>,
-    results: Vec<Type<'m>>,
+    operands: Vec<melior::ir::Value<'m, 'm>>,
+    results: Vec<melior::ir::Type<'m>>,
     attributes: Vec<(&'static str, Attribute<'m>)>,
     regions: Vec<Option<Block<'m>>>,
 }
@@ -118,7 +118,7 @@ impl<'m> NewOp<'m> {
     }
 
     pub fn operands(mut self, values: impl IntoIterator<Item = Value<'m>>) -> Self {
-        self.operands.extend(values);
+        self.operands.extend(values.into_iter().map(|value| value.0));
         self
     }
 
@@ -130,7 +130,7 @@ impl<'m> NewOp<'m> {
     }
 
     pub fn results(mut self, types: impl IntoIterator<Item = Type<'m>>) -> Self {
-        self.results.extend(types);
+        self.results.extend(types.into_iter().map(|ty| ty.0));
         self
     }
 
@@ -152,29 +152,15 @@ impl<'m> NewOp<'m> {
     }
 
     pub fn build(self) -> Op<'m> {
-        let context = self.builder.module.raw_context();
-        let operands: Vec<_> = self.operands.iter().map(|value| value.raw()).collect();
-        let results = raw_types(&self.results);
-        // SAFETY: every handle is live and each count is its array's. The state copies the arrays,
-        // each block passes straight to a new region, and the op takes the regions.
-        unsafe {
-            let mut state = mlirOperationStateGet(text::lend(self.name), self.builder.location.raw());
-            mlirOperationStateAddOperands(&mut state, operands.len() as isize, operands.as_ptr());
-            mlirOperationStateAddResults(&mut state, results.len() as isize, results.as_ptr());
-            for (name, attribute) in self.attributes {
-                let named =
-                    mlirNamedAttributeGet(mlirIdentifierGet(context, text::lend(name)), attribute.raw());
-                mlirOperationStateAddAttributes(&mut state, 1, &named);
-            }
-            for block in self.regions {
-                let region = mlirRegionCreate();
-                if let Some(block) = block {
-                    mlirBlockDetach(block.raw());
-                    mlirRegionAppendOwnedBlock(region, block.raw());
-                }
-                mlirOperationStateAddOwnedRegions(&mut state, 1, &region);
-            }
-            self.builder.adopt(mlirOperationCreate(&mut state))
+        let Self { builder, name, operands, results, attributes, regions } = self;
+        let mut op =
+            OperationBuilder::new(name, builder.location.0).add_operands(&operands).add_results(&results);
+        for (name, attribute) in attributes {
+            op = op.add_attributes(&[(Identifier::new(builder.module.context(), name), attribute.0)]);
         }
+        for block in regions {
+            op = op.add_regions([region_of(block)]);
+        }
+        builder.insert(op.build().expect("only inferring types can fail"))
     }
 }

@@ -1,4 +1,6 @@
 //! The LLVM dialect's debug information: scopes, types and variables.
+//!
+//! These come from mlir-sys, since melior has no debug attributes and does not export its distinct one.
 
 use super::{Attribute, Location, Module, bridge};
 use crate::diagnostics::Place;
@@ -97,15 +99,18 @@ impl<'m> DebugUnit<'m> {
 
     /// A location that lies in `scope`, even if it is in another file, as inlined code can be.
     pub fn location(&self, scope: DebugScope<'m>, place: Place) -> Location<'m> {
-        let context = self.module.raw_context();
-        // SAFETY: see the type.
-        Location::wrap(unsafe {
-            let mut owner = scope.raw.raw();
-            if place.file != scope.file {
-                owner = mlirLLVMDILexicalBlockFileAttrGet(context, owner, self.file(place.file), 0);
-            }
-            mlirLocationFusedGet(context, 1, &Location::at(self.module, place).raw(), owner)
-        })
+        let mut owner = scope.raw;
+        if place.file != scope.file {
+            let (context, file) = (self.module.raw_context(), self.file(place.file));
+            // SAFETY: see the type.
+            owner =
+                Attribute::wrap(unsafe { mlirLLVMDILexicalBlockFileAttrGet(context, owner.raw(), file, 0) });
+        }
+        Location(melior::ir::Location::fused(
+            self.module.context(),
+            &[Location::at(self.module, place).0],
+            owner.0,
+        ))
     }
 
     /// `parameter` counts from 1, and is 0 for a local variable.

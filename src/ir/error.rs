@@ -2,8 +2,8 @@
 
 use super::{Location, text};
 use crate::diagnostics::{Diagnostic, Sources};
-use mlir_sys::*;
-use std::ffi::c_void;
+use melior::Context;
+use melior::diagnostic::DiagnosticSeverity;
 
 /// The first error that MLIR reported while it parsed, verified or ran passes.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -27,34 +27,20 @@ impl Error {
 }
 
 /// Runs `action`, which gives `None` when it fails, and keeps MLIR's diagnostics off the terminal.
-pub(super) fn capture<T>(context: MlirContext, action: impl FnOnce() -> Option<T>) -> Result<T, Error> {
-    let mut first: Option<Error> = None;
-    // SAFETY: the context is live and has no threads; the handler is detached while `first` lives.
-    let outcome = unsafe {
-        let handler =
-            mlirContextAttachDiagnosticHandler(context, Some(record), (&raw mut first).cast(), None);
-        let outcome = action();
-        mlirContextDetachDiagnosticHandler(context, handler);
-        outcome
-    };
+pub(super) fn capture<T>(context: &Context, action: impl FnOnce() -> Option<T>) -> Result<T, Error> {
+    let mut first = None;
+    let handler = context.attach_diagnostic_handler(|diagnostic| {
+        if first.is_none() && matches!(diagnostic.severity(), DiagnosticSeverity::Error) {
+            let place = Location(diagnostic.location()).place();
+            let place = place.map(|place| (place.file.to_owned(), place.line, place.column));
+            first = Some(Error { message: text::shown(diagnostic), place });
+        }
+        true
+    });
+    let outcome = action();
+    // melior does not tie the handler to what it borrows.
+    context.detach_diagnostic_handler(handler);
     outcome.ok_or_else(|| {
         first.unwrap_or(Error { message: "MLIR failed and gave no reason".into(), place: None })
     })
-}
-
-unsafe extern "C" fn record(diagnostic: MlirDiagnostic, first: *mut c_void) -> MlirLogicalResult {
-    // SAFETY: `first` is the variable in `capture`, and the diagnostic lasts for this call.
-    unsafe {
-        let first = &mut *first.cast::<Option<Error>>();
-        if first.is_none()
-            && mlirDiagnosticGetSeverity(diagnostic) == MlirDiagnosticSeverity_MlirDiagnosticError
-        {
-            let place = Location::wrap(mlirDiagnosticGetLocation(diagnostic)).place();
-            *first = Some(Error {
-                message: text::collect(|sink, data| mlirDiagnosticPrint(diagnostic, sink, data)),
-                place: place.map(|place| (place.file.to_owned(), place.line, place.column)),
-            });
-        }
-    }
-    MlirLogicalResult { value: 1 }
 }

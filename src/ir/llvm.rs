@@ -1,58 +1,41 @@
 //! Types and attributes of the LLVM dialect.
 
-use super::types::raw_types;
-use super::{Attribute, Module, Op, Type, bridge, text};
-use mlir_sys::*;
+use super::{Attribute, Module, Op, Type, bridge};
+use melior::dialect::llvm::attributes::{Linkage, linkage};
+use melior::dialect::llvm::r#type::{function, pointer, r#struct, void};
+use melior::ir::Identifier;
+use melior::ir::attribute::DictionaryAttribute;
 
 impl<'m> Type<'m> {
     pub fn llvm_pointer(module: &'m Module) -> Self {
-        // SAFETY: the context is live.
-        Self::wrap(unsafe { mlirLLVMPointerTypeGet(module.raw_context(), 0) })
+        Self(pointer(module.context(), 0))
     }
 
+    /// melior's array, like the C API's, has a count of only 32 bits.
     pub fn llvm_array(element: Self, count: usize) -> Self {
         // SAFETY: the element type is live.
         Self::wrap(unsafe { bridge::toycLLVMArrayTypeGet(element.raw(), count as u64) })
     }
 
     pub fn llvm_struct(module: &'m Module, fields: &[Self]) -> Self {
-        let fields = raw_types(fields);
-        // SAFETY: the count is the array's.
-        Self::wrap(unsafe {
-            mlirLLVMStructTypeLiteralGet(module.raw_context(), fields.len() as isize, fields.as_ptr(), false)
-        })
+        Self(r#struct(module.context(), &Self::all(fields), false))
     }
 
     pub fn llvm_function(module: &'m Module, inputs: &[Self], result: Option<Self>, variadic: bool) -> Self {
-        let inputs = raw_types(inputs);
-        // SAFETY: the context is live, and the count is the array's.
-        Self::wrap(unsafe {
-            let result = result.map_or_else(|| mlirLLVMVoidTypeGet(module.raw_context()), Self::raw);
-            mlirLLVMFunctionTypeGet(result, inputs.len() as isize, inputs.as_ptr(), variadic)
-        })
+        let result = result.map_or_else(|| void(module.context()), |ty| ty.0);
+        Self(function(result, &Self::all(inputs), variadic))
     }
 }
 
 impl<'m> Attribute<'m> {
     pub fn llvm_private_linkage(module: &'m Module) -> Self {
-        // SAFETY: the context is live.
-        Self::wrap(unsafe {
-            mlirLLVMLinkageAttrGet(module.raw_context(), MlirLLVMLinkage_MlirLLVMLinkagePrivate)
-        })
+        Self(linkage(module.context(), Linkage::Private))
     }
 
     /// A dictionary in which each of `names` is a unit attribute, as a parameter's flags are written.
     pub fn flags(module: &'m Module, names: &[&str]) -> Self {
-        let context = module.raw_context();
-        // SAFETY: the context is live, the names are copied, and the count is the array's.
-        Self::wrap(unsafe {
-            let name = |name| mlirIdentifierGet(context, text::lend(name));
-            let flags: Vec<_> = names
-                .iter()
-                .map(|flag| mlirNamedAttributeGet(name(flag), mlirUnitAttrGet(context)))
-                .collect();
-            mlirDictionaryAttrGet(context, flags.len() as isize, flags.as_ptr())
-        })
+        let flag = |name: &&str| (Identifier::new(module.context(), name), Self::unit(module).0);
+        Self(DictionaryAttribute::new(module.context(), &Vec::from_iter(names.iter().map(flag))).into())
     }
 }
 

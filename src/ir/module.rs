@@ -1,17 +1,22 @@
 //! The owner of all IR, and what is done to it as a whole.
 
 use super::error::capture;
-use super::{Block, Error, Location, Op, Type, bridge, text};
+use super::{Block, Error, Location, Op, Type, Value, bridge};
+use melior::ir::operation::{OperationLike, OperationPrintingFlags};
+use melior::ir::{BlockLike, Operation, RegionLike};
 use melior::pass::PassManager;
-use mlir_sys::*;
+use melior::utility::parse_pass_pipeline;
+use melior::{Context, StringRef};
+use std::mem::ManuallyDrop;
 use std::sync::Once;
 
 /// A `builtin.module` with a context of its own, in which every dialect that we use is loaded.
 pub struct Module {
-    raw: MlirModule,
+    program: ManuallyDrop<melior::ir::Module<'static>>,
     /// Holds erased ops, and blocks that no op has taken yet.
-    attic: MlirModule,
-    context: melior::Context,
+    attic: melior::ir::Module<'static>,
+    /// Last, so that it outlives both modules.
+    context: Context,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,40 +33,39 @@ impl Default for Module {
 
 impl Module {
     pub fn new() -> Self {
-        let context = melior::Context::new_with_threading(false);
-        // SAFETY: the context is live, and `drop` destroys both modules before it.
-        unsafe {
-            bridge::toycLoadDialects(context.to_raw());
-            let nowhere = mlirLocationUnknownGet(context.to_raw());
-            Self { raw: mlirModuleCreateEmpty(nowhere), attic: mlirModuleCreateEmpty(nowhere), context }
-        }
+        let context = Context::new_with_threading(false);
+        // SAFETY: the context is live.
+        unsafe { bridge::toycLoadDialects(context.to_raw()) };
+        let empty = || melior::ir::Module::new(melior::ir::Location::unknown(&context));
+        Self { program: ManuallyDrop::new(empty()), attic: empty(), context }
     }
 
-    /// Parses and verifies MLIR text, whose locations will name `file`.
+    /// Parses and verifies MLIR text, whose locations will name `file`. melior's parser takes no file
+    /// name, and panics on a NUL.
     pub fn parse(source: &str, file: &str) -> Result<Self, Error> {
         let mut module = Self::new();
-        let context = module.raw_context();
-        let parsed = capture(context, || {
-            // SAFETY: the context is live, and the bridge copies both strings.
-            let parsed = unsafe { bridge::toycParseModule(context, text::lend(source), text::lend(file)) };
-            (!parsed.ptr.is_null()).then_some(parsed)
+        let [source, file] = [source, file].map(|text| StringRef::new(text).to_raw());
+        // SAFETY: the context is live, the bridge copies both strings, and nothing else owns what it gives.
+        *module.program = module.capture(|| unsafe {
+            melior::ir::Module::from_option_raw(bridge::toycParseModule(module.raw_context(), source, file))
         })?;
-        // SAFETY: nothing refers to the empty module that is replaced.
-        unsafe { mlirModuleDestroy(std::mem::replace(&mut module.raw, parsed)) };
         Ok(module)
     }
 
-    pub fn raw_context(&self) -> MlirContext {
+    pub(super) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(super) fn raw_context(&self) -> mlir_sys::MlirContext {
         self.context.to_raw()
     }
 
     pub fn op(&self) -> Op<'_> {
-        // SAFETY: the module is live.
-        Op::wrap(unsafe { mlirModuleGetOperation(self.raw) })
+        Op(self.program.as_operation())
     }
 
     pub fn body(&self) -> Block<'_> {
-        self.op().body(0)
+        Block(self.program.body())
     }
 
     /// The top-level op with this symbol name. It searches the whole module.
@@ -71,12 +75,8 @@ impl Module {
 
     /// An empty block, to be filled and then given to [`NewOp::region`](super::NewOp::region).
     pub fn new_block<'m>(&'m self, arguments: &[Type<'m>], location: Location<'m>) -> Block<'m> {
-        // SAFETY: the attic is live and takes ownership of the new block.
-        let block = Block::wrap(unsafe {
-            let block = mlirBlockCreate(0, std::ptr::null(), std::ptr::null());
-            mlirRegionAppendOwnedBlock(mlirBlockGetParentRegion(mlirModuleGetBody(self.attic)), block);
-            block
-        });
+        let attic = self.attic.body().parent_region().expect("a module's body is in its region");
+        let block = Block(attic.append_block(melior::ir::Block::new(&[])));
         for &ty in arguments {
             block.add_argument(ty, location);
         }
@@ -88,12 +88,11 @@ impl Module {
         for inner in op.walk() {
             inner.set_operands(&[]);
         }
-        // SAFETY: the attic is live.
-        op.move_to_end(Block::wrap(unsafe { mlirModuleGetBody(self.attic) }));
+        op.move_to_end(Block(self.attic.body()));
     }
 
     /// Erases an op after giving each use of its results the matching value.
-    pub fn replace<'m>(&'m self, op: Op<'m>, values: &[super::Value<'m>]) {
+    pub fn replace<'m>(&'m self, op: Op<'m>, values: &[Value<'m>]) {
         assert_eq!(op.result_count(), values.len(), "each result needs one replacement");
         for (result, &value) in op.results().into_iter().zip(values) {
             result.replace_uses_with(value);
@@ -103,25 +102,17 @@ impl Module {
 
     /// Runs a call into MLIR that gives `None` when it fails, and keeps the error that it reports.
     pub fn capture<T>(&self, action: impl FnOnce() -> Option<T>) -> Result<T, Error> {
-        capture(self.raw_context(), action)
+        capture(&self.context, action)
     }
 
     pub fn verify(&self) -> Result<(), Error> {
-        // SAFETY: the module is live.
-        capture(self.raw_context(), || unsafe { mlirOperationVerify(self.op().raw()) }.then_some(()))
+        self.capture(|| self.op().0.verify().then_some(()))
     }
 
     pub fn print(&self, options: PrintOptions) -> String {
-        // SAFETY: the flags live from their creation to their destruction here.
-        text::collect(|sink, data| unsafe {
-            let flags = mlirOpPrintingFlagsCreate();
-            mlirOpPrintingFlagsEnableDebugInfo(flags, options.locations, false);
-            if options.generic {
-                mlirOpPrintingFlagsPrintGenericOpForm(flags);
-            }
-            mlirOperationPrintWithFlags(self.op().raw(), flags, sink, data);
-            mlirOpPrintingFlagsDestroy(flags);
-        })
+        let flags = OperationPrintingFlags::new().enable_debug_info(options.locations, false);
+        let flags = if options.generic { flags.print_generic_operation_form() } else { flags };
+        self.op().0.to_string_with_flags(flags).expect("MLIR escapes the bytes that are not ASCII")
     }
 
     /// Runs stock passes, such as `"lower-affine"`, without verifying between them.
@@ -133,28 +124,16 @@ impl Module {
 
         let manager = PassManager::new(&self.context);
         manager.enable_verifier(false);
-        let passes = manager.as_operation_pass_manager().to_raw();
-        let mut parsed = false;
-        // SAFETY: the manager is live, and the pipeline's text is copied.
-        let message = text::collect(|sink, data| unsafe {
-            parsed = mlirOpPassManagerAddPipeline(passes, text::lend(pipeline), sink, data).value != 0;
-        });
-        if !parsed {
-            return Err(Error { message, place: None });
-        }
-        capture(self.raw_context(), || {
-            // SAFETY: `&mut self` proves that no handle is left to the ops that the passes free.
-            (unsafe { mlirPassManagerRunOnOp(manager.to_raw(), self.op().raw()) }.value != 0).then_some(())
-        })
+        parse_pass_pipeline(manager.as_operation_pass_manager(), &format!("builtin.module({pipeline})"))
+            .map_err(|error| Error { message: error.to_string(), place: None })?;
+        capture(&self.context, || manager.run(&mut self.program).ok())
     }
 }
 
 impl Drop for Module {
+    /// Destroyed as one op, the two modules may refer to each other's values.
     fn drop(&mut self) {
-        // SAFETY: no handle is left. Destroyed as one op, the modules may refer to each other's values.
-        unsafe {
-            mlirBlockAppendOwnedOperation(mlirModuleGetBody(self.attic), mlirModuleGetOperation(self.raw));
-            mlirModuleDestroy(self.attic);
-        }
+        // SAFETY: no handle is left, and `program` is not dropped.
+        self.attic.body().append_operation(unsafe { Operation::from_raw(self.op().raw()) });
     }
 }

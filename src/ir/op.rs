@@ -1,111 +1,89 @@
 //! Operations.
 
 use super::{Attribute, Block, Location, Type, Value, text};
-use mlir_sys::*;
+use melior::ir::operation::{OperationLike, OperationMutLike, OperationRefMut, WalkOrder, WalkResult};
+use melior::ir::{BlockLike, Operation, OperationRef, RegionLike};
 
-handle!(Op, MlirOperation);
-printed_by!(Op, mlirOperationPrint);
+melior_handle!(Op, OperationRef<'m, 'm>, mlir_sys::MlirOperation);
 
 impl<'m> Op<'m> {
-    pub(super) fn wrap_optional(raw: MlirOperation) -> Option<Self> {
-        (!raw.ptr.is_null()).then(|| Self::wrap(raw))
+    fn mutable(self) -> OperationRefMut<'m, 'm> {
+        // SAFETY: the op is live, and no Rust reference points into it.
+        unsafe { OperationRefMut::from_raw(self.raw()) }
     }
 
     /// The full name, such as `arith.addf`.
     pub fn name(self) -> &'m str {
-        // SAFETY: the op is live, and its context keeps the name.
-        unsafe { text::borrow(mlirIdentifierStr(mlirOperationGetName(self.0))) }.unwrap_or_default()
+        text::of_identifier(self.0.name()).unwrap_or_default()
     }
 
     pub fn location(self) -> Location<'m> {
-        // SAFETY: the op is live.
-        Location::wrap(unsafe { mlirOperationGetLocation(self.0) })
+        Location(self.0.location())
     }
 
     pub fn set_location(self, location: Location<'m>) {
-        // SAFETY: both are live.
-        unsafe { mlirOperationSetLocation(self.0, location.raw()) }
+        self.mutable().set_location(location.0);
     }
 
     pub fn operand_count(self) -> usize {
-        // SAFETY: the op is live.
-        unsafe { mlirOperationGetNumOperands(self.0) as usize }
+        self.0.operand_count()
     }
 
     pub fn operand(self, index: usize) -> Value<'m> {
-        assert!(index < self.operand_count(), "{} has no operand {index}", self.name());
-        // SAFETY: the index is in range.
-        Value::wrap(unsafe { mlirOperationGetOperand(self.0, index as isize) })
+        Value(self.0.operand(index).expect("the op has this operand"))
     }
 
     pub fn operands(self) -> Vec<Value<'m>> {
-        (0..self.operand_count()).map(|index| self.operand(index)).collect()
+        self.0.operands().map(Value).collect()
     }
 
     pub fn operand_types(self) -> Vec<Type<'m>> {
-        (0..self.operand_count()).map(|index| self.operand(index).ty()).collect()
+        self.0.operands().map(|operand| Value(operand).ty()).collect()
     }
 
     pub fn set_operand(self, index: usize, value: Value<'m>) {
         assert!(index < self.operand_count(), "{} has no operand {index}", self.name());
-        // SAFETY: the index is in range.
-        unsafe { mlirOperationSetOperand(self.0, index as isize, value.raw()) }
+        self.mutable().set_operand(index, value.0);
     }
 
     /// The op must be of a kind that can have operands, unless there are none.
     pub fn set_operands(self, values: &[Value<'m>]) {
-        let values: Vec<_> = values.iter().map(|value| value.raw()).collect();
-        // SAFETY: the values are live, and the count is the array's.
-        unsafe { mlirOperationSetOperands(self.0, values.len() as isize, values.as_ptr()) }
+        self.mutable().set_operands(&Value::all(values));
     }
 
     pub fn result_count(self) -> usize {
-        // SAFETY: the op is live.
-        unsafe { mlirOperationGetNumResults(self.0) as usize }
+        self.0.result_count()
     }
 
     pub fn result(self, index: usize) -> Value<'m> {
-        assert!(index < self.result_count(), "{} has no result {index}", self.name());
-        // SAFETY: the index is in range.
-        Value::wrap(unsafe { mlirOperationGetResult(self.0, index as isize) })
+        Value(self.0.result(index).expect("the op has this result").into())
     }
 
     pub fn results(self) -> Vec<Value<'m>> {
-        (0..self.result_count()).map(|index| self.result(index)).collect()
+        self.0.results().map(|result| Value(result.into())).collect()
     }
 
     pub fn result_types(self) -> Vec<Type<'m>> {
-        (0..self.result_count()).map(|index| self.result(index).ty()).collect()
+        self.0.results().map(|result| Value(result.into()).ty()).collect()
     }
 
     pub fn attribute(self, name: &str) -> Option<Attribute<'m>> {
-        // SAFETY: the op is live, and the name is only read.
-        let raw = unsafe { mlirOperationGetAttributeByName(self.0, text::lend(name)) };
-        (!raw.ptr.is_null()).then(|| Attribute::wrap(raw))
+        self.0.attribute(name).ok().map(Attribute)
     }
 
     /// Every attribute with its name, in the order of the names.
     pub fn attributes(self) -> Vec<(&'m str, Attribute<'m>)> {
-        // SAFETY: each index is in range, and the context keeps the names.
-        unsafe {
-            (0..mlirOperationGetNumAttributes(self.0))
-                .map(|index| mlirOperationGetAttribute(self.0, index))
-                .map(|named| {
-                    let name = text::borrow(mlirIdentifierStr(named.name)).unwrap_or_default();
-                    (name, Attribute::wrap(named.attribute))
-                })
-                .collect()
-        }
+        let named = |(name, value)| (text::of_identifier(name).unwrap_or_default(), Attribute(value));
+        self.0.attributes().map(named).collect()
     }
 
     pub fn set_attribute(self, name: &str, attribute: Attribute<'m>) {
-        // SAFETY: both are live, and the name is copied.
-        unsafe { mlirOperationSetAttributeByName(self.0, text::lend(name), attribute.raw()) }
+        self.mutable().set_attribute(name, attribute.0);
     }
 
+    /// Does nothing if there is none.
     pub fn remove_attribute(self, name: &str) {
-        // SAFETY: the op is live, and the name is only read.
-        unsafe { mlirOperationRemoveAttributeByName(self.0, text::lend(name)) };
+        _ = self.mutable().remove_attribute(name);
     }
 
     pub fn symbol_name(self) -> Option<&'m str> {
@@ -113,21 +91,13 @@ impl<'m> Op<'m> {
     }
 
     pub fn region_count(self) -> usize {
-        // SAFETY: the op is live.
-        unsafe { mlirOperationGetNumRegions(self.0) as usize }
+        self.0.region_count()
     }
 
     /// The blocks of one region.
     pub fn blocks(self, region: usize) -> Vec<Block<'m>> {
-        assert!(region < self.region_count(), "{} has no region {region}", self.name());
-        // SAFETY: the index is in range, and only blocks that are not null are followed.
-        unsafe {
-            let first = mlirRegionGetFirstBlock(mlirOperationGetRegion(self.0, region as isize));
-            std::iter::successors(Block::wrap_optional(first), |block| {
-                Block::wrap_optional(mlirBlockGetNextInRegion(block.raw()))
-            })
-            .collect()
-        }
+        let first = self.0.region(region).expect("the op has this region").first_block();
+        std::iter::successors(first, BlockLike::next_in_region).map(Block).collect()
     }
 
     /// The first block of a region that has one.
@@ -142,13 +112,11 @@ impl<'m> Op<'m> {
 
     /// The block that holds this op, which is not the module itself.
     pub fn block(self) -> Block<'m> {
-        // SAFETY: the op is live.
-        Block::wrap(unsafe { mlirOperationGetBlock(self.0) })
+        Block(self.0.block().expect("the op is in a block"))
     }
 
     pub fn parent(self) -> Option<Self> {
-        // SAFETY: the op is live.
-        Self::wrap_optional(unsafe { mlirOperationGetParentOperation(self.0) })
+        self.0.parent_operation().map(Self)
     }
 
     /// The ops around this one, innermost first.
@@ -162,33 +130,29 @@ impl<'m> Op<'m> {
     }
 
     pub fn next(self) -> Option<Self> {
-        // SAFETY: an op that has a parent is in a block.
-        self.parent().and_then(|_| Self::wrap_optional(unsafe { mlirOperationGetNextInBlock(self.0) }))
+        // MLIR would crash on the module, which is in no block.
+        self.0.block().and_then(|_| self.0.next_in_block()).map(Self)
     }
 
     /// This op and all that lie inside it, in the order of the text.
     pub fn walk(self) -> Vec<Self> {
         let mut found = Vec::new();
-        let mut pending = vec![self];
-        while let Some(op) = pending.pop() {
-            found.push(op);
-            pending.extend(op.bodies().into_iter().flat_map(Block::ops).rev());
-        }
+        self.0.walk(WalkOrder::PreOrder, |op| {
+            found.push(Self::wrap(op.to_raw()));
+            WalkResult::Advance
+        });
         found
     }
 
     pub fn move_before(self, other: Self) {
         assert!(self.parent().is_some() && other.parent().is_some(), "the module itself cannot move");
-        // SAFETY: both ops are in blocks.
-        unsafe { mlirOperationMoveBefore(self.0, other.0) }
+        self.mutable().move_before(other.0);
     }
 
     pub fn move_to_end(self, block: Block<'m>) {
         assert!(self.parent().is_some(), "the module itself cannot move");
-        // SAFETY: the op passes straight from one owner to another.
-        unsafe {
-            mlirOperationRemoveFromParent(self.0);
-            mlirBlockAppendOwnedOperation(block.raw(), self.0);
-        }
+        self.mutable().remove_from_parent();
+        // SAFETY: nothing owns the op now.
+        block.0.append_operation(unsafe { Operation::from_raw(self.raw()) });
     }
 }

@@ -1,12 +1,12 @@
-//! Strings across the C API.
+//! Text that comes out of MLIR.
+//!
+//! melior's `StringRef::as_str` panics on an empty string and drops a final NUL, and its accessors
+//! panic on bytes that are not UTF-8. A `.mlir` file can hold all three.
 
+use melior::ir::Identifier;
 use mlir_sys::{MlirStringCallback, MlirStringRef};
 use std::ffi::c_void;
-
-/// A view of `text` for a call that copies it.
-pub fn lend(text: &str) -> MlirStringRef {
-    MlirStringRef { data: text.as_ptr().cast(), length: text.len() }
-}
+use std::fmt::{Display, Write};
 
 /// # Safety
 /// The bytes must stay unchanged for `'a`.
@@ -19,15 +19,21 @@ pub unsafe fn bytes<'a>(text: MlirStringRef) -> &'a [u8] {
 }
 
 /// Gives `None` for bytes that are not UTF-8.
-///
-/// # Safety
-/// The bytes must stay unchanged for `'a`.
-pub unsafe fn borrow<'a>(text: MlirStringRef) -> Option<&'a str> {
-    // SAFETY: the caller's promise.
-    std::str::from_utf8(unsafe { bytes(text) }).ok()
+pub fn of_identifier(identifier: Identifier<'_>) -> Option<&str> {
+    // SAFETY: the context keeps an identifier's bytes.
+    str::from_utf8(unsafe { bytes(identifier.as_string_ref().to_raw()) }).ok()
 }
 
-/// Gathers what one of MLIR's printers writes to its callback.
+/// What melior prints. It gives up at a piece that is not UTF-8, where `to_string` would panic.
+pub fn shown(item: impl Display) -> String {
+    let mut text = String::new();
+    if write!(text, "{item}").is_err() {
+        text.push(char::REPLACEMENT_CHARACTER);
+    }
+    text
+}
+
+/// Gathers what one of the C API's printers writes to its callback.
 pub fn collect(print: impl FnOnce(MlirStringCallback, *mut c_void)) -> String {
     unsafe extern "C" fn append(piece: MlirStringRef, buffer: *mut c_void) {
         // SAFETY: `buffer` is the vector below, and the piece lasts for this call.
