@@ -1,4 +1,4 @@
-//! Builds ops of any dialect by name.
+//! Builds ops of any dialect by name. [`stock`](super::stock) has those that melior has builders for.
 //!
 //! ```text
 //! let sum = builder.op("arith.addf").operands([a, b]).value(a.ty());

@@ -1,7 +1,7 @@
 //! Small pieces of IR that several of these passes build or read.
 
 use crate::dialect::attributes;
-use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Type, Value};
+use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::model::{Element, shape};
 
 pub fn error_at(op: Op, message: impl Into<String>) -> Error {
@@ -109,15 +109,11 @@ impl<'m> Builder<'m> {
     }
 
     pub(super) fn whole_number(self, ty: Type<'m>, value: i64) -> Value<'m> {
-        self.op("arith.constant").attribute("value", Attribute::integer(ty, value)).value(ty)
+        self.arith_constant(Attribute::integer(ty, value))
     }
 
     pub(super) fn stack_slot(self, ty: Type<'m>, alignment: Option<usize>) -> Value<'m> {
-        let one = self.whole_number(Type::integer(self.module, 64), 1);
-        (self.op("llvm.alloca").operand(one))
-            .attribute("elem_type", Attribute::of_type(ty))
-            .attribute("alignment", alignment.map(|bytes| Attribute::i64(self.module, bytes as i64)))
-            .value(Type::llvm_pointer(self.module))
+        self.llvm_alloca(ty, self.whole_number(Type::integer(self.module, 64), 1), alignment)
     }
 
     /// The same value in a type that the LLVM dialect has: a memref as a pointer, an index as `i64`.
@@ -147,24 +143,8 @@ impl<'m> Builder<'m> {
     pub(super) fn count_up(self, start: Value<'m>, end: Value<'m>, fill: impl FnOnce(Self, Value<'m>)) {
         let body = self.new_block(&[start.ty()]);
         fill(self.inside(body), body.argument(0));
-        self.inside(body).op("scf.yield").build();
-        let step = self.whole_number(start.ty(), 1);
-        self.op("scf.for").operands([start, end, step]).region(body).build();
-    }
-
-    /// A private `func.func` that takes the arguments of `body` and returns nothing.
-    pub(super) fn procedure(self, name: &str, body: Block<'m>) -> Op<'m> {
-        let inputs: Vec<_> = body.arguments().into_iter().map(Value::ty).collect();
-        (self.op("func.func").region(body))
-            .attribute("sym_name", Attribute::string(self.module, name))
-            .attribute("sym_visibility", Attribute::string(self.module, "private"))
-            .attribute("function_type", Attribute::of_type(Type::function(self.module, &inputs, &[])))
-            .build()
-    }
-
-    pub(super) fn call_procedure(self, name: &str, arguments: &[Value<'m>]) {
-        let callee = Attribute::symbol(self.module, name);
-        self.op("func.call").operands(arguments.iter().copied()).attribute("callee", callee).build();
+        self.inside(body).scf_yield(&[]);
+        self.scf_for(start, end, self.whole_number(start.ty(), 1), body);
     }
 
     pub(super) fn address_of(self, symbol: &str) -> Value<'m> {

@@ -134,7 +134,7 @@ impl<'m> Describing<'m, '_> {
             let slot = Builder::at_entry(self.module, self.function)
                 .stack_slot(Type::llvm_pointer(self.module), None);
             let quietly = if parameter == 0 { at } else { at.located(Location::unknown(self.module)) };
-            quietly.op("llvm.store").operands([address, slot]).build();
+            quietly.llvm_store(address, slot);
             address = slot;
         }
         (at.op("llvm.intr.dbg.declare").operand(address))

@@ -11,14 +11,9 @@
 
 use super::build::{Buffer, error_at, forbid_inlining};
 use super::runtime::Runtime;
-use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use crate::ir::{Attribute, Builder, CmpfPredicate, CmpiPredicate, Error, Module, Op, Type, Value};
 use crate::model::Element;
 use rustc_hash::FxHashMap;
-
-/// `arith.cmpf`'s predicate for "either is NaN".
-const UNORDERED: i64 = 14;
-/// `arith.cmpi`'s predicate for "not equal".
-const NOT_EQUAL: i64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Style {
@@ -40,7 +35,7 @@ pub fn lower_prints(module: &Module) -> Result<(), Error> {
         match op.name() {
             "toy.print" => {
                 let printer = printing.printer_for(op)?;
-                at.call_procedure(&printer, &op.operands());
+                at.func_call(&printer, &op.operands(), &[]);
                 module.erase(op);
             }
             "toy.print_string" => {
@@ -89,10 +84,10 @@ impl<'m> Printing<'m> {
         } else {
             self.print_scalar(at, style, body.argument(0));
         }
-        at.op("func.return").build();
+        at.func_return(&[]);
         let name = self.runtime.fresh_symbol("print");
         // Next to `printf` a call is free, while inlining each one would slow compilation.
-        forbid_inlining(self.module, top_level.procedure(&name, body));
+        forbid_inlining(self.module, top_level.func_procedure(&name, body));
         self.printers.insert((ty, style), name.clone());
         Ok(name)
     }
@@ -107,8 +102,7 @@ impl<'m> Printing<'m> {
         indices: &[Value<'m>],
     ) {
         let Some((&size, inner_sizes)) = sizes.split_first() else {
-            let load = at.op("memref.load").operand(memref).operands(indices.iter().copied());
-            return self.print_scalar(at, style, load.value(memref.ty().element_type()));
+            return self.print_scalar(at, style, at.memref_load(memref, indices));
         };
         let [start, end] = [0, size as i64].map(|bound| at.whole_number(Type::index(self.module), bound));
         at.count_up(start, end, |inside, index| {
@@ -122,12 +116,6 @@ impl<'m> Printing<'m> {
 
     fn print_scalar(&mut self, at: Builder<'m>, style: Style, value: Value<'m>) {
         let mut format = |text: &str| self.runtime.text(at, &format!("{text}{}", style.separator));
-        let compare = |name, predicate, other| {
-            let comparison = at.op(name).operands([value, other]);
-            comparison
-                .attribute("predicate", Attribute::i64(at.module, predicate))
-                .value(Type::integer(at.module, 1))
-        };
         let choose = |condition, yes: Value<'m>, no| {
             at.op("llvm.select").operands([condition, yes, no]).value(yes.ty())
         };
@@ -137,12 +125,12 @@ impl<'m> Printing<'m> {
         };
         let (format, argument) = match style.element {
             Element::Bool => {
-                let is_true = compare("arith.cmpi", NOT_EQUAL, at.whole_number(value.ty(), 0));
+                let is_true = at.arith_cmpi(CmpiPredicate::Ne, value, at.whole_number(value.ty(), 0));
                 (choose(is_true, format("true"), format("false")), None)
             }
             Element::F32 | Element::F64 => {
                 // C would show a NaN's sign.
-                let is_nan = compare("arith.cmpf", UNORDERED, value);
+                let is_nan = at.arith_cmpf(CmpfPredicate::Uno, value, value);
                 (choose(is_nan, format("nan"), format("%f")), Some(widen("arith.extf", Element::F64)))
             }
             Element::U8 => (format("%lld"), Some(widen("arith.extui", Element::I64))),

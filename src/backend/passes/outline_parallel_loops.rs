@@ -50,7 +50,7 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
     let record_type = Type::llvm_struct(module, &field_types);
     let record = Builder::at_entry(module, function).stack_slot(record_type, None);
     for (index, &field) in fields.iter().enumerate() {
-        at.op("llvm.store").operands([field, field_address(at, record, record_type, index)]).build();
+        at.llvm_store(field, at.llvm_field_address(record, record_type, index));
     }
     build_unpack(runtime.top_level(), &unpack_name, tasks, &field_types);
 
@@ -71,8 +71,8 @@ fn build_tasks<'m>(top_level: Builder<'m>, name: &str, parallel: Op<'m>) -> (Op<
         body.argument(0).replace_uses_with(task);
         body.ops().into_iter().filter(|op| op.name() != "scf.reduce").for_each(|op| inside.take(op));
     });
-    at.op("func.return").build();
-    let tasks = top_level.procedure(name, entry);
+    at.func_return(&[]);
+    let tasks = top_level.func_procedure(name, entry);
     // Inlined into its only caller, it would be optimised twice.
     forbid_inlining(module, tasks);
     (tasks, captures)
@@ -86,25 +86,19 @@ fn build_unpack<'m>(top_level: Builder<'m>, name: &str, tasks: Op<'m>, field_typ
     let entry = top_level.new_block(&inputs);
     let at = top_level.inside(entry);
     let record_type = Type::llvm_struct(module, field_types);
-    let fields = field_types.iter().enumerate().map(|(index, &ty)| {
-        at.op("llvm.load").operand(field_address(at, entry.argument(0), record_type, index)).value(ty)
-    });
+    let fields = field_types
+        .iter()
+        .enumerate()
+        .map(|(index, &ty)| at.llvm_load(at.llvm_field_address(entry.argument(0), record_type, index), ty));
     let values = [entry.argument(1), entry.argument(2)].into_iter().chain(fields);
     let parameters = tasks.body(0).arguments();
     let arguments: Vec<_> =
         values.zip(parameters).map(|(value, parameter)| at.recast(value, parameter.ty())).collect();
-    at.call_procedure(tasks.symbol_name().unwrap_or_default(), &arguments);
+    at.func_call(tasks.symbol_name().unwrap_or_default(), &arguments, &[]);
     at.op("llvm.return").build();
     (top_level.op("llvm.func").region(entry))
         .attribute("sym_name", Attribute::string(module, name))
         .attribute("function_type", Attribute::of_type(Type::llvm_function(module, &inputs, None, false)))
         .attribute("linkage", Attribute::llvm_private_linkage(module))
         .build();
-}
-
-fn field_address<'m>(at: Builder<'m>, record: Value<'m>, record_type: Type<'m>, index: usize) -> Value<'m> {
-    (at.op("llvm.getelementptr").operand(record))
-        .attribute("elem_type", Attribute::of_type(record_type))
-        .attribute("rawConstantIndices", Attribute::i32_array(at.module, &[0, index as i32]))
-        .value(record.ty())
 }

@@ -35,8 +35,7 @@ pub fn place_buffers(module: &Module) -> Result<(), Error> {
                 deallocations.into_iter().for_each(|deallocation| module.erase(deallocation));
             }
             room = room.saturating_sub(bytes);
-            let slot = Builder::at_entry(module, function).op("memref.alloca").operand_segments(&[&[], &[]]);
-            module.replace(op, &[slot.value(buffer.ty())]);
+            module.replace(op, &[Builder::at_entry(module, function).memref_alloca(buffer.ty())]);
         }
     }
     Ok(())

@@ -46,7 +46,7 @@ fn mark_loop_starts<'m>(module: &'m Module, function: Op<'m>) {
     for op in function.walk().into_iter().filter(|&op| is_loop(op)) {
         let slot = *slot.get_or_insert_with(|| Builder::at_entry(module, function).stack_slot(byte, None));
         let at = Builder::before(module, op);
-        at.op("llvm.store").operands([at.whole_number(byte, 0), slot]).build();
+        at.llvm_store(at.whole_number(byte, 0), slot);
     }
 }
 

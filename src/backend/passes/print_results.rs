@@ -19,11 +19,8 @@ pub fn print_results(module: &Module, signature: &Signature) {
     let leaves: Vec<_> = signature.result_leaves().into_iter().map(|(_, leaf)| leaf).collect();
     let types: Vec<_> = leaves.iter().map(|leaf| stored_type(module, leaf)).collect();
     let (buffer_types, scalar_types): (Vec<Type>, Vec<Type>) = types.iter().partition(|ty| ty.is_memref());
-    let allocate = |ty| at.op("memref.alloc").operand_segments(&[&[], &[]]).value(ty);
-    let buffers: Vec<_> = buffer_types.into_iter().map(allocate).collect();
-    let call = (at.op("func.call").operands(buffers.iter().copied()).results(scalar_types))
-        .attribute("callee", entry.symbol_name().map(|name| Attribute::symbol(module, name)))
-        .build();
+    let buffers: Vec<_> = buffer_types.into_iter().map(|ty| at.memref_alloc(ty)).collect();
+    let call = at.func_call(entry.symbol_name().unwrap_or_default(), &buffers, &scalar_types);
 
     let (mut tensors, mut scalars) = (buffers.iter().copied(), call.results().into_iter());
     for (leaf, ty) in leaves.iter().zip(types) {
@@ -31,11 +28,11 @@ pub fn print_results(module: &Module, signature: &Signature) {
         print_line(at, leaf, value.expect("each leaf has a value"));
     }
     for buffer in buffers {
-        at.op("memref.dealloc").operand(buffer).build();
+        at.memref_dealloc(buffer);
     }
-    at.op("func.return").build();
+    at.func_return(&[]);
     top_level
-        .procedure("print.results", body)
+        .func_procedure("print.results", body)
         .set_attribute(ENTRY, Attribute::string(module, &signature.name));
     entry.remove_attribute(ENTRY);
 }

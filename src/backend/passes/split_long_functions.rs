@@ -76,17 +76,14 @@ pub fn outline_nest<'m>(
     let body = top_level.new_block(&[]);
     let inside = top_level.inside(body);
     let captures = capture_operands(inside, nest, &nest.walk());
-    let call = (Builder::before(module, nest).op("func.call").operands(captures.iter().copied()))
-        .results(nest.result_types())
-        .attribute("callee", Attribute::symbol(module, &name))
-        .build();
+    let call = Builder::before(module, nest).func_call(&name, &captures, &nest.result_types());
     for (old, new) in nest.results().into_iter().zip(call.results()) {
         old.replace_uses_with(new);
     }
     inside.take(nest);
-    inside.op("func.return").operands(nest.results()).build();
+    inside.func_return(&nest.results());
 
-    let outlined = top_level.procedure(&name, body);
+    let outlined = top_level.func_procedure(&name, body);
     set_function_signature(module, outlined, &call.operand_types(), &call.result_types());
     forbid_inlining(module, outlined);
     outlined.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
