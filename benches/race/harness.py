@@ -29,6 +29,8 @@ T = TypeVar("T")
 ROUNDS = 5
 ROUND_SECONDS = 0.06
 TOY_TYPES = {"float64": "f64", "float32": "f32", "int64": "i64", "int32": "i32", "uint8": "u8"}
+# By the names that MLIR gives them.
+DTYPES = {"f64": "float64", "f32": "float32", "i64": "int64", "i32": "int32", "ui8": "uint8"}
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4}
 
 
