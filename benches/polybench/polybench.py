@@ -91,14 +91,6 @@ class Kernel:
         with np.load(path) as archive:
             return list(archive.values())
 
-    def empty_results(self) -> list[Array]:
-        """Arrays of the results' types, which end the signature of `main` in the toy dialect."""
-        mlir = self.run_toyc("-emit=mlir", *harness.toy_flags(self.inputs))
-        (results,) = re.findall(r"func @main\(.*\) -> (.*)", mlir)
-        dtypes = {toy: numpy for numpy, toy in harness.TOY_TYPES.items()}
-        types = [text.split("x") for text in re.findall(r"tensor<(\w+)>", results)]
-        return [np.zeros([int(size) for size in shape], dtypes[element]) for *shape, element in types]
-
     def race(self, cc: str, engines: Mapping[str, Engine]) -> float:
         """Prints the kernel's row, and gives toyc's speed relative to C."""
         toy, c = self.scratch / f"{self.name}_toy.so", self.scratch / f"{self.name}_c.so"
@@ -107,7 +99,7 @@ class Kernel:
         flags = ["-O3", "-march=native", "-shared", "-fPIC", *macros]
         harness.run_tool(cc, *flags, self.source.with_suffix(".c"), "-lm", "-o", c)
 
-        like = self.empty_results()
+        like = harness.empty_results(self.toyc, self.source, self.inputs)
         expected = engines["c"].load(bind_c, c, self.inputs, like).results
         if not harness.agree(engines["toyc"].load(harness.bind_toy, toy, self.inputs, like).results, expected):
             raise harness.WrongResult("toyc disagreed with C")

@@ -6,6 +6,7 @@ Idle thread pools spin for a while before they sleep, which would slow whichever
 import ctypes
 import multiprocessing
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -60,6 +61,14 @@ def toy_flags(inputs: Inputs) -> list[str]:
             sizes = "".join(f"{size}x" for size in value.shape)
             flags.append(f"--type={name}={sizes}{TOY_TYPES[value.dtype.name]}")
     return flags
+
+
+def empty_results(toyc: Path, source: Path, inputs: Inputs) -> list[Array]:
+    """Arrays of the results' types, which end the signature of `main` in the toy dialect."""
+    mlir = run_tool(toyc, source, "-opt", "-emit=mlir", *toy_flags(inputs))
+    (results,) = re.findall(r"func @main\(.*\) -> (.*)", mlir)
+    types = [text.split("x") for text in re.findall(r"tensor<(\w+)>", results)]
+    return [np.zeros([int(size) for size in shape], DTYPES[element]) for *shape, element in types]
 
 
 def bind_toy(library: Path, inputs: Inputs, like: Sequence[Array]) -> Call:
@@ -141,10 +150,10 @@ def start_engine() -> Iterator[Engine]:
                 os.kill(engine.pid, signal.SIGCONT)
 
 
-def time_in_turns(engines: Mapping[str, Engine]) -> dict[str, float]:
+def time_in_turns(engines: Mapping[str, Engine], rounds: int = ROUNDS) -> dict[str, float]:
     """Each engine's lowest median. They take turns, so that a busy moment spoils no one's figure."""
-    rounds = [{name: engine.time_round() for name, engine in engines.items()} for _ in range(ROUNDS)]
-    return {name: min(times[name] for times in rounds) for name in engines}
+    turns = [{name: engine.time_round() for name, engine in engines.items()} for _ in range(rounds)]
+    return {name: min(times[name] for times in turns) for name in engines}
 
 
 def agree(results: Sequence[Array], expected: Sequence[Array]) -> bool:
