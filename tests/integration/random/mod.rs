@@ -7,13 +7,16 @@ mod choices;
 mod compare;
 mod generator;
 mod plan;
+mod scale;
 mod shrink;
 mod trial;
 
 use crate::workshop::setting;
-use choices::Choices;
-use generator::{Scale, generate};
+pub use choices::{Choices, Node};
+use generator::generate;
 use plan::{Effort, Plan};
+pub use scale::Scale;
+pub use shrink::{Shrinkable, shrink};
 use std::ops::Range;
 use std::path::Path;
 use std::{env, fs};
@@ -52,8 +55,7 @@ impl Campaign {
         let plan = Plan { comparisons: vec![failure.comparison], ..plan };
         let fails_alike =
             |program: &_| trial(program, &plan).err().filter(|again| again.broken == failure.broken);
-        let shrunk =
-            shrink::shrink(seed, self.scale, self.shrink_attempts, |program| fails_alike(program).is_some());
+        let shrunk = shrink(seed, self.scale, generate, self.shrink_attempts, |it| fails_alike(it).is_some());
         let Failure { comparison: (mode, baseline, _), broken, description } =
             fails_alike(&shrunk).unwrap_or(failure);
         let culprit = broken.map_or(format!("{mode:?} against {baseline:?}"), |mode| format!("{mode:?}"));
@@ -90,16 +92,10 @@ fn large_programs_agree() {
 #[test]
 #[ignore = "takes as long as its settings say"]
 fn campaign() {
-    let scale = match setting("TOY_RANDOM_SIZE", "small".to_owned()).as_str() {
-        "small" => Scale::Small,
-        "medium" => Scale::Medium,
-        "large" => Scale::Large,
-        other => panic!("TOY_RANDOM_SIZE cannot be '{other}'"),
-    };
     let first = setting("TOY_RANDOM_SEED", 1000);
     let cpus =
         env::var("TOY_RANDOM_CPU").iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
-    let campaign = Campaign { effort: Effort::Once, cpus, ..Campaign::of(scale) };
+    let campaign = Campaign { effort: Effort::Once, cpus, ..Campaign::of(Scale::of_campaign()) };
     campaign.run(first..first + setting("TOY_RANDOM_COUNT", 1000), 50);
 }
 
@@ -111,7 +107,7 @@ fn shrinking_keeps_the_fault_and_little_else() {
         has_product(&program) && program.source.len() > 1000
     };
     for seed in (0..).filter(is_long).take(5) {
-        let shrunk = shrink::shrink(seed, Scale::Small, 2000, has_product);
+        let shrunk = shrink(seed, Scale::Small, generate, 2000, has_product);
         assert!(has_product(&shrunk) && shrunk.source.len() < 300, "{}", shrunk.source);
     }
 }

@@ -1,7 +1,7 @@
 //! Which ways a program is run, chosen from its seed.
 
+use super::Scale;
 use super::compare::Strictness;
-use super::generator::Scale;
 
 /// One way to run a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

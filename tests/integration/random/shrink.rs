@@ -1,11 +1,27 @@
 //! Makes a failing program smaller by pruning the tree of choices that it came from.
 
-use super::choices::{Choices, Node};
-use super::generator::{Program, Scale, generate};
+use super::{Choices, Node, Scale};
 use std::collections::{HashSet, VecDeque};
 
+pub trait Shrinkable {
+    fn source(&self) -> &str;
+
+    /// How many elements its arguments have.
+    fn elements(&self) -> usize;
+
+    fn size(&self) -> (usize, usize) {
+        (self.source().len(), self.elements())
+    }
+}
+
 /// Calls `still_fails` at most `attempts` times.
-pub fn shrink(seed: u64, scale: Scale, attempts: usize, still_fails: impl Fn(&Program) -> bool) -> Program {
+pub fn shrink<P: Shrinkable>(
+    seed: u64,
+    scale: Scale,
+    generate: fn(Choices, Scale) -> (P, Node),
+    attempts: usize,
+    still_fails: impl Fn(&P) -> bool,
+) -> P {
     let (mut best, mut tree) = generate(Choices::random(seed), scale);
     let mut tried = HashSet::new();
     // Changing choices is a last resort, since most changes give quite another program.
@@ -20,7 +36,7 @@ pub fn shrink(seed: u64, scale: Scale, attempts: usize, still_fails: impl Fn(&Pr
                     let (program, made) = generate(Choices::replay(script), scale);
                     let is_new = program.size() < best.size()
                         && tried.len() < attempts
-                        && tried.insert(program.source.clone());
+                        && tried.insert(program.source().to_owned());
                     (is_new && still_fails(&program)).then_some((program, made))
                 });
                 let Some(smaller) = smaller else { break };

@@ -17,38 +17,9 @@ mod subscripts;
 mod types;
 mod views;
 
-use super::choices::{Choices, Node};
+use super::{Choices, Node, Scale, Shrinkable};
 use toyc::Tensor;
 use types::{Kind, Want};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scale {
-    /// Empty tensors, ones and vector remainders.
-    Small,
-    /// Several vectors and register tiles.
-    Medium,
-    /// Cache tiles and threads.
-    Large,
-}
-
-impl Scale {
-    fn sizes(self) -> &'static [usize] {
-        match self {
-            Self::Small => &[2, 1, 3, 3, 4, 5, 5, 7, 8, 9, 13, 17, 0],
-            Self::Medium => &[2, 3, 7, 16, 19, 31, 32, 33, 48, 67, 101, 1031],
-            Self::Large => &[3, 17, 64, 97, 128, 131, 200, 257, 389, 521, 1024, 4099, 70_001, 300_007],
-        }
-    }
-
-    /// The elements that one operation may compute, over all the times that it runs.
-    fn work(self) -> usize {
-        match self {
-            Self::Small => 3000,
-            Self::Medium => 50_000,
-            Self::Large => 1_200_000,
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Accuracy {
@@ -67,11 +38,13 @@ pub struct Program {
     pub zero_signs_are_fixed: bool,
 }
 
-impl Program {
-    /// What shrinking minimises.
-    pub fn size(&self) -> (usize, usize) {
-        let elements = self.arguments.iter().map(|(_, tensor)| tensor.shape().iter().product::<usize>());
-        (self.source.len(), elements.sum())
+impl Shrinkable for Program {
+    fn source(&self) -> &str {
+        &self.source
+    }
+
+    fn elements(&self) -> usize {
+        self.arguments.iter().map(|(_, tensor)| tensor.shape().iter().product::<usize>()).sum()
     }
 }
 
