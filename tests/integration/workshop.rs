@@ -27,7 +27,9 @@ impl Workshop {
         let program = match words.next().unwrap() {
             "toyc" => env!("CARGO_BIN_EXE_toyc").into(),
             local if local.starts_with("./") => self.path(local),
-            tool if tool.starts_with("llvm-") => [env!("MLIR_SYS_220_PREFIX"), "bin", tool].iter().collect(),
+            tool if tool.starts_with("llvm-") || tool.starts_with("mlir-") => {
+                [env!("MLIR_SYS_220_PREFIX"), "bin", tool].iter().collect()
+            }
             program => program.into(),
         };
         let mut command = Command::new(program);
