@@ -33,8 +33,13 @@ impl Plan {
         found
     }
 
+    /// The elements that an expression loads.
+    pub fn loaded(&self, root: Expr) -> impl Iterator<Item = &Access> + use<'_> {
+        self.loads(root).into_iter().map(|(_, access)| access)
+    }
+
     pub fn reads(&self, root: Expr, buffer: Buffer) -> bool {
-        self.loads(root).iter().any(|(_, access)| access.buffer == buffer)
+        self.loaded(root).any(|access| access.buffer == buffer)
     }
 
     /// Whether no condition or check in `root` stands before `part`.

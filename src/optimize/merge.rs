@@ -18,7 +18,7 @@ pub fn merge_block(plan: &Plan, block: &mut Block) -> bool {
             && let Some(&position) = last_touch.get(&second.target.buffer)
             && let Some(Statement::Kernel(first)) = &done[position]
             && first.target.buffer == second.target.buffer
-            && plan.loads(first.value).iter().all(|load| last_write.get(&load.1.buffer) <= Some(&position))
+            && plan.loaded(first.value).all(|access| last_write.get(&access.buffer) <= Some(&position))
             && (!plan.may_fail(first.value) || last_barrier < Some(position))
             && let Some(value) = merged(plan, first, second)
         {

@@ -15,6 +15,9 @@ use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Pl
 use crate::transform::extract::extract;
 use std::ops::Range;
 
+/// A part is small if it is at most this share of the whole.
+const SMALL_SHARE: f64 = 0.5;
+
 /// A buffer that a loop only ever stores one region of.
 struct Steady {
     region: Vec<Range<usize>>,
@@ -92,8 +95,7 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
     let hazards: Vec<_> = plan
         .loads(kernel.value)
         .into_iter()
-        .filter(|load| is_overwritten(plan, &kernel, load.1, &bound))
-        .map(|load| load.0)
+        .filter_map(|(load, access)| is_overwritten(plan, &kernel, access, &bound).then_some(load))
         .collect();
     if hazards.is_empty() {
         return block.push(kernel);
@@ -148,8 +150,8 @@ fn save_small_parts(
         saves.push(producer);
         value = plan.replace_one(value, hazard, load);
     }
-    let is_complete = !plan.loads(value).iter().any(|load| is_overwritten(plan, kernel, load.1, bound));
-    (is_complete && 2.0 * saved <= plan.volume(&kernel.axes)).then_some((saves, value))
+    let is_complete = !plan.loaded(value).any(|access| is_overwritten(plan, kernel, access, bound));
+    (is_complete && saved <= SMALL_SHARE * plan.volume(&kernel.axes)).then_some((saves, value))
 }
 
 /// The range stored along each axis of the buffer, if they are constant and cover most of it.
@@ -166,7 +168,7 @@ fn large_box(plan: &Plan, kernel: &Kernel) -> Option<Vec<Range<usize>>> {
     };
     let region: Vec<_> = kernel.target.subscripts.iter().map(range).collect::<Option<_>>()?;
     let points: f64 = region.iter().map(|range| range.len() as f64).product();
-    let is_large = 2.0 * points > plan.buffer(kernel.target.buffer).count() as f64;
+    let is_large = points > SMALL_SHARE * plan.buffer(kernel.target.buffer).count() as f64;
     (is_large && points == plan.volume(&kernel.axes) && plan.is_in_bounds(&kernel.target)).then_some(region)
 }
 

@@ -37,14 +37,14 @@ fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, V
     let reduced = reductions.iter().filter_map(|(_, reduce)| reduce.regroups.then_some(reduce.index));
     let (loads, lanes) = (plan.loads(kernel.value), plan.natural_lanes(&[kernel.value]));
     let option = |index: Index| {
-        let strided = loads.iter().filter(|load| !matches!(plan.stride(load.1, index), Some(0 | 1)));
+        let strided = loads.iter().filter(|(_, access)| !matches!(plan.stride(access, index), Some(0 | 1)));
         let is_worth_copying = |load: Expr| {
             let still = kernel.axes.iter().copied().filter(|&axis| !plan.depends_on(load, axis));
             plan.volume(&still.collect::<Vec<_>>()) >= LEAST_REUSE
                 && plan.as_load(load).is_some_and(|access| plan.is_in_bounds(access))
         };
         let strided: Option<Vec<_>> =
-            strided.map(|load| Some(load.0).filter(|&it| is_worth_copying(it))).collect();
+            strided.map(|&(load, _)| is_worth_copying(load).then_some(load)).collect();
         Some((index, strided?)).filter(|_| plan.trips(index) >= 2 * lanes && bound.contains(&index))
     };
     stored.chain(reduced).filter_map(option).min_by_key(|(_, copied)| copied.len())

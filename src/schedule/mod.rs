@@ -3,6 +3,7 @@
 //! Every choice depends on shapes and on the machine, never on the number of threads.
 
 mod borders;
+mod cache;
 mod contraction;
 mod hoist;
 mod jam;

@@ -43,7 +43,7 @@ fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
         |access: &Access| kernel.axes.iter().copied().find(|&it| plan.stride(access, it) == Some(1));
     let stored = axis_of(&kernel.target).filter(|_| plan.volume(&kernel.axes) >= LEAST_POINTS)?;
     let is_far = |access: &&Access| plan.stride(access, stored).is_some_and(|it| it.unsigned_abs() > NEAR);
-    let loaded = plan.loads(kernel.value).into_iter().map(|load| load.1).filter(is_far).find_map(axis_of)?;
+    let loaded = plan.loaded(kernel.value).filter(is_far).find_map(axis_of)?;
     let crossing = Crossing { plan, stored, loaded };
     let parts = crossing.parts(kernel.value);
     if parts.is_empty() {
@@ -70,13 +70,13 @@ impl Crossing<'_> {
     fn parts(&self, value: Expr) -> Vec<Expr> {
         let (plan, mut parts) = (self.plan, Vec::new());
         plan.walk(&[value], |expr, node| {
-            let loads = plan.loads(expr);
+            let loads: Vec<_> = plan.loaded(expr).collect();
             let strides = |access| plan.stride(access, self.stored).zip(plan.stride(access, self.loaded));
             let crosses = |access| matches!(strides(access), Some((far, 1)) if far.unsigned_abs() > NEAR);
-            if !loads.iter().any(|load| crosses(load.1)) {
+            if !loads.iter().any(|&access| crosses(access)) {
                 return vec![];
             }
-            let is_part = loads.iter().all(|load| matches!(strides(load.1), Some((_, 0 | 1))))
+            let is_part = loads.iter().all(|&access| matches!(strides(access), Some((_, 0 | 1))))
                 && !plan.may_fail(expr)
                 && !plan.has_reduction(expr)
                 && plan.cost(expr) <= MOST_COST;

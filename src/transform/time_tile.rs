@@ -74,7 +74,7 @@ impl<'a> Stage<'a> {
             let reach = plan.reach(*access.subscripts.first()?, row, &|index| bound.contains(&index))?;
             Some(RowUse { buffer: access.buffer, is_store: false, distance: reach.farthest() as usize })
         };
-        let loads = plan.loads(kernel.value).into_iter().map(|(_, access)| access);
+        let loads = plan.loaded(kernel.value);
         let reads: Option<Vec<_>> =
             loads.filter(|access| written.contains(&access.buffer)).map(read).collect();
         let mut uses = reads.ok_or("a kernel reads rows at no fixed distance")?;

@@ -79,7 +79,7 @@ impl Strip<'_> {
             && !plan.is_contraction(&axes, value)
             && plan.is_contraction(&[step, innermost], value);
         is_valid.then_some(())?;
-        let lies_along = plan.loads(value).iter().any(|load| plan.stride(load.1, innermost) == Some(1));
+        let lies_along = plan.loaded(value).any(|access| plan.stride(access, innermost) == Some(1));
         let position = if lies_along { 0 } else { axes.len() };
         axes.insert(position, step);
         subscripts.insert(position, plan.sub(now, window));

@@ -2,6 +2,7 @@
 
 use super::{Contraction, MULTIPLY_ADDS_PER_CYCLE, VECTOR_COPY_CYCLES};
 use crate::loops::{Access, Index, Kernel, Plan};
+use crate::schedule::cache;
 
 /// The number of threads is not known yet, so tasks are chosen to suit all of these.
 const TEAMS: [usize; 3] = [2, 4, 16];
@@ -103,7 +104,7 @@ impl Blocking {
     fn fit_caches(&mut self, plan: &Plan, contraction: &Contraction) -> TaskSize {
         let (machine, width) = (plan.machine, self.registers.width());
         let panel_bytes = contraction.column_bytes(plan) * width as f64;
-        let fitting = |panel_bytes: f64| ((machine.l2_bytes / 2) as f64 / panel_bytes) as usize;
+        let fitting = |panel_bytes: f64| cache::fitting(panel_bytes, machine.l2_bytes);
         let eighths = if self.reads_rows_in_place(plan, contraction) {
             PANEL_EIGHTHS
         } else {

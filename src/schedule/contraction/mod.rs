@@ -8,6 +8,7 @@ mod divide;
 mod panel;
 mod tiler;
 
+use super::cache::stays_in;
 use crate::loops::{Access, Buffer, Expr, Index, Kernel, Orientation, Plan, Reduce, Set};
 use crate::model::Elementwise::{Add, Mul};
 use blocking::Registers;
@@ -153,7 +154,7 @@ impl Contraction {
                 plan.depends_on(operand, around.index)
                     || around.written.iter().any(|&it| plan.reads(operand, it))
             };
-            !packed.iter().any(changes) && 2.0 * self.packed_bytes(plan) <= plan.machine.l2_bytes as f64
+            !packed.iter().any(changes) && stays_in(self.packed_bytes(plan), plan.machine.l2_bytes)
         };
         let packing =
             packing / around.filter(is_packed_once).map_or(1, |it| plan.trips(it.index).max(1)) as f64;

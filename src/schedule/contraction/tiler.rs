@@ -14,6 +14,7 @@ use super::blocking::Blocking;
 use super::panel::{Columns, Rows, Stretch};
 use crate::loops::{Access, Block, Expr, Index, Kernel, Map, Order, Plan, only_if, padded, repeat};
 use crate::model::Elementwise::{Eq, Gt};
+use crate::schedule::cache::stays_in;
 use crate::schedule::prefetch;
 use crate::transform::split::{Part, Strips};
 use std::ops::Range;
@@ -110,13 +111,12 @@ impl Tiler<'_> {
                 operand,
                 [self.point(&blocking.column_axes, column), vec![stretch.outermost]].concat(),
             );
-            let is_by_row =
-                plan.loads(value).iter().all(|load| matches!(plan.stride(load.1, lane), Some(0 | 1)));
+            let is_by_row = plan.loaded(value).all(|access| matches!(plan.stride(access, lane), Some(0 | 1)));
             let is_at_hand = is_by_row
                 && plan.as_load(value).is_some()
                 && plan.as_int(spare) == Some(0)
                 && plan.volume(&blocking.row_axes) < LEAST_PACKED_ROWS
-                && self.contraction.packed_bytes(plan) <= plan.machine.l1_bytes as f64 / 2.0;
+                && stays_in(self.contraction.packed_bytes(plan), plan.machine.l1_bytes);
             let read = if is_at_hand { value } else { self.pack(value, is_by_row, &columns, stretch, block) };
             columns.operands.push((operand, read));
         }
@@ -168,9 +168,9 @@ impl Tiler<'_> {
         let operands = contraction.operands(plan, &blocking.row_axes, &blocking.column_axes);
         let lies_across = |&operand: &Expr| {
             !contraction.is_read_in_place(plan, operand)
-                && plan.loads(operand).iter().any(|load| {
-                    plan.stride(load.1, contraction.rows) == Some(1)
-                        && contraction.depth.iter().any(|&index| plan.depends_on(load.0, index))
+                && plan.loads(operand).iter().any(|&(load, access)| {
+                    plan.stride(access, contraction.rows) == Some(1)
+                        && contraction.depth.iter().any(|&index| plan.depends_on(load, index))
                 })
         };
         let tiles = if operands.iter().any(lies_across) { SLAB_TILES.min(blocking.tiles) } else { 1 };

@@ -6,6 +6,7 @@
 
 mod size;
 
+use super::cache::stays_in;
 use super::contraction::Contraction;
 use super::prefetch;
 use crate::loops::{Access, Block, Function, Kernel, Plan, Statement};
@@ -120,7 +121,7 @@ fn suits(plan: &Plan, stage: &Stage, contractions: Contractions) -> bool {
         let result = plan.volume(&stage.kernel.axes) * plan.element(stage.kernel.value).bytes() as f64;
         let packed = found.packed_bytes(plan);
         contractions == Contractions::Allowed
-            && (size::stays_in(packed, plan.machine.l2_bytes) || LEAST_RESULT_PER_PACKED * packed <= result)
+            && (stays_in(packed, plan.machine.l2_bytes) || LEAST_RESULT_PER_PACKED * packed <= result)
     })
 }
 

@@ -2,12 +2,11 @@
 
 use super::repacking;
 use crate::loops::{Access, Buffer, Index, Map, Plan};
+use crate::schedule::cache::{self, stays_in};
 use crate::schedule::reduction::PAIRWISE_TERMS;
 use crate::transform::compute_at::{Group, Stage};
 use std::ops::RangeInclusive;
 
-/// Data stays in a cache while it takes no more than this share of it.
-const CACHE_SHARE: f64 = 0.5;
 /// A tile without a halo is cut for one of this many parts of the first-level cache.
 const FIRST_LEVEL_PARTS: usize = 4;
 /// Rows in a halo are computed twice, so such a tile fills the second-level cache, within these many halos.
@@ -55,10 +54,6 @@ struct Traffic {
     stages: usize,
 }
 
-pub fn stays_in(bytes: f64, cache: usize) -> bool {
-    bytes <= CACHE_SHARE * cache as f64
-}
-
 /// How many rows make a tile, if the group is worth forming.
 pub fn tile_rows(plan: &Plan, group: &Group) -> Option<usize> {
     let (machine, stages, rows) = (plan.machine, group.stages(), plan.capacity(group.last().rows)?);
@@ -72,7 +67,7 @@ pub fn tile_rows(plan: &Plan, group: &Group) -> Option<usize> {
                 && row_bytes(plan, stage, access) > Some(MOST_SCALAR_BYTES)
         })
     });
-    let fitting = |cache: usize| ((CACHE_SHARE * cache as f64 / shared.max(1.0)) as usize).max(1);
+    let fitting = |bytes| cache::fitting(shared.max(1.0), bytes).max(1);
     let (first_level, second_level) = (machine.l1_bytes / FIRST_LEVEL_PARTS, fitting(machine.l2_bytes));
     let with_halo = (2 * second_level).clamp(HALOS_PER_TILE.start() * halo, HALOS_PER_TILE.end() * halo);
     let mut size = fitting(first_level).max(with_halo);

@@ -62,7 +62,7 @@ impl Stage {
     /// The accesses that it makes for each tile, its store first.
     pub fn accesses<'a>(&'a self, plan: &'a Plan) -> impl Iterator<Item = &'a Access> {
         let store = self.sum.is_none().then_some(&self.kernel.target);
-        store.into_iter().chain(plan.loads(self.value()).into_iter().map(|(_, access)| access))
+        store.into_iter().chain(plan.loaded(self.value()))
     }
 
     /// The indices besides the row that vary within it.
