@@ -232,8 +232,8 @@ impl Plan {
     /// A cast of an integer that was only widened needs no widening first.
     fn cast_directly(&self, expr: Expr, to: Element) -> Option<Expr> {
         let Node::Apply(Op::Cast(wide), operands) = self.node(expr) else { return None };
-        let (from, wide) = (self.element(operands[0]).limits()?, wide.limits()?);
-        (wide.0 <= from.0 && from.1 <= wide.1).then(|| self.cast(operands[0], to))
+        let ((low, high), (least, greatest)) = (self.element(operands[0]).limits()?, wide.limits()?);
+        (least <= low && high <= greatest).then(|| self.cast(operands[0], to))
     }
 
     fn simplify(&self, op: Elementwise, operands: &[Expr]) -> Option<Expr> {

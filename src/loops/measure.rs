@@ -5,13 +5,16 @@ use crate::model::{Element, Elementwise};
 
 /// What is assumed of a loop whose bounds say nothing, and of a `while`.
 const UNKNOWN_TRIPS: usize = 64;
+/// Past these, a capacity tells only how wide an integer is.
+const MOST_KNOWN_TRIPS: usize = 1 << 48;
+const MOST_BOUNDED_TRIPS: usize = 1 << 28;
 const CALL_COST: f64 = 100.0;
 const ADDITION_LATENCY: f64 = 8.0;
 
 impl Plan {
     /// The most values that an index takes, unless all that limits it is the width of an integer.
     pub fn capacity(&self, index: Index) -> Option<usize> {
-        let limit = if self.known_extent(index).is_some() { 1 << 48 } else { 1 << 28 };
+        let limit = if self.known_extent(index).is_some() { MOST_KNOWN_TRIPS } else { MOST_BOUNDED_TRIPS };
         self.index(index).capacity.filter(|&most| most <= limit)
     }
 

@@ -1,6 +1,7 @@
 //! The tables that statements refer to: expressions, loop indices and buffers.
 
-use super::{Expr, Map, Node, Notes, Op, range::Interval};
+use super::range::{Interval, Wide};
+use super::{Expr, Map, Node, Notes, Op};
 use crate::model::{Element, Elementwise, Machine, Tensor};
 use elsa::FrozenVec;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -76,7 +77,7 @@ pub(super) struct Facts {
     fails: bool,
     reduces: bool,
     site: Site,
-    pub bounds: OnceCell<Option<(i128, i128)>>,
+    pub bounds: OnceCell<Option<Wide>>,
 }
 
 /// The tables only grow, so they are shared freely and expressions can be built in one breath.

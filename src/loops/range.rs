@@ -8,14 +8,27 @@ use std::collections::BTreeMap;
 
 /// `low..=high`. Inside a loop that never runs, it may be empty.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Interval {
-    pub low: i64,
-    pub high: i64,
+pub struct Interval<T = i64> {
+    pub low: T,
+    pub high: T,
 }
 
-/// A sum without wrapping: the coefficient of each atom, and a constant.
+/// Has room for the result of any one operation on `i64`s.
+pub(super) type Wide = Interval<i128>;
+
+impl Interval {
+    fn widened(self) -> Wide {
+        Wide { low: self.low.into(), high: self.high.into() }
+    }
+}
+
+/// A sum without wrapping.
 #[derive(Clone, Default)]
-struct Exact(BTreeMap<Expr, i128>, i128);
+struct Exact {
+    /// The coefficient of each atom.
+    terms: BTreeMap<Expr, i128>,
+    constant: i128,
+}
 
 /// Keeps the search for a bound short when `minimum`s are nested.
 const MOST_CHOICES: usize = 3;
@@ -23,12 +36,12 @@ const MOST_CHOICES: usize = 3;
 impl Exact {
     fn add(&mut self, plan: &Plan, expr: Expr, factor: i128) -> Option<()> {
         let linear = plan.linear(expr);
-        self.1 = self.1.checked_add(factor.checked_mul(linear.constant.into())?)?;
+        self.constant = self.constant.checked_add(factor.checked_mul(linear.constant.into())?)?;
         for (atom, times) in linear.terms {
-            let coefficient = self.0.entry(atom).or_default();
+            let coefficient = self.terms.entry(atom).or_default();
             *coefficient = coefficient.checked_add(factor.checked_mul(times.into())?)?;
         }
-        self.0.retain(|_, coefficient| *coefficient != 0);
+        self.terms.retain(|_, coefficient| *coefficient != 0);
         Some(())
     }
 
@@ -45,7 +58,9 @@ impl Plan {
         let (least, greatest) = self.element(expr).limits().unwrap_or((i64::MIN, i64::MAX));
         let fits = |value| (least.into()..=greatest.into()).contains(&value);
         match self.exact_bounds(expr) {
-            Some((low, high)) if fits(low) && fits(high) => Interval { low: low as i64, high: high as i64 },
+            Some(Wide { low, high }) if fits(low) && fits(high) => {
+                Interval { low: low as i64, high: high as i64 }
+            }
             _ => Interval { low: least, high: greatest },
         }
     }
@@ -54,7 +69,7 @@ impl Plan {
     pub fn never_wraps(&self, expr: Expr) -> bool {
         let fits = |value| i64::try_from(value).is_ok();
         !matches!(self.node(expr), Node::Linear(_))
-            || self.exact_bounds(expr).is_some_and(|(low, high)| fits(low) && fits(high))
+            || self.exact_bounds(expr).is_some_and(|Wide { low, high }| fits(low) && fits(high))
     }
 
     /// Whether `a + gap <= b` for certain.
@@ -80,7 +95,7 @@ impl Plan {
 
     /// Whether an expression can be evaluated where the program would not: it cannot fail or load out of bounds.
     pub fn is_safe_anywhere(&self, expr: Expr) -> bool {
-        !self.may_fail(expr) && self.loads(expr).iter().all(|load| self.is_in_bounds(load.1))
+        !self.may_fail(expr) && self.loaded(expr).all(|access| self.is_in_bounds(access))
     }
 
     /// The least and greatest value as the `varying` indices run, in terms of the other indices.
@@ -89,13 +104,13 @@ impl Plan {
         let bound = |sign: i128| {
             let mut sum = Exact::of(self, expr, sign);
             while let Some(atom) = self.newest(&sum, is_varying) {
-                let coefficient = sum.0.remove(&atom)?;
+                let coefficient = sum.terms.remove(&atom)?;
                 self.add_bound(&mut sum, atom, coefficient)?;
             }
             let narrow = |value: i128| i64::try_from(value * sign).ok();
             let terms: Option<Vec<_>> =
-                sum.0.iter().map(|(&atom, &times)| Some((atom, narrow(times)?))).collect();
-            Some(self.combination(terms?, narrow(sum.1)?)).filter(|&bound| self.never_wraps(bound))
+                sum.terms.iter().map(|(&atom, &times)| Some((atom, narrow(times)?))).collect();
+            Some(self.combination(terms?, narrow(sum.constant)?)).filter(|&bound| self.never_wraps(bound))
         };
         self.never_wraps(expr).then(|| bound(-1).zip(bound(1)))?
     }
@@ -103,7 +118,7 @@ impl Plan {
     /// The atom to replace next: no bound of another one brings it back.
     fn newest(&self, sum: &Exact, among: impl Fn(Expr) -> bool) -> Option<Expr> {
         let age = |&atom: &Expr| (self.free_indices(atom).last().copied(), atom);
-        sum.0.keys().copied().filter(|&atom| among(atom)).max_by_key(age)
+        sum.terms.keys().copied().filter(|&atom| among(atom)).max_by_key(age)
     }
 
     /// Adds the most that `coefficient * atom` can be.
@@ -112,7 +127,7 @@ impl Plan {
             Node::Index(index) => {
                 let info = self.index(index);
                 if coefficient > 0 && !info.is_let {
-                    sum.1 = sum.1.checked_sub(coefficient)?;
+                    sum.constant = sum.constant.checked_sub(coefficient)?;
                 }
                 if coefficient > 0 { info.stop } else { info.start }
             }
@@ -124,7 +139,7 @@ impl Plan {
 
     fn greatest(&self, mut sum: Exact, choices: usize) -> Option<i128> {
         while let Some(atom) = self.newest(&sum, |_| true) {
-            let coefficient = sum.0.remove(&atom)?;
+            let coefficient = sum.terms.remove(&atom)?;
             let limiting = if coefficient > 0 { Elementwise::Minimum } else { Elementwise::Maximum };
             if let Some(sides) = self.operands_of(atom, limiting)
                 && choices > 0
@@ -139,32 +154,32 @@ impl Plan {
             }
             self.add_bound(&mut sum, atom, coefficient)?;
         }
-        Some(sum.1)
+        Some(sum.constant)
     }
 
     /// The bounds that the last operation's result would have if it did not wrap.
-    fn exact_bounds(&self, expr: Expr) -> Option<(i128, i128)> {
+    fn exact_bounds(&self, expr: Expr) -> Option<Wide> {
         *self.facts(expr).bounds.get_or_init(|| self.find_bounds(expr))
     }
 
-    fn find_bounds(&self, expr: Expr) -> Option<(i128, i128)> {
+    fn find_bounds(&self, expr: Expr) -> Option<Wide> {
         match self.node(expr) {
             Node::Linear(_) | Node::Index(_) => {
                 let greatest = |sign| self.greatest(Exact::of(self, expr, sign), MOST_CHOICES);
-                Some((greatest(-1)?.checked_neg()?, greatest(1)?))
+                Some(Wide { low: greatest(-1)?.checked_neg()?, high: greatest(1)? })
             }
-            Node::Integer(_, value) => Some(((*value).into(), (*value).into())),
-            Node::Lane(count) => Some((0, *count as i128 - 1)),
-            Node::Load(access) => self.buffer(access.buffer).values.map(|it| (it.low.into(), it.high.into())),
+            Node::Integer(_, value) => Some(Interval { low: *value, high: *value }.widened()),
+            Node::Lane(count) => Some(up_to(*count as i128 - 1)),
+            Node::Load(access) => self.buffer(access.buffer).values.map(Interval::widened),
             Node::Guard(_, value) => self.wide(*value),
             Node::If(_, yes, no) => self.either(*yes, *no),
             Node::Apply(Op::Cast(to), operands) if *to != Element::Bool => self.wide(operands[0]),
             Node::Apply(Op::Map(Elementwise::Where), operands) => self.either(operands[1], operands[2]),
             Node::Apply(Op::Map(Elementwise::Abs), operands) => {
-                self.wide(operands[0]).map(|(low, high)| (0, high.max(-low)))
+                self.wide(operands[0]).map(|Wide { low, high }| up_to(high.max(-low)))
             }
             Node::Reduce(reduce) if reduce.op == Elementwise::Add => {
-                let count = (0, i128::try_from(self.capacity(reduce.index)?).ok()?);
+                let count = up_to(i128::try_from(self.capacity(reduce.index)?).ok()?);
                 let terms = combine(Elementwise::Mul, count, self.wide(reduce.body)?)?;
                 combine(Elementwise::Add, self.wide(reduce.init)?, terms)
             }
@@ -175,24 +190,27 @@ impl Plan {
         }
     }
 
-    fn wide(&self, expr: Expr) -> Option<(i128, i128)> {
+    fn wide(&self, expr: Expr) -> Option<Wide> {
         self.element(expr).limits()?;
-        let Interval { low, high } = self.interval(expr);
-        Some((low.into(), high.into()))
+        Some(self.interval(expr).widened())
     }
 
-    fn either(&self, a: Expr, b: Expr) -> Option<(i128, i128)> {
+    fn either(&self, a: Expr, b: Expr) -> Option<Wide> {
         let (a, b) = (self.wide(a)?, self.wide(b)?);
-        Some((a.0.min(b.0), a.1.max(b.1)))
+        Some(Wide { low: a.low.min(b.low), high: a.high.max(b.high) })
     }
 }
 
-fn combine(op: Elementwise, a: (i128, i128), b: (i128, i128)) -> Option<(i128, i128)> {
+fn up_to(high: i128) -> Wide {
+    Wide { low: 0, high }
+}
+
+fn combine(op: Elementwise, a: Wide, b: Wide) -> Option<Wide> {
     let corners = |f: fn(i128, i128) -> i128| {
-        let values = [f(a.0, b.0), f(a.0, b.1), f(a.1, b.0), f(a.1, b.1)];
-        values.into_iter().min().zip(values.into_iter().max())
+        let values = [f(a.low, b.low), f(a.low, b.high), f(a.high, b.low), f(a.high, b.high)];
+        Some(Wide { low: values.into_iter().min()?, high: values.into_iter().max()? })
     };
-    let is_within = |low, high| [b.0, b.1].iter().all(|end| (low..=high).contains(end));
+    let is_within = |low, high| [b.low, b.high].iter().all(|end| (low..=high).contains(end));
     match op {
         Elementwise::Add => corners(|a, b| a + b),
         Elementwise::Sub => corners(|a, b| a - b),
@@ -200,10 +218,10 @@ fn combine(op: Elementwise, a: (i128, i128), b: (i128, i128)) -> Option<(i128, i
         Elementwise::Minimum => corners(i128::min),
         Elementwise::Maximum => corners(i128::max),
         Elementwise::FloorDiv if is_within(1, i128::MAX) => corners(i128::div_euclid),
-        Elementwise::Mod if is_within(1, i128::MAX) => Some((0, b.1 - 1)),
+        Elementwise::Mod if is_within(1, i128::MAX) => Some(up_to(b.high - 1)),
         Elementwise::Shr if is_within(0, 63) => corners(|a, b| a >> b),
-        Elementwise::And if b.0 >= 0 => Some((0, b.1)),
-        Elementwise::And if a.0 >= 0 => Some((0, a.1)),
+        Elementwise::And if b.low >= 0 => Some(up_to(b.high)),
+        Elementwise::And if a.low >= 0 => Some(up_to(a.high)),
         _ => None,
     }
 }

@@ -30,7 +30,9 @@ pub fn coalesce_results(plan: &Plan, Function { body, results, .. }: &mut Functi
 fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) -> bool) {
     let (mut uses, mut removed) = (Uses::of(plan, block), Set::default());
     for position in 0..block.statements.len() {
-        let Some((target, source)) = whole_copy(plan, &block.statements[position]) else { continue };
+        let Some(WholeCopy { target, source }) = whole_copy(plan, &block.statements[position]) else {
+            continue;
+        };
         if target == source || !uses.is_local(source) || !is_allowed(target, source) {
             continue;
         }
@@ -54,10 +56,14 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
     block.locals.retain(|&local| uses.users(local).next().is_some());
 }
 
-/// The target and the source.
-fn whole_copy(plan: &Plan, statement: &Statement) -> Option<(Buffer, Buffer)> {
+struct WholeCopy {
+    target: Buffer,
+    source: Buffer,
+}
+
+fn whole_copy(plan: &Plan, statement: &Statement) -> Option<WholeCopy> {
     let kernel = statement.as_kernel().filter(|kernel| !kernel.target.subscripts.is_empty())?;
-    Some((kernel.target.buffer, kernel.copied_buffer(plan)?))
+    Some(WholeCopy { target: kernel.target.buffer, source: kernel.copied_buffer(plan)? })
 }
 
 /// For a buffer that is written somewhere, and so is no parameter.
@@ -76,7 +82,7 @@ pub fn swap_copies(plan: &Plan, block: &mut Block, results: &[Buffer]) {
         let filled =
             statement.as_kernel().filter(|kernel| kernel.fills_target(plan)).map(|it| it.target.buffer);
         let Effects { reads, .. } = plan.effects(statement);
-        if let Some((target, source)) = copy
+        if let Some(WholeCopy { target, source }) = copy
             && dead.contains(&source)
             && [target, source].iter().all(|&buffer| can_swap(plan, buffer, results))
         {

@@ -9,6 +9,8 @@ use crate::loops::{Expr, Function, Index, Kernel, Plan};
 use crate::transform::extract::extract;
 
 const LEAST_REUSE: f64 = 16.0;
+/// A shorter index gains too little from vectors to repay a copy.
+const LEAST_VECTORS: usize = 2;
 
 pub fn pack_operands(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |mut kernel, block| {
@@ -45,7 +47,8 @@ fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, V
         };
         let strided: Option<Vec<_>> =
             strided.map(|&(load, _)| is_worth_copying(load).then_some(load)).collect();
-        Some((index, strided?)).filter(|_| plan.trips(index) >= 2 * lanes && bound.contains(&index))
+        Some((index, strided?))
+            .filter(|_| plan.trips(index) >= LEAST_VECTORS * lanes && bound.contains(&index))
     };
     stored.chain(reduced).filter_map(option).min_by_key(|(_, copied)| copied.len())
 }

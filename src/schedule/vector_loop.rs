@@ -12,9 +12,11 @@ use crate::transform::split::Remainder;
 use crate::transform::vectorise::{VectorAxis, may_overlap};
 use std::ops::RangeInclusive;
 
-/// Up to this cost, an iteration works on two vectors, so that their instructions overlap.
+/// Up to some cost, an iteration works on this many vectors, so that their instructions overlap.
+const INTERLEAVED: usize = 2;
 const MOST_INTERLEAVED_COST: f64 = 300.0;
-/// Up to this cost for each of a reduction's terms, it works on four.
+/// It works on more if each of a reduction's terms is light.
+const INTERLEAVED_IF_LIGHT: usize = 4;
 const MOST_LIGHT_TERM_COST: f64 = 8.0;
 /// Without a reduction, fewer vectors than this do not repay a loop for the one that may be left.
 const LEAST_INTERLEAVED_VECTORS: usize = 16;
@@ -94,12 +96,12 @@ fn interleaving(plan: &Plan, row: &Kernel, vectors: usize) -> usize {
     let reductions = plan.outer_reductions(row.value);
     let step_cost = reductions.iter().map(|(_, reduce)| plan.cost(reduce.body)).reduce(f64::max);
     match step_cost {
-        Some(cost) if cost <= MOST_LIGHT_TERM_COST && vectors >= 4 => 4,
-        Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= 2 => 2,
-        None if (vectors == 2 || vectors >= LEAST_INTERLEAVED_VECTORS)
+        Some(cost) if cost <= MOST_LIGHT_TERM_COST && vectors >= INTERLEAVED_IF_LIGHT => INTERLEAVED_IF_LIGHT,
+        Some(cost) if cost <= MOST_INTERLEAVED_COST && vectors >= INTERLEAVED => INTERLEAVED,
+        None if (vectors == INTERLEAVED || vectors >= LEAST_INTERLEAVED_VECTORS)
             && plan.cost(row.value) <= MOST_INTERLEAVED_COST =>
         {
-            2
+            INTERLEAVED
         }
         _ => 1,
     }

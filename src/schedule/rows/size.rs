@@ -11,6 +11,9 @@ use std::ops::RangeInclusive;
 const FIRST_LEVEL_PARTS: usize = 4;
 /// Rows in a halo are computed twice, so such a tile fills the second-level cache, within these many halos.
 const HALOS_PER_TILE: RangeInclusive<usize> = 4..=12;
+/// Such a tile takes this many times what is sure to stay in the cache.
+const HALO_TILE_FILLS: usize = 2;
+const LEAST_TILES: usize = 2;
 /// The widest element. Rows that lie side by side in memory and touch more than this are columns.
 const MOST_SCALAR_BYTES: f64 = 8.0;
 /// A tile of columns is at least this wide, to read whole cache lines.
@@ -69,7 +72,8 @@ pub fn tile_rows(plan: &Plan, group: &Group) -> Option<usize> {
     });
     let fitting = |bytes| cache::fitting(shared.max(1.0), bytes).max(1);
     let (first_level, second_level) = (machine.l1_bytes / FIRST_LEVEL_PARTS, fitting(machine.l2_bytes));
-    let with_halo = (2 * second_level).clamp(HALOS_PER_TILE.start() * halo, HALOS_PER_TILE.end() * halo);
+    let with_halo =
+        (HALO_TILE_FILLS * second_level).clamp(HALOS_PER_TILE.start() * halo, HALOS_PER_TILE.end() * halo);
     let mut size = fitting(first_level).max(with_halo);
     if has_columns {
         size = size.max(LEAST_TILE_COLUMNS);
@@ -88,7 +92,7 @@ pub fn tile_rows(plan: &Plan, group: &Group) -> Option<usize> {
     };
     // Short pieces of long rows are slow to read, which only finding them in the cache again repays.
     let is_wasted = has_columns && !stays_in(shared * size as f64, machine.l2_bytes);
-    (shared * rows as f64 > first_level as f64 && rows >= 2 * size && !is_wasted).then_some(size)
+    (shared * rows as f64 > first_level as f64 && rows >= LEAST_TILES * size && !is_wasted).then_some(size)
 }
 
 /// A sum on its own is regrouped if it runs down long rows, or has too few results for threads.
