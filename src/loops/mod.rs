@@ -32,3 +32,6 @@ pub use statement::{Argument, Block, Call, Callee, Function, Kernel, Loop, Order
 
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 pub type Set<T> = rustc_hash::FxHashSet<T>;
+
+#[cfg(test)]
+mod tests;
