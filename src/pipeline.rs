@@ -16,7 +16,7 @@ pub use observer::{MlirFlags, TraceFilter};
 pub use signature::entry_signature;
 pub use steps::STEPS;
 
-use crate::affine::Explanation;
+use crate::affine::{self, Callees, Explanation};
 use crate::backend::{self, Codegen, passes as to_llvm};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
 use crate::emit::emit;
@@ -116,6 +116,7 @@ struct Run<'a> {
     module: Module,
     observer: Observer,
     explanation: Explanation,
+    is_optimised: bool,
     /// Whether the entry now prints its results instead of giving them.
     prints_results: bool,
 }
@@ -128,7 +129,14 @@ impl<'a> Run<'a> {
             Input::Program(program) => observer.time("emit", || emit(program, sources, job.options.debug)),
             Input::Mlir { file, .. } => observer.time("parse", || input::parse(sources, file))?,
         };
-        Ok(Self { job, module, observer, explanation: Explanation::default(), prints_results: false })
+        Ok(Self {
+            job,
+            module,
+            observer,
+            explanation: Explanation::default(),
+            is_optimised: false,
+            prints_results: false,
+        })
     }
 
     fn advance(mut self, goal: Stage) -> Result<Self, Diagnostic> {
@@ -148,8 +156,11 @@ impl<'a> Run<'a> {
                 self.lower_to_affine()?;
             }
         }
+        if start <= Stage::Affine && goal >= Stage::Affine && !self.is_optimised {
+            self.optimise(start)?;
+        }
         if goal == Stage::Llvm {
-            backend::select_entry(&self.module, self.entry_name())?;
+            backend::select_entry(&self.module, self.entry_name(), self.job.sources)?;
             if start < Stage::Llvm {
                 self.lower_to_llvm()?;
             }
@@ -178,14 +189,30 @@ impl<'a> Run<'a> {
     fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, ref target, .. } = *self.job.options;
         let options = lower::Options { level, debug, machine: target.machine() };
-        self.explanation = lower::lower(&self.module, &options, |functions| {
-            steps::run(functions, self.job.options, &mut self.observer)
-        });
+        let lower = |module: &mut Module| Ok::<_, Diagnostic>(lower::lower(module, &options));
+        self.explanation = self.observer.pass("lower", &mut self.module, lower)?;
+        // The optimiser reads all of it at once, and what that writes is verified.
+        if level == 0 || cfg!(debug_assertions) { self.verify() } else { Ok(()) }
+    }
+
+    /// Takes affine MLIR to affine MLIR, wherever it came from.
+    fn optimise(&mut self, input: Stage) -> Result<(), Diagnostic> {
+        self.is_optimised = true;
+        if input == Stage::Affine {
+            self.infallible("describe-entries", |module| {
+                affine::describe_entries(module, &Callees::of(module))
+            })?;
+        }
+        if self.job.options.level == 0 {
+            return Ok(());
+        }
+        self.explanation =
+            steps::optimise(&self.module, input == Stage::Affine, self.job.options, &mut self.observer);
         self.verify()
     }
 
     fn print_results(&mut self) -> Result<(), Diagnostic> {
-        backend::select_entry(&self.module, self.entry_name())?;
+        backend::select_entry(&self.module, self.entry_name(), self.job.sources)?;
         let signature = self.signature()?;
         self.prints_results = signature.parameters.is_empty() && !signature.results.is_empty();
         if self.prints_results {
@@ -197,10 +224,14 @@ impl<'a> Run<'a> {
 
     fn lower_to_llvm(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, .. } = *self.job.options;
+        self.pass("inline-helpers", to_llvm::inline_helpers)?;
         self.pass("name-symbols", to_llvm::name_symbols)?;
-        self.stock("lower-affine")?;
         self.pass("guard-recursion", to_llvm::guard_recursion)?;
         self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;
+        self.stock("lower-affine")?;
+        if level == 0 {
+            self.pass("sum-pairwise", to_llvm::sum_pairwise)?;
+        }
         self.pass("place-buffers", to_llvm::place_buffers)?;
         if level > 0 {
             self.pass("mark-scalar-work", to_llvm::mark_scalar_work)?;

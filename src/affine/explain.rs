@@ -1,7 +1,8 @@
 //! The record of the passes' decisions, which `--explain` shows line by line.
 
-use super::sites::Sites;
+use super::Origins;
 use crate::diagnostics::Sources;
+use crate::ir::Location;
 use crate::loops::Notes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -14,8 +15,8 @@ const MOST_LINES_NAMED: usize = 12;
 pub struct Explanation(BTreeMap<(String, u32), Vec<String>>);
 
 impl Explanation {
-    pub fn add(&mut self, notes: Notes, sites: &Sites) {
-        let line_of = |site| sites.location(site).place().map(|place| (place.file.to_owned(), place.line));
+    pub fn add(&mut self, notes: Notes, origins: &Origins) {
+        let line_of = |site| origins.location(site).place().map(|place| (place.file.to_owned(), place.line));
         for (group, relation) in notes.groups.into_inner() {
             let lines: BTreeSet<_> = group.into_iter().filter_map(line_of).collect();
             for line in &lines {
@@ -37,6 +38,12 @@ impl Explanation {
             if let Some(line) = line_of(site) {
                 self.remark(line, remark);
             }
+        }
+    }
+
+    pub fn add_at(&mut self, location: Location, remark: String) {
+        if let Some(place) = location.place() {
+            self.remark((place.file.to_owned(), place.line), remark);
         }
     }
 

@@ -53,9 +53,19 @@ impl<'m, 'c> Glue<'m, 'c> {
                 LLVMBuildLoad2(self.builder, self.pointer, self.slot(LLVMGetParam(caller, 0), index), UNNAMED)
             });
             let mut arguments = Vec::new();
-            for ((_, leaf), address) in signature.parameter_leaves().iter().zip(&mut addresses) {
-                arguments.push(match leaf.scalar() {
-                    Some(element) => LLVMBuildLoad2(self.builder, self.element(element), address, UNNAMED),
+            // Toy passes a bool as a byte, and other tools as a bit.
+            let passed = |element| match element {
+                Element::Bool if signature.in_place.is_some() => LLVMInt1TypeInContext(self.context),
+                _ => self.element(element),
+            };
+            for ((position, (_, leaf)), address) in
+                signature.parameter_leaves().iter().enumerate().zip(&mut addresses)
+            {
+                arguments.push(match signature.by_value(position, leaf) {
+                    Some(element) => {
+                        let value = LLVMBuildLoad2(self.builder, self.element(element), address, UNNAMED);
+                        LLVMBuildTruncOrBitCast(self.builder, value, passed(element), UNNAMED)
+                    }
                     None if *leaf == LeafType::String => {
                         LLVMBuildPtrToInt(self.builder, address, self.int64, UNNAMED)
                     }
@@ -65,7 +75,7 @@ impl<'m, 'c> Glue<'m, 'c> {
             let (mut returned_types, mut destinations) = (Vec::new(), Vec::new());
             for ((_, leaf), address) in signature.result_leaves().iter().zip(&mut addresses) {
                 match leaf.scalar() {
-                    Some(element) => returned_types.push(self.element(element)),
+                    Some(element) => returned_types.push(passed(element)),
                     None if *leaf == LeafType::String => returned_types.push(self.int64),
                     None => {
                         arguments.push(address);
@@ -109,8 +119,10 @@ impl<'m, 'c> Glue<'m, 'c> {
         runner: &str,
         sites: &[(String, String)],
     ) {
-        let mut types: Vec<_> = (signature.parameter_leaves().iter())
-            .map(|(_, leaf)| leaf.scalar().map_or(self.pointer, |element| self.element(element)))
+        let mut types: Vec<_> = (signature.parameter_leaves().iter().enumerate())
+            .map(|(position, (_, leaf))| {
+                signature.by_value(position, leaf).map_or(self.pointer, |element| self.element(element))
+            })
             .chain(signature.result_leaves().iter().map(|_| self.pointer))
             .collect();
         // SAFETY: see the type.

@@ -16,18 +16,36 @@ const RESERVED: &str = "alignas alignof and and_eq asm assert atomic_cancel atom
     thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using \
     virtual void volatile while xor xor_eq";
 
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Value,
+    Input,
+    Updated,
+    Output,
+}
+
 pub fn header(signature: &Signature, function: &str) -> String {
-    let inputs = signature.parameter_leaves().into_iter().map(|leaf| (leaf, false));
-    let outputs = signature.result_leaves().into_iter().map(|leaf| (leaf, true));
+    let role = |position, leaf: &LeafType| match signature.by_value(position, leaf) {
+        _ if signature.updates().contains(&position) => Role::Updated,
+        Some(_) => Role::Value,
+        None => Role::Input,
+    };
+    let inputs =
+        signature.parameter_leaves().into_iter().enumerate().map(|(at, leaf)| (role(at, &leaf.1), leaf));
+    let outputs = signature.result_leaves().into_iter().map(|leaf| (Role::Output, leaf));
     let mut taken = HashSet::new();
     let (mut declarations, mut descriptions) = (Vec::new(), String::new());
-    for ((path, leaf), is_result) in inputs.chain(outputs) {
+    for (role, (path, leaf)) in inputs.chain(outputs) {
         let mut name = c_name(&path);
         while !taken.insert(name.clone()) {
             name += "_2";
         }
-        declarations.push(format!("\n    {}{name}", c_type(&leaf, is_result)));
-        let direction = if is_result { "out" } else { "in " };
+        declarations.push(format!("\n    {}{name}", c_type(&leaf, role, signature.in_place.is_some())));
+        let direction = match role {
+            Role::Value | Role::Input => "in ",
+            Role::Updated => "in and out",
+            Role::Output => "out",
+        };
         descriptions += &format!(" *   {direction} {name}: {leaf}\n");
     }
     let parameters = if declarations.is_empty() { "void".to_owned() } else { declarations.join(",") };
@@ -50,7 +68,7 @@ extern \"C\" {{
  * Runs the Toy function {name}. Several threads may call it at once.
 {descriptions} *
  * Tensors are row-major, and need only their element's alignment. The caller provides the memory
- * for each result, which must overlap no other argument.
+ * for each result. Whatever is written must overlap no other argument.
  * Returns 0, or non-zero after a run-time error.
  */
 int32_t {function}({parameters});
@@ -68,10 +86,10 @@ const char *toy_last_error(void);
     )
 }
 
-/// The C type, ready for a name to follow.
-fn c_type(leaf: &LeafType, is_result: bool) -> String {
+/// The C type, ready for a name to follow. A plain function's memrefs are never `const`.
+fn c_type(leaf: &LeafType, role: Role, is_plain: bool) -> String {
     let LeafType::Tensor(tensor) = leaf else {
-        return if is_result { "const char **" } else { "const char *" }.to_owned();
+        return if role == Role::Output { "const char **" } else { "const char *" }.to_owned();
     };
     let element = match tensor.element {
         Element::Bool => "bool",
@@ -83,10 +101,10 @@ fn c_type(leaf: &LeafType, is_result: bool) -> String {
         Element::F32 => "float",
         Element::F64 => "double",
     };
-    match leaf.scalar() {
-        _ if is_result => format!("{element} *"),
-        Some(_) => format!("{element} "),
-        None => format!("const {element} *"),
+    match role {
+        Role::Value => format!("{element} "),
+        Role::Input if !is_plain => format!("const {element} *"),
+        _ => format!("{element} *"),
     }
 }
 

@@ -10,3 +10,27 @@ pub const PARAMETERS: &str = "toy.parameters";
 pub const EXTERN: &str = "toy.extern";
 /// On a parallel loop whose tasks differ in length.
 pub const UNEVEN: &str = "toy.uneven";
+/// On a parallel loop that threads share: the most tasks that it is cut into.
+pub const TASKS: &str = "toy.tasks";
+/// On such a loop: the fewest iterations that are worth a task.
+pub const GRAIN: &str = "toy.grain";
+/// On a loop: a limit on its iterations that its bounds do not show.
+pub const MAX_TRIPS: &str = "toy.max_trips";
+/// On an index, or on a buffer of integers: the least and the greatest value.
+pub const RANGE: &str = "toy.range";
+/// On a buffer of `i8`, or a function that gives one: `u8` or `bool`, if that is what the bytes mean.
+pub const ELEMENT: &str = "toy.element";
+/// On a function: [`ELEMENT`] for each parameter.
+pub const ELEMENTS: &str = "toy.elements";
+/// On a function that spells out one of Toy's operations for which MLIR has no op: its name.
+pub const OPERATION: &str = "toy.operation";
+/// On a declaration whose call is a run-time error: the format of the message.
+pub const FAIL: &str = "toy.fail";
+/// On such a declaration, if the error may go along with a value that nothing uses.
+pub const GUARDS_VALUE: &str = "toy.guards_value";
+/// On a function whose buffers may overlap.
+pub const MAY_ALIAS: &str = "toy.may_alias";
+/// On an entry from another tool: the numbers of the parameters that are memrefs.
+pub const BUFFERS: &str = "toy.buffers";
+/// On such an entry: the numbers of the parameters that it writes.
+pub const UPDATES: &str = "toy.updates";

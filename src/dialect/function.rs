@@ -4,7 +4,7 @@ use super::ToyOp;
 use super::attributes::{NAME, PARAMETERS};
 use crate::ir::{Attribute, Block, Builder, Module, Op, Type};
 
-/// A `toy.func`. Its body is one block that ends in its only `toy.return`.
+/// A `toy.func`, or a `func.func` that it became. Its body is one block that ends in its only return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Function<'m>(pub Op<'m>);
 
@@ -93,6 +93,26 @@ impl<'m> Function<'m> {
 
     /// Every call in the body, at any depth.
     pub fn calls(self) -> Vec<Op<'m>> {
-        self.0.walk().into_iter().filter(|&op| ToyOp::callee(op).is_some()).collect()
+        self.0.walk().into_iter().filter(|&op| Self::called_by(op).is_some()).collect()
+    }
+
+    /// Moves the body to where a call is, and erases both.
+    pub fn replace_call(self, module: &'m Module, call: Op<'m>) {
+        for (parameter, argument) in self.body().arguments().into_iter().zip(call.operands()) {
+            parameter.replace_uses_with(argument);
+        }
+        let mut ops = self.body().ops();
+        let exit = ops.pop().expect("a function ends in a return");
+        for op in ops {
+            ToyOp::forget_parameter_number(op);
+            op.move_before(call);
+        }
+        module.replace(call, &exit.operands());
+        module.erase(self.0);
+    }
+
+    /// The symbol that `op` names, if it is a call of either dialect.
+    pub fn called_by(op: Op<'m>) -> Option<&'m str> {
+        matches!(op.name(), "toy.generic_call" | "func.call").then(|| op.attribute("callee")?.as_symbol())?
     }
 }

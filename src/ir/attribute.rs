@@ -1,7 +1,7 @@
 //! Attributes. Each `as_` method gives `None` for an attribute of another kind.
 
 use super::handle::narrow;
-use super::{AffineExpr, Module, Type, text};
+use super::{Module, Type, text};
 use crate::model::tensor::with_element;
 use crate::model::{Element, Tensor, shape};
 use melior::ir::TypeLike;
@@ -10,9 +10,7 @@ use melior::ir::attribute::{
     DenseI64ArrayAttribute, FlatSymbolRefAttribute, FloatAttribute, IntegerAttribute, StringAttribute,
     TypeAttribute,
 };
-use mlir_sys::{
-    mlirAffineMapAttrGet, mlirAffineMapGet, mlirFlatSymbolRefAttrGetValue, mlirStringAttrGetValue,
-};
+use mlir_sys::{mlirFlatSymbolRefAttrGetValue, mlirStringAttrGetValue};
 use ndarray::ArrayD;
 
 melior_handle!(Attribute, melior::ir::Attribute<'m>, mlir_sys::MlirAttribute);
@@ -69,26 +67,6 @@ impl<'m> Attribute<'m> {
         Self(DenseI64ArrayAttribute::new(module.context(), items).into())
     }
 
-    /// melior has affine maps, but no attribute that holds one.
-    pub fn affine_map(
-        module: &'m Module,
-        dimensions: usize,
-        symbols: usize,
-        results: &[AffineExpr<'m>],
-    ) -> Self {
-        let mut results: Vec<_> = results.iter().map(|result| result.raw()).collect();
-        // SAFETY: the count is the array's.
-        Self::wrap(unsafe {
-            mlirAffineMapAttrGet(mlirAffineMapGet(
-                module.raw_context(),
-                dimensions as isize,
-                symbols as isize,
-                results.len() as isize,
-                results.as_mut_ptr(),
-            ))
-        })
-    }
-
     /// Parses an attribute that has no constructor here, such as `#arith.fastmath<contract>`.
     /// MLIR's lexer reads on to a NUL, which melior does not add.
     pub fn parse(module: &'m Module, source: &std::ffi::CStr) -> Self {
@@ -135,7 +113,6 @@ impl<'m> Attribute<'m> {
         fits.then(|| integer.value())
     }
 
-    #[cfg_attr(not(test), expect(dead_code, reason = "nothing reads affine IR yet"))]
     pub fn as_float(self) -> Option<f64> {
         narrow(self.0, AttributeLike::is_float).map(|float: FloatAttribute| float.value())
     }

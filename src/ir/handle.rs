@@ -42,47 +42,6 @@ macro_rules! melior_handle {
     };
 }
 
-/// A handle around one of the C API's types, for what melior has no type for.
-macro_rules! handle {
-    ($(#[$doc:meta])* $name:ident, $raw:ty) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy)]
-        pub struct $name<'m>($raw, std::marker::PhantomData<&'m $crate::ir::Module>);
-
-        impl $name<'_> {
-            /// `raw` must belong to the module that the handle will borrow.
-            pub(in crate::ir) fn wrap(raw: $raw) -> Self {
-                assert!(!raw.ptr.is_null(), concat!("MLIR gave no ", stringify!($name)));
-                Self(raw, std::marker::PhantomData)
-            }
-
-            pub fn raw(self) -> $raw {
-                self.0
-            }
-        }
-
-        identified_by_address!($name);
-    };
-}
-
-/// Implements `Display` and `Debug` for a `handle!` with MLIR's printer.
-macro_rules! printed_by {
-    ($name:ident, $print:ident) => {
-        impl std::fmt::Display for $name<'_> {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                // SAFETY: the handle is live, and `collect` gives a callback that matches its data.
-                f.write_str(&$crate::ir::text::collect(|sink, data| unsafe { $print(self.0, sink, data) }))
-            }
-        }
-
-        impl std::fmt::Debug for $name<'_> {
-            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-                std::fmt::Display::fmt(self, f)
-            }
-        }
-    };
-}
-
 macro_rules! identified_by_address {
     ($name:ident) => {
         impl PartialEq for $name<'_> {

@@ -26,7 +26,7 @@ mod text;
 mod types;
 mod value;
 
-pub use affine::AffineExpr;
+pub use affine::{AffineExpr, AffineMap, AffineNode, AffineOperator, IntegerSet};
 pub use attribute::Attribute;
 pub use block::Block;
 pub use builder::{Builder, NewOp};

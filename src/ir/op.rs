@@ -86,6 +86,13 @@ impl<'m> Op<'m> {
         _ = self.mutable().remove_attribute(name);
     }
 
+    /// Whether it has one of `fastmath`'s flags.
+    pub fn allows(self, flag: &str) -> bool {
+        self.attribute("fastmath").is_some_and(|flags| {
+            flags.to_string().split(['<', ',', '>']).skip(1).any(|word| [flag, "fast"].contains(&word.trim()))
+        })
+    }
+
     pub fn symbol_name(self) -> Option<&'m str> {
         self.attribute("sym_name")?.as_str()
     }

@@ -4,8 +4,7 @@
 //! panic on bytes that are not UTF-8. A `.mlir` file can hold all three.
 
 use melior::ir::Identifier;
-use mlir_sys::{MlirStringCallback, MlirStringRef};
-use std::ffi::c_void;
+use mlir_sys::MlirStringRef;
 use std::fmt::{Display, Write};
 
 /// # Safety
@@ -31,15 +30,4 @@ pub fn shown(item: impl Display) -> String {
         text.push(char::REPLACEMENT_CHARACTER);
     }
     text
-}
-
-/// Gathers what one of the C API's printers writes to its callback.
-pub fn collect(print: impl FnOnce(MlirStringCallback, *mut c_void)) -> String {
-    unsafe extern "C" fn append(piece: MlirStringRef, buffer: *mut c_void) {
-        // SAFETY: `buffer` is the vector below, and the piece lasts for this call.
-        unsafe { (*buffer.cast::<Vec<u8>>()).extend_from_slice(bytes(piece)) }
-    }
-    let mut buffer = Vec::<u8>::new();
-    print(Some(append), (&raw mut buffer).cast());
-    String::from_utf8_lossy(&buffer).into_owned()
 }

@@ -96,6 +96,13 @@ impl<'m> Type<'m> {
         Self::wrap(unsafe { bridge::toycStructTypeGet(module.raw_context(), fields.len(), fields.as_ptr()) })
     }
 
+    /// `i64` for an `index`, and otherwise the type itself.
+    pub fn without_index(self) -> Self {
+        // SAFETY: the module keeps the context.
+        let context = unsafe { self.0.context().to_ref() };
+        if self.is_index() { Self(IntegerType::new(context, 64).into()) } else { self }
+    }
+
     pub fn is_index(self) -> bool {
         self.0.is_index()
     }

@@ -33,6 +33,11 @@ impl<'m> Value<'m> {
         Some(Op(result.owner()))
     }
 
+    /// The integer, if an `arith.constant` gives it.
+    pub fn as_constant(self) -> Option<i64> {
+        self.defining_op().filter(|op| op.name() == "arith.constant")?.attribute("value")?.as_integer()
+    }
+
     /// The block in which the value is defined.
     pub fn block(self) -> Block<'m> {
         self.defining_op().map(Op::block).unwrap_or_else(|| {

@@ -1,6 +1,6 @@
 //! Constructors of expressions. They simplify integers and bools, and leave floats as written.
 
-use super::{Access, Check, Expr, Node, Op, Plan, Reduce};
+use super::{Access, Buffer, Check, Expr, Node, Op, Plan, Reduce};
 use crate::model::Elementwise::{self, *};
 use crate::model::{Element, Tensor};
 use ndarray::ArrayRefD;
@@ -97,6 +97,10 @@ impl Plan {
 
     pub fn load(&self, access: Access) -> Expr {
         self.intern(Node::Load(access))
+    }
+
+    pub fn value_of(&self, register: Buffer) -> Expr {
+        self.load(Access::scalar(register))
     }
 
     pub fn as_load(&self, expr: Expr) -> Option<&Access> {
@@ -229,11 +233,12 @@ impl Plan {
         }
     }
 
-    /// A cast of an integer that was only widened needs no widening first.
+    /// A cast of an integer that was only widened, or read with another sign, can start from the original.
     fn cast_directly(&self, expr: Expr, to: Element) -> Option<Expr> {
         let Node::Apply(Op::Cast(wide), operands) = self.node(expr) else { return None };
         let ((low, high), (least, greatest)) = (self.element(operands[0]).limits()?, wide.limits()?);
-        (least <= low && high <= greatest).then(|| self.cast(operands[0], to))
+        let keeps_bits = to.is_integer() && wide.is_integer() && wide.bytes() == to.bytes();
+        (least <= low && high <= greatest || keeps_bits).then(|| self.cast(operands[0], to))
     }
 
     fn simplify(&self, op: Elementwise, operands: &[Expr]) -> Option<Expr> {
@@ -243,6 +248,9 @@ impl Plan {
             (Where, &[condition, yes, no]) => self.simplify_choice(condition, yes, no),
             _ if element.is_float() => None,
             (Neg, &[x]) => Some(self.sub(self.integer(element, 0), x)),
+            (Ne, &[a, b]) if self.as_int(b) == Some(0) && self.as_widened_bool(a).is_some() => {
+                self.as_widened_bool(a)
+            }
             (Invert, &[x]) => Some(self.binary(Xor, x, self.integer(element, -1))),
             (_, &[a, b]) => self
                 .simplify_order(op, a, b)
@@ -258,8 +266,24 @@ impl Plan {
             (Some(known), ..) => Some(if known == 0 { no } else { yes }),
             (_, Some(1), _) if is_bool => Some(self.binary(Or, condition, no)),
             (_, _, Some(0)) if is_bool => Some(self.binary(And, condition, yes)),
-            _ => None,
+            _ => self.as_extreme(condition, yes, no),
         }
+    }
+
+    /// `where(a < b, a, b)` as `minimum(a, b)`. Floats differ at NaN.
+    fn as_extreme(&self, condition: Expr, yes: Expr, no: Expr) -> Option<Expr> {
+        let Node::Apply(Op::Map(test @ (Lt | Le | Gt | Ge)), sides) = self.node(condition) else {
+            return None;
+        };
+        let takes_first = sides[..] == [yes, no];
+        let op = if takes_first == matches!(test, Lt | Le) { Minimum } else { Maximum };
+        (self.element(yes).is_integer() && (takes_first || sides[..] == [no, yes]))
+            .then(|| self.binary(op, yes, no))
+    }
+
+    fn as_widened_bool(&self, expr: Expr) -> Option<Expr> {
+        let Node::Apply(Op::Cast(_), operands) = self.node(expr) else { return None };
+        Some(operands[0]).filter(|&operand| self.element(operand) == Element::Bool)
     }
 
     /// Comparisons, `minimum` and `maximum`, where ranges decide them.
@@ -294,6 +318,13 @@ impl Plan {
 
     fn simplify_bits(&self, op: Elementwise, a: Expr, b: Expr) -> Option<Expr> {
         let (zero, ones) = (self.integer(self.element(a), 0), self.integer(self.element(a), -1));
+        if op == Xor
+            && let Some(&[inner, mask]) = self.operands_of(a, Xor)
+            && mask == b
+            && self.as_int(b).is_some()
+        {
+            return Some(inner);
+        }
         let neutral = match op {
             And => ones,
             Or | Xor | Add => zero,

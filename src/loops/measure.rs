@@ -54,6 +54,7 @@ impl Plan {
             Node::Linear(linear) => linear.terms.len() as f64,
             Node::Apply(Op::Map(Div | Sqrt | FloorDiv | Mod), _) => 8.0,
             Node::Apply(Op::Map(op), _) if op.is_transcendental() => 30.0,
+            Node::Apply(Op::Library(_), _) => 30.0 * self.lanes(expr) as f64,
             Node::Apply(..) => 1.0,
             Node::If(..) | Node::Guard(..) | Node::Across(..) => 4.0,
             _ => 0.0,

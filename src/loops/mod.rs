@@ -17,6 +17,7 @@ mod plan;
 mod print;
 mod range;
 mod rewrite;
+mod scopes;
 mod statement;
 mod verify;
 
@@ -28,7 +29,9 @@ pub use idioms::Orientation;
 pub use linear::Linear;
 pub use notes::Notes;
 pub use plan::{Buffer, BufferInfo, Index, IndexInfo, Plan, Site, Storage};
-pub use statement::{Argument, Block, Call, Callee, Function, Kernel, Loop, Order, Statement};
+pub use range::Interval;
+pub use scopes::Scopes;
+pub use statement::{Argument, Block, Call, Callee, Function, Kernel, Loop, Order, Statement, Tasks};
 
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 pub type Set<T> = rustc_hash::FxHashSet<T>;

@@ -198,8 +198,8 @@ impl Printer<'_> {
     fn call(&mut self, call: &Call) -> String {
         let results = self.list(&call.results, Self::buffer);
         let callee = match &call.callee {
-            Callee::Function { symbol, is_pure: true } => format!("pure {symbol}"),
-            Callee::Function { symbol, .. } => symbol.to_string(),
+            Callee::Opaque { name, is_pure: true, .. } => format!("pure {name}"),
+            Callee::Opaque { name, .. } | Callee::Function(name) => name.to_string(),
             Callee::Extern(symbol) => format!("extern {symbol}"),
         };
         let call = format!("call {callee}({})", self.list(&call.arguments, Self::argument));
@@ -353,12 +353,13 @@ impl Printer<'_> {
 fn order(order: Order) -> &'static str {
     match order {
         Order::Written => "",
+        Order::Declared => " (declared parallel)",
         Order::Regroups => " (regroups)",
         Order::Serial => " (serial)",
         Order::Analysed => " (analysed)",
         Order::Independent => " (independent)",
-        Order::Threads { uneven: true, .. } => " (threads, uneven)",
-        Order::Threads { .. } => " (threads)",
+        Order::Threads(tasks) if tasks.uneven => " (threads, uneven)",
+        Order::Threads(_) => " (threads)",
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 pub struct Function {
     pub name: String,
-    /// One for each leaf: structs are taken apart. A tensor parameter is never written.
+    /// One for each leaf: structs are taken apart. No two tensors overlap, unless neither is written.
     pub parameters: Vec<Buffer>,
+    /// What the caller sees afterwards, which includes each tensor parameter that is written.
     pub results: Vec<Buffer>,
     pub body: Block,
 }
@@ -84,6 +85,8 @@ pub struct Loop {
 pub enum Order {
     /// Nothing, until it is analysed.
     Written,
+    /// The program calls them parallel. Only `raise` takes its word, before any step has moved a loop.
+    Declared,
     /// They add to one total, in any grouping.
     Regroups,
     /// They must run in order.
@@ -92,27 +95,41 @@ pub enum Order {
     Analysed,
     /// They may run in any order, and vectors have been seen to.
     Independent,
-    /// They are tasks for threads.
-    Threads { uneven: bool },
+    /// Threads share them.
+    Threads(Tasks),
+}
+
+/// How a loop's iterations are cut into runs for threads. The cuts never depend on the number of threads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tasks {
+    pub most: usize,
+    /// The fewest iterations that are worth a task.
+    pub grain: usize,
+    /// Whether tasks are taken as threads come free, and not shared evenly.
+    pub uneven: bool,
 }
 
 #[derive(Clone)]
 pub struct Call {
     pub callee: Callee,
     pub arguments: Vec<Argument>,
-    /// None of them is also an argument.
+    /// A tensor that is also an argument is updated in place.
     pub results: Vec<Buffer>,
     pub site: Site,
 }
 
 #[derive(Clone)]
 pub enum Callee {
-    /// A pure one neither prints, exits nor calls C.
-    Function {
-        symbol: Arc<str>,
+    Function(Arc<str>),
+    Extern(Arc<str>),
+    /// An op that was read from MLIR and is written back as it was. It may be a call of any function.
+    Opaque {
+        name: Arc<str>,
+        /// Which op, in the reader's list.
+        number: usize,
+        /// Whether it touches nothing but its arguments and results.
         is_pure: bool,
     },
-    Extern(Arc<str>),
 }
 
 #[derive(Clone, Copy)]

@@ -14,16 +14,17 @@ fn require(holds: bool, otherwise: &'static str) -> Verdict {
 impl Plan {
     /// Says which rule a function breaks first, and in which statement, counting from 1 at each depth.
     pub fn verify(&self, function: &Function) -> Result<(), String> {
-        let is_tensor = |parameter: &Buffer| !self.buffer(*parameter).is_register();
+        let is_input = |parameter: &Buffer| !function.results.contains(parameter);
+        let inputs: Vec<_> = function.parameters.iter().copied().filter(is_input).collect();
         let mut verifier = Verifier {
             plan: self,
-            read_only: function.parameters.iter().copied().filter(is_tensor).collect(),
+            read_only: inputs.iter().copied().filter(|&input| !self.buffer(input).is_register()).collect(),
             buffers: Map::default(),
             indices: Set::default(),
             well_typed: Set::default(),
             path: Vec::new(),
         };
-        let signature = [&function.parameters[..], &function.results].concat();
+        let signature = [&inputs[..], &function.results].concat();
         let verdict = verifier.declare(&signature).and_then(|()| verifier.block(&function.body));
         verdict.map_err(|rule| {
             let path: Vec<_> = verifier.path.iter().map(usize::to_string).collect();
@@ -170,16 +171,11 @@ impl Verifier<'_> {
     }
 
     fn call(&self, call: &Call) -> Verdict {
-        let mut used = Set::default();
-        for &argument in &call.arguments {
-            self.argument(argument)?;
-            if let Argument::Tensor(buffer) = argument {
-                used.insert(buffer);
-            }
-        }
+        call.arguments.iter().try_for_each(|&argument| self.argument(argument))?;
+        let mut results = Set::default();
         call.results.iter().try_for_each(|&result| {
             self.written(result)?;
-            require(used.insert(result), "a call's result is also an argument or another result")
+            require(results.insert(result), "two results of a call are one buffer")
         })
     }
 

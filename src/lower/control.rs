@@ -4,7 +4,7 @@ use super::tensors::{sizes_of, step_of, type_of};
 use super::translate::Translator;
 use super::view::{self, Item, View};
 use crate::ir::{self, Op};
-use crate::loops::{self, Access, Block, Expr, Index, Kernel, Order, Statement};
+use crate::loops::{self, Block, Expr, Index, Kernel, Order, Statement};
 use crate::model::Elementwise::{self, *};
 use crate::model::{Element, Reduction, Size};
 
@@ -26,30 +26,6 @@ impl<'m> Translator<'_, 'm> {
         yielded
     }
 
-    /// A value that can be the bound of an index.
-    fn bound(&mut self, value: Expr) -> Expr {
-        let position = self.position(value);
-        // Bounds are subtracted, and no number in their difference may wrap.
-        let linear = self.plan.linear(position);
-        let mut numbers = linear.terms.iter().map(|term| term.1).chain([linear.constant]);
-        let is_modest = numbers.all(|number| number.unsigned_abs() < 1 << 62);
-        if is_modest && self.plan.never_wraps(position) { position } else { self.symbol(position) }
-    }
-
-    fn range(&mut self, start: Expr, stop: Expr) -> Index {
-        let (start, stop) = (self.bound(start), self.bound(stop));
-        self.plan.range(start, stop)
-    }
-
-    fn register(&mut self, element: Element) -> Access {
-        let buffer = self.plan.register(element, 1);
-        Access::scalar(self.block().declare(buffer))
-    }
-
-    fn set(&mut self, target: &Access, value: Expr) {
-        self.push(Kernel::store(target.clone(), value, self.site()));
-    }
-
     pub(super) fn generate(&mut self, op: Op<'m>) -> View {
         let plan = self.plan;
         let result = self.result_storage(op).0[0].view().clone();
@@ -65,15 +41,15 @@ impl<'m> Translator<'_, 'm> {
 
     pub(super) fn fold(&mut self, op: Op<'m>, reduction: Reduction) -> View {
         let (plan, step, element) = (self.plan, step_of(reduction), type_of(op.result(0)).element);
-        let index = self.range(self.scalar(op, 0), self.scalar(op, 1));
+        let index = self.scopes.range(self.scalar(op, 0), self.scalar(op, 1));
         self.check_not_empty(reduction, index);
-        let total = self.register(element);
-        self.set(&total, plan.identity(step, element));
+        let total = self.scopes.register(element);
+        self.scopes.set(total, plan.identity(step, element));
         self.loops(&[index], Order::Regroups, |this| {
             let term = this.region_at(op.body(0), &[plan.at(index)])[0].view().element;
-            this.set(&total, plan.binary(step, plan.load(total.clone()), term));
+            this.scopes.set(total, plan.binary(step, plan.value_of(total), term));
         });
-        View::scalar(plan.load(total))
+        View::scalar(plan.value_of(total))
     }
 
     pub(super) fn cumsum(&mut self, input: &View, axis: usize) -> View {
@@ -98,38 +74,12 @@ impl<'m> Translator<'_, 'm> {
     }
 
     pub(super) fn count(&mut self, op: Op<'m>, step: i64) {
-        let plan = self.plan;
-        let (start, stop) = (self.bound(self.scalar(op, 0)), self.bound(self.scalar(op, 1)));
-        let (index, value) = if step == 1 {
-            let index = plan.range(start, stop);
-            (index, plan.at(index))
-        } else {
-            let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
-            let index = self.range(plan.int(0), self.steps_between(low, high, step.unsigned_abs()));
-            (index, plan.advance(start, plan.at(index), step))
-        };
+        let (index, value) = self.scopes.counter(self.scalar(op, 0), self.scalar(op, 1), step);
         self.loops(&[index], Order::Written, |this| _ = this.region_at(op.body(0), &[value]));
     }
 
-    /// How many steps from `low` stay below `high`.
-    fn steps_between(&self, low: Expr, high: Expr, step: u64) -> Expr {
-        let plan = self.plan;
-        let distance = plan.sub(high, low);
-        let is_tame = |value: i64| value.unsigned_abs() < 1 << 62;
-        if step < 1 << 62 && is_tame(plan.interval(distance).low) && is_tame(plan.interval(distance).high) {
-            return plan.pieces(distance, step as usize);
-        }
-        // The distance can need all 64 bits. No program lives to see more than 2^63 steps.
-        let more =
-            plan.apply(loops::Op::UnsignedQuotient, &[plan.offset(distance, -1), plan.int(step as i64)]);
-        let steps = plan.offset(more, 1);
-        let steps = plan.select(plan.binary(Gt, steps, plan.int(0)), steps, plan.int(i64::MAX));
-        plan.select(plan.binary(Lt, low, high), steps, plan.int(0))
-    }
-
     pub(super) fn repeat(&mut self, op: Op<'m>) {
-        let flag = self.register(Element::Bool);
-        let condition = self.plan.load(flag);
+        let condition = self.plan.value_of(self.scopes.register(Element::Bool));
         let head = self.region_into(op.body(0), &[Item::Tensor(View::scalar(condition))]);
         let body = self.region_into(op.body(1), &[]);
         self.push(Statement::While { head, condition, body, site: self.site() });
@@ -173,7 +123,8 @@ impl<'m> Translator<'_, 'm> {
             };
             element = plan.cast(combined, plan.element(target.element));
         }
-        self.loops(&target.axes, Order::Written, |this| this.set(target.access(plan), element));
+        let store = Kernel::store(target.access(plan).clone(), element, self.site());
+        self.loops(&target.axes, Order::Written, |this| this.push(store));
     }
 
     pub(super) fn print_view(&mut self, view: &View, bare: bool) {

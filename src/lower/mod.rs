@@ -1,79 +1,74 @@
-//! Lowers the toy dialect to affine loops, memrefs and vectors.
+//! Lowers the toy dialect plainly to affine loops on memrefs: one loop nest and one buffer for each op.
 //!
 //! ```text
-//! toy ops ─ translate ─ optimize ─ schedule ─ codegen ─ affine, scf, memref, arith, vector
-//!                     └──── kernels and loops ────┘
+//! %t = toy.add %a, %b : tensor<4x64xf64>      =>      %t = memref.alloc() : memref<4x64xf64>
+//!                                                     affine.parallel (%i, %j) = (0, 0) to (4, 64) { … }
 //! ```
 //!
-//! Fusion, tiling and vectors are decided on the form in [`loops`], where tensors are still values
-//! and every rewrite is legal by construction. No stock affine pass moves a loop.
+//! It shares the form in [`loops`] and its writer with the optimiser, but makes no choice for speed.
 
 mod control;
 mod tensors;
 mod translate;
 mod view;
 
-use crate::affine::{Explanation, Sites, write};
-use crate::dialect::{Function, ToyOp};
-use crate::ir::Module;
-use crate::loops::{self, Map, Plan, Set};
+use crate::affine::write::{self, Style, Symbols, Writing};
+use crate::affine::{Explanation, Origins};
+use crate::dialect::{Function, attributes};
+use crate::ir::{Attribute, Builder, Module, Op, Type};
+use crate::loops::{self, Plan};
 use crate::model::Machine;
+use crate::optimize;
 
 pub struct Options {
-    /// 0 translates op by op, 1 fuses, 2 adds vectors and tiles, and 3 adds threads.
+    /// At 0 a transpose is a loop nest, and variables can be shown to a debugger.
     pub level: u8,
     pub debug: bool,
     pub machine: Machine,
 }
 
 /// Replaces each toy function, whose shapes must have been inferred, by a `func.func`.
-pub fn lower(
-    module: &Module,
-    options: &Options,
-    optimise: impl FnOnce(&mut [(&Plan, &mut loops::Function)]),
-) -> Explanation {
-    let functions = Function::all(module);
-    let pure = pure_functions(&functions);
-    let mut symbols = write::Symbols::new(module);
+pub fn lower(module: &Module, options: &Options) -> Explanation {
+    let mut symbols = Symbols::new(module);
     let mut explanation = Explanation::default();
-    let translate = |&function| {
-        let (plan, mut sites) = (Plan::new(options.machine), Sites::default());
-        let loops = translate::Translator::new(&plan, &mut sites, options, &pure).function(function);
-        (plan, sites, loops)
-    };
-    let mut planned: Vec<_> = functions.iter().map(translate).collect();
-    optimise(&mut planned.iter_mut().map(|(plan, _, loops)| (&*plan, loops)).collect::<Vec<_>>());
-    for (function, (plan, sites, loops)) in functions.into_iter().zip(planned) {
-        write::build_function(&plan, &sites, &mut symbols, options, function, &loops);
-        explanation.add(plan.notes, &sites);
-        module.erase(function.0);
+    for source in Function::all(module) {
+        let (plan, mut origins) = (Plan::new(options.machine), Origins::default());
+        let mut function = translate::Translator::new(&plan, &mut origins, options).function(source);
+        remove_copies(&plan, &mut function);
+        let at = Builder::before(module, source.0);
+        let exit = source.body().terminator().map_or(at.location, Op::location);
+        let writing = Writing { plan: &plan, origins: &origins, style: Style::Plain, exit };
+        describe(module, source, write::new_function(writing, &mut symbols, at, &function));
+        explanation.add(plan.notes, &origins);
+        module.erase(source.0);
     }
     explanation
 }
 
-/// The functions that neither print, exit nor call C, and call none that does.
-///
-/// Unlike `passes::effects`, which decides what may be dropped, this counts loops and recursion
-/// as pure: it only decides what may be reordered.
-fn pure_functions<'m>(functions: &[Function<'m>]) -> Set<&'m str> {
-    let (mut callers, mut impure) = (Map::<_, Vec<_>>::default(), Vec::new());
-    for function in functions {
-        for op in function.0.walk() {
-            if let Some(callee) = ToyOp::callee(op) {
-                callers.entry(callee).or_default().push(function.name());
-            } else if matches!(
-                ToyOp::decode_unless_constant(op),
-                Some(ToyOp::Print { .. } | ToyOp::Exit | ToyOp::ExternCall { .. })
-            ) {
-                impure.push(function.name());
-            }
-        }
+/// Translation copies a variable wherever it is read, so `a[i] = a[i - 1]` would take as long as `a` is.
+fn remove_copies(plan: &Plan, function: &mut loops::Function) {
+    optimize::forward_copies(plan, function);
+    optimize::coalesce_copies(plan, function);
+    optimize::stage_overlaps(plan, function);
+}
+
+/// Keeps what callers and debuggers need to know of the toy function.
+fn describe<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
+    if source.source_name() != source.name() {
+        built.set_attribute(attributes::NAME, Attribute::string(module, source.source_name()));
     }
-    let mut pure: Set<_> = functions.iter().map(|function| function.name()).collect();
-    while let Some(name) = impure.pop() {
-        if pure.remove(name) {
-            impure.extend(callers.get(name).into_iter().flatten());
-        }
+    if !source.is_public() {
+        return;
     }
-    pure
+    built.remove_attribute("sym_visibility");
+    let (parameters, results) = (source.parameter_types(), source.result_types());
+    if !parameters.is_empty() || !results.is_empty() {
+        let names: Vec<_> =
+            source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
+        built.set_attribute(
+            attributes::TYPE,
+            Attribute::of_type(Type::function(module, &parameters, &results)),
+        );
+        built.set_attribute(attributes::PARAMETERS, Attribute::array(module, &names));
+    }
 }

@@ -4,7 +4,7 @@ use super::translate::Translator;
 use super::view::{self, View};
 use crate::dialect::{Bound, ToyOp, tensor_type};
 use crate::ir::{Op, Value};
-use crate::loops::{self, Check, Expr, Index, IndexInfo, Node, Reduce, Statement};
+use crate::loops::{self, Check, Expr, Index, Interval, Node, Reduce};
 use crate::model::Elementwise::{self, *};
 use crate::model::{Element, Reduction, Size, TensorType, shape};
 
@@ -144,7 +144,7 @@ impl<'m> Translator<'_, 'm> {
         let size = view::length(plan, input.axes[axis]);
         index.element = plan.advance(index.element, size, from_end.into());
         if index.axes.is_empty() {
-            index.element = self.position(index.element);
+            index.element = self.scopes.position(index.element);
             let check = self.range_check(index.element, size, 1, MESSAGE);
             self.check(check.holds, MESSAGE, &check.values);
         } else {
@@ -200,17 +200,14 @@ impl<'m> Translator<'_, 'm> {
     /// A checked bound, which is known to be small enough for arithmetic on it not to overflow.
     fn slice_bound(&mut self, offset: Expr, size: Expr, capacity: usize) -> Expr {
         const MESSAGE: &str = "slice bound %lld is out of range for an axis of size %lld";
-        let (plan, bound) = (self.plan, self.position(offset));
+        let (plan, bound) = (self.plan, self.scopes.position(offset));
         let check = self.range_check(bound, size, 0, MESSAGE);
         self.check(check.holds, MESSAGE, &check.values);
         let known = plan.interval(bound);
         if [known.low, known.high].iter().all(|end| end.unsigned_abs() < 1 << 56) {
             return bound;
         }
-        let unchecked = plan.index(plan.symbol(bound));
-        let index = plan.add_index(IndexInfo { start: plan.int(0), stop: plan.size(capacity), ..unchecked });
-        self.push(Statement::Let(index, bound, self.site()));
-        plan.at(index)
+        self.scopes.narrowed(bound, Interval { low: 0, high: capacity as i64 })
     }
 
     fn concat(&mut self, op: Op<'m>, axis: usize) -> View {

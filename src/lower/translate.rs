@@ -4,29 +4,19 @@
 //! The optimiser removes the copies that nothing could observe.
 
 use super::view::{self, Item, View};
-use crate::affine::Sites;
+use crate::affine::Origins;
 use crate::dialect::{self, Literal, ToyOp, value_type};
 use crate::ir::{self, Op, Value};
 use crate::loops::{Access, Argument, Block, Buffer, BufferInfo, Call, Callee, Check, Expr, Function, Map};
-use crate::loops::{Kernel, Plan, Set, Site, Statement, Storage};
+use crate::loops::{Kernel, Plan, Scopes, Site, Statement, Storage};
 use crate::model::{Element, Tensor, TensorType, Type, shape};
 
 pub struct Translator<'a, 'm> {
     pub(super) plan: &'a Plan,
-    sites: &'a mut Sites<'m>,
+    origins: &'a mut Origins<'m>,
     pub(super) options: &'a super::Options,
-    /// The functions that neither print, exit nor call C.
-    pure: &'a Set<&'m str>,
     pub(super) items: Map<Value<'m>, Item>,
-    /// The blocks being filled, innermost last.
-    scopes: Vec<Scope>,
-}
-
-#[derive(Default)]
-struct Scope {
-    block: Block,
-    /// The indices that `Let`s in this block have bound.
-    symbols: Map<Expr, Expr>,
+    pub(super) scopes: Scopes<'a>,
 }
 
 /// The element type and shape of each tensor in a type, in order. A string is its address.
@@ -39,17 +29,12 @@ pub fn leaves(ty: &Type) -> Vec<TensorType> {
 }
 
 impl<'a, 'm> Translator<'a, 'm> {
-    pub fn new(
-        plan: &'a Plan,
-        sites: &'a mut Sites<'m>,
-        options: &'a super::Options,
-        pure: &'a Set<&'m str>,
-    ) -> Self {
-        Self { plan, sites, options, pure, items: Map::default(), scopes: Vec::new() }
+    pub fn new(plan: &'a Plan, origins: &'a mut Origins<'m>, options: &'a super::Options) -> Self {
+        Self { plan, origins, options, items: Map::default(), scopes: Scopes::new(plan) }
     }
 
     pub fn function(mut self, function: dialect::Function<'m>) -> Function {
-        self.plan.site.set(self.sites.add(function.0.location()));
+        self.plan.site.set(self.origins.add(function.0.location()));
         let mut parameters = Vec::new();
         for argument in function.body().arguments() {
             let item = self.storage(&value_type(argument), &mut parameters);
@@ -68,7 +53,7 @@ impl<'a, 'm> Translator<'a, 'm> {
     }
 
     pub(super) fn block(&mut self) -> &mut Block {
-        &mut self.scopes.last_mut().expect("a block is being filled").block
+        self.scopes.block()
     }
 
     pub(super) fn push(&mut self, statement: impl Into<Statement>) {
@@ -77,16 +62,16 @@ impl<'a, 'm> Translator<'a, 'm> {
 
     pub(super) fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
         let site = self.site();
-        self.scopes.push(Scope::default());
+        self.scopes.open();
         fill(self);
         self.plan.site.set(site);
-        self.scopes.pop().expect("it was pushed above").block
+        self.scopes.close()
     }
 
     /// Translates a region into the current block, and gives what it yields.
     pub(super) fn region(&mut self, region: ir::Block<'m>) -> Vec<Item> {
         for op in region.ops() {
-            self.plan.site.set(self.sites.add(op.location()));
+            self.plan.site.set(self.origins.add(op.location()));
             match ToyOp::decode(op).expect("shape inference admits only toy ops") {
                 ToyOp::Yield | ToyOp::Return => return self.operands(op),
                 kind => {
@@ -128,8 +113,8 @@ impl<'a, 'm> Translator<'a, 'm> {
             ToyOp::Field(field) => return vec![self.items[&op.operand(0)].field(field).clone()],
             ToyOp::Var { name, parameter } => return vec![self.variable(op, &name, parameter)],
             ToyOp::Read => return vec![self.operands(op)[0].map(&mut |view| self.define(view))],
-            ToyOp::Call { callee } => return self.call(op, &callee),
-            ToyOp::ExternCall { symbol } => return self.call_extern(op, &symbol),
+            ToyOp::Call { callee } => return self.call(op, Callee::Function(callee.into())),
+            ToyOp::ExternCall { symbol } => return self.call(op, Callee::Extern(symbol.into())),
             ToyOp::If => return self.branch(op),
             ToyOp::Assign { combine } => self.assign(op, combine),
             ToyOp::For { step } => self.count(op, step),
@@ -163,23 +148,6 @@ impl<'a, 'm> Translator<'a, 'm> {
         if self.plan.is_needed(&check) {
             self.push(Statement::Check(check));
         }
-    }
-
-    /// An `i64` in a form that subscripts and bounds can use: each load in it is bound by a `Let`.
-    pub(super) fn position(&mut self, value: Expr) -> Expr {
-        let plan = self.plan;
-        let mut symbols = plan.loads(value).iter().map(|&(load, _)| (load, self.symbol(load))).collect();
-        plan.replace(value, &mut symbols)
-    }
-
-    pub(super) fn symbol(&mut self, value: Expr) -> Expr {
-        if let Some(&symbol) = self.scopes.iter().find_map(|scope| scope.symbols.get(&value)) {
-            return symbol;
-        }
-        let index = self.plan.symbol(value);
-        self.push(Statement::Let(index, value, self.site()));
-        self.scopes.last_mut().expect("a block is being filled").symbols.insert(value, self.plan.at(index));
-        self.plan.at(index)
     }
 
     /// New buffers for a value of this type, which are also listed in `buffers`.
@@ -254,7 +222,7 @@ impl<'a, 'm> Translator<'a, 'm> {
         if info.count() == 1 {
             return View { axes: view::axes(plan, &info.shape), element: plan.constants(&tensor)[0] };
         }
-        if info.count() > MOST_STORED || self.scopes.len() > 1 {
+        if info.count() > MOST_STORED || !self.scopes.is_outermost() {
             return View::of(plan, plan.add_buffer(BufferInfo { storage: Storage::Global(tensor), ..info }));
         }
         let buffer = self.block().declare(plan.add_buffer(info));
@@ -310,16 +278,7 @@ impl<'a, 'm> Translator<'a, 'm> {
         Argument::Tensor(whole.unwrap_or_else(|| self.define(view).access(self.plan).buffer))
     }
 
-    pub(super) fn call(&mut self, op: Op<'m>, symbol: &str) -> Vec<Item> {
-        let callee = Callee::Function { symbol: symbol.into(), is_pure: self.pure.contains(symbol) };
-        self.push_call(op, callee)
-    }
-
-    pub(super) fn call_extern(&mut self, op: Op<'m>, name: &str) -> Vec<Item> {
-        self.push_call(op, Callee::Extern(name.into()))
-    }
-
-    pub(super) fn push_call(&mut self, op: Op<'m>, callee: Callee) -> Vec<Item> {
+    fn call(&mut self, op: Op<'m>, callee: Callee) -> Vec<Item> {
         let operands = self.operands(op);
         let arguments = operands.iter().flat_map(Item::views).map(|view| self.argument(view)).collect();
         let (items, results) = self.result_storage(op);

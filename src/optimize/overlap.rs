@@ -5,18 +5,25 @@
 //!                                       t[j] = a[k, j]
 //! a[i, j] = a[i, j] + a[k, j]     =>    a[i, j] = a[i, j] + t[j]
 //! ```
+//! A shift, which reads only behind or only ahead of its target, goes strip by strip from the safe end.
 //! Otherwise the result goes to a temporary. In a loop, the two buffers then change places:
 //! ```text
 //! a[i + 1] = a[i] + a[i + 2]      =>    t[i + 1] = a[i] + a[i + 2]; t[ends] = a[ends]; swap a, t
 //! ```
 
 use super::coalesce::{can_swap, swap_copies};
-use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Plan, Set, Statement};
+use crate::loops::{
+    Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Order, Plan, Set, Statement, repeat,
+};
 use crate::transform::extract::extract;
 use std::ops::Range;
 
 /// A part is small if it is at most this share of the whole.
 const SMALL_SHARE: f64 = 0.5;
+const STRIP_BYTES: f64 = 2048.0;
+const LEAST_STRIPS: usize = 16;
+/// Strips go in order, so heavier work is better left to threads.
+const MOST_SHIFT_COST: f64 = 4.0;
 
 /// A buffer that a loop only ever stores one region of.
 struct Steady {
@@ -29,6 +36,18 @@ type Spares = Map<Buffer, Steady>;
 
 pub fn resolve_overlaps(plan: &Plan, Function { body, results, .. }: &mut Function) {
     resolve_in(plan, body, results, None);
+}
+
+/// The plainest remedy, which always sends the result through a temporary.
+pub fn stage_overlaps(plan: &Plan, function: &mut Function) {
+    function.replace_kernels(plan, |kernel, block| {
+        let bound = plan.bound_indices(&kernel.clone().into());
+        if plan.loads(kernel.value).iter().any(|load| is_overwritten(plan, &kernel, load.1, &bound)) {
+            stage(plan, kernel, block);
+        } else if kernel.value != plan.load(kernel.target.clone()) {
+            block.push(kernel);
+        }
+    });
 }
 
 /// `spares` is those of the innermost loop, if the block is in one.
@@ -117,9 +136,51 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
         }
         return block.push(Statement::Swap(whole, spare));
     }
+    match shift_in_strips(plan, &kernel, &hazards) {
+        Some(strips) => block.append(strips),
+        None => stage(plan, kernel, block),
+    }
+}
+
+/// Stages a strip of the first axis at a time, so that the temporary stays in the nearest cache.
+fn shift_in_strips(plan: &Plan, kernel: &Kernel, hazards: &[Expr]) -> Option<Block> {
+    let (&axis, row) = kernel.axes.split_first()?;
+    let dimension =
+        kernel.target.subscripts.iter().position(|&it| plan.as_int(plan.sub(it, plan.at(axis))).is_some())?;
+    let lead = |&hazard: &Expr| {
+        plan.as_int(
+            plan.sub(plan.as_load(hazard)?.subscripts[dimension], kernel.target.subscripts[dimension]),
+        )
+    };
+    let leads: Vec<_> = hazards.iter().map(lead).collect::<Option<_>>()?;
+    let is_forward = leads.iter().all(|&lead| lead >= 0);
+    let row_bytes = plan.volume(row) * plan.element(kernel.value).bytes() as f64;
+    let (length, size) = (plan.known_extent(axis)?, (STRIP_BYTES / row_bytes.max(1.0)).ceil() as usize);
+    let is_worthwhile = length >= LEAST_STRIPS * size && plan.cost(kernel.value) <= MOST_SHIFT_COST;
+    let is_legal = (is_forward || leads.iter().all(|&lead| lead <= 0)) && !plan.may_fail(kernel.value);
+    (is_worthwhile && is_legal && kernel.fits_target(plan)).then_some(())?;
+    // The strip that comes after `done` points.
+    let strip = |done: Expr, size: usize| {
+        let (own, mut block) = (plan.axis(size), Block::default());
+        let first = if is_forward { done } else { plan.sub(plan.size(length - size), done) };
+        let mut part = plan.substitute_kernel(kernel, [(axis, plan.add(first, plan.at(own)))]);
+        part.axes.insert(0, own);
+        stage(plan, part.without_unit_axes(plan), &mut block);
+        block
+    };
+    let mut strips = repeat(plan, plan.size(length / size), Order::Serial, |number| {
+        strip(plan.scale(number, size as i64), size)
+    });
+    if length % size > 0 {
+        strips.append(strip(plan.size(length - length % size), length % size));
+    }
+    Some(strips)
+}
+
+fn stage(plan: &Plan, kernel: Kernel, block: &mut Block) {
     let (shape, subscripts) = match kernel.fits_target(plan) {
         true => (kernel.axes.iter().map(|&axis| plan.trips(axis)).collect(), plan.points(&kernel.axes)),
-        false => (plan.buffer(whole).shape.clone(), kernel.target.subscripts.clone()),
+        false => (plan.buffer(kernel.target.buffer).shape.clone(), kernel.target.subscripts.clone()),
     };
     let staged =
         Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };

@@ -118,7 +118,7 @@ fn raise_loop(plan: &Plan, whole: &Loop) -> Option<Kernel> {
     }
     plan.site.set(kernel.site());
     let mut raised = if kernel.target.subscripts.iter().any(|&subscript| plan.depends_on(subscript, index)) {
-        as_axis(plan, index, &kernel)?
+        as_axis(plan, index, &kernel, whole.order == Order::Declared)?
     } else {
         as_reduction(plan, index, kernel, whole.order == Order::Regroups)?
     };
@@ -135,8 +135,10 @@ fn from_zero(plan: &Plan, index: Index) -> Option<(Index, Expr)> {
     plan.never_wraps(extent).then(|| (new, plan.add(info.start, plan.at(new))))
 }
 
-fn as_axis(plan: &Plan, index: Index, kernel: &Kernel) -> Option<Kernel> {
-    if plan.carried_dependence(index, &kernel.clone().into()).is_some() {
+fn as_axis(plan: &Plan, index: Index, kernel: &Kernel, is_declared: bool) -> Option<Kernel> {
+    // An inner loop that has become a reduction stores its total even where the program did not.
+    let is_trusted = is_declared && !plan.reads(kernel.value, kernel.target.buffer);
+    if !is_trusted && plan.carried_dependence(index, &kernel.clone().into()).is_some() {
         return None;
     }
     let (axis, value) = from_zero(plan, index)?;
@@ -154,7 +156,9 @@ fn as_reduction(plan: &Plan, index: Index, mut kernel: Kernel, may_regroup: bool
         return None;
     }
     // A loop that never runs stores nothing, so its target need not exist.
-    if plan.may_fail(term) && !plan.is_in_bounds(&kernel.target) {
+    let range = plan.index(index);
+    let may_store_nothing = plan.may_fail(term) || !plan.is_at_most(range.start, 1, range.stop);
+    if may_store_nothing && !plan.is_in_bounds(&kernel.target) {
         return None;
     }
     let (inner, value) = from_zero(plan, index)?;

@@ -1,37 +1,51 @@
 //! Who calls whom, among the functions that a public one can reach.
 
-use crate::dialect::{Function, ToyOp};
+use crate::dialect::Function;
 use crate::ir::{Module, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct CallGraph<'m> {
     by_name: FxHashMap<&'m str, Function<'m>>,
+    /// The functions that are called from outside the graph.
+    pub roots: FxHashSet<Function<'m>>,
     /// A function follows all that it calls, apart from recursive ones.
     pub callees_first: Vec<Function<'m>>,
     /// Holds a function of every cycle.
     pub recursive: FxHashSet<Function<'m>>,
-    /// How many ops call each function. A public one counts as called once from outside.
+    /// How many ops call each function. A root counts as called once from outside.
     pub call_sites: FxHashMap<Function<'m>, usize>,
 }
 
 impl<'m> CallGraph<'m> {
     pub fn of(module: &'m Module) -> Self {
-        let functions = Function::all(module);
+        Self::among(module, &Function::all(module).into_iter().collect())
+    }
+
+    /// The graph of some of the module's functions, which may be of the `func` dialect.
+    pub fn among(module: &'m Module, members: &FxHashSet<Function<'m>>) -> Self {
+        let (functions, others): (Vec<_>, Vec<_>) =
+            module.body().ops().into_iter().map(Function).partition(|function| members.contains(function));
         let mut graph = Self {
             by_name: functions.iter().map(|&function| (function.name(), function)).collect(),
+            roots: FxHashSet::default(),
             callees_first: Vec::new(),
             recursive: FxHashSet::default(),
             call_sites: FxHashMap::default(),
         };
-        for root in functions.into_iter().filter(|function| function.is_public()) {
-            graph.visit(root, &mut FxHashSet::default());
+        graph.roots =
+            others.into_iter().flat_map(Function::calls).filter_map(|call| graph.callee(call)).collect();
+        graph.roots.extend(functions.iter().filter(|function| function.is_public()));
+        for function in functions {
+            if graph.roots.contains(&function) {
+                graph.visit(function, &mut FxHashSet::default());
+            }
         }
         graph
     }
 
-    /// The function that `op` calls, if it is a call.
+    /// The function that `op` calls, if it is a call of one in the graph.
     pub fn callee(&self, op: Op<'m>) -> Option<Function<'m>> {
-        ToyOp::callee(op).map(|name| self.by_name[name])
+        self.by_name.get(Function::called_by(op)?).copied()
     }
 
     pub fn erase_unreachable(&self, module: &'m Module) {

@@ -12,7 +12,7 @@
 use super::call_graph::CallGraph;
 use crate::dialect::{Function, ToyOp};
 use crate::ir::{Builder, Module, Op};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The [`weight`] up to which a function is inlined anywhere.
 const LIGHT: usize = 60;
@@ -27,14 +27,19 @@ const BUDGET_PER_WEIGHT: usize = 4;
 const SELF_ROUNDS: usize = 2;
 
 pub fn inline(module: &Module) {
-    let graph = CallGraph::of(module);
+    inline_among(module, &Function::all(module).into_iter().collect());
+}
+
+/// Inlines the calls that these functions make of each other.
+pub fn inline_among<'m>(module: &'m Module, functions: &FxHashSet<Function<'m>>) {
+    let graph = CallGraph::among(module, functions);
     for &function in &graph.callees_first {
-        if function.is_public() || graph.call_sites[&function] > 1 {
+        if graph.roots.contains(&function) || graph.call_sites[&function] > 1 {
             absorb_single_callees(module, &graph, function);
         }
     }
-    copy_light_callees(module, &CallGraph::of(module));
-    CallGraph::of(module).erase_unreachable(module);
+    copy_light_callees(module, &CallGraph::among(module, functions));
+    CallGraph::among(module, functions).erase_unreachable(module);
 }
 
 /// Works from the caller down, so that each op moves once.
@@ -43,7 +48,7 @@ fn absorb_single_callees<'m>(module: &'m Module, graph: &CallGraph<'m>, caller: 
     while let Some(call) = calls.pop() {
         if let Some(callee) = graph.callee(call).filter(|callee| graph.call_sites[callee] == 1) {
             calls.extend(callee.calls());
-            splice(module, callee, call);
+            callee.replace_call(module, call);
         }
     }
 }
@@ -61,7 +66,7 @@ fn copy_light_callees<'m>(module: &'m Module, graph: &CallGraph<'m>) {
             let is_worthwhile = cost <= limit || cost * (graph.call_sites[&callee] - 1) <= MODEST_GROWTH;
             if is_worthwhile && cost <= budget {
                 budget -= cost;
-                splice(module, copy(module, callee), call);
+                copy(module, callee).replace_call(module, call);
             }
         }
         if graph.recursive.contains(&caller) {
@@ -78,7 +83,7 @@ fn unroll_recursion<'m>(module: &'m Module, graph: &CallGraph<'m>, function: Fun
         let mut calls = function.calls();
         calls.retain(|&call| graph.callee(call) == Some(function));
         if cost <= LIGHT && cost * calls.len() <= LIGHT * 2 {
-            calls.into_iter().for_each(|call| splice(module, copy(module, original), call));
+            calls.into_iter().for_each(|call| copy(module, original).replace_call(module, call));
         }
     }
     module.erase(original.0);
@@ -88,27 +93,12 @@ fn copy<'m>(module: &'m Module, function: Function<'m>) -> Function<'m> {
     Function(Builder::before(module, function.0).copy(function.0))
 }
 
-/// Moves the callee's body to where the call is, and erases both.
-fn splice<'m>(module: &'m Module, callee: Function<'m>, call: Op<'m>) {
-    for (parameter, argument) in callee.body().arguments().into_iter().zip(call.operands()) {
-        parameter.replace_uses_with(argument);
-    }
-    let mut ops = callee.body().ops();
-    let exit = ops.pop().expect("a function ends in a return");
-    for op in ops {
-        ToyOp::forget_parameter_number(op);
-        op.move_before(call);
-    }
-    module.replace(call, &exit.operands());
-    module.erase(callee.0);
-}
-
 fn is_in_loop(op: Op) -> bool {
     op.ancestors().any(|outer| {
-        matches!(
-            ToyOp::decode(outer),
-            Some(ToyOp::Generate | ToyOp::Fold(_) | ToyOp::For { .. } | ToyOp::While)
-        )
+        outer
+            .name()
+            .split_once('.')
+            .is_some_and(|(_, kind)| ["generate", "fold", "for", "while", "parallel"].contains(&kind))
     })
 }
 

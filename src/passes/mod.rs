@@ -16,7 +16,7 @@ pub use dead_code::remove_dead_code;
 pub use fold::fold;
 pub use forward_variables::forward_variables;
 pub use infer_shapes::infer_shapes;
-pub use inline::inline;
+pub use inline::{inline, inline_among};
 
 #[cfg(test)]
 mod tests;

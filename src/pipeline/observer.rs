@@ -1,5 +1,7 @@
 //! Runs passes, and shows them as MLIR's own pass manager does: on standard error.
 
+use super::steps::{READ, WRITE};
+use crate::affine::{Explanation, Program};
 use crate::ir::{Module, PrintOptions};
 use crate::loops::{Function, Plan};
 use std::io::Write;
@@ -68,6 +70,22 @@ impl Observer {
         let outcome = self.time(name, || pass(module))?;
         self.after(name, old, || flags.print(module));
         Ok(outcome)
+    }
+
+    /// Like [`Self::pass`], for the step from MLIR to the loop form.
+    pub fn read<'m>(&mut self, module: &'m Module, read: impl FnOnce() -> Program<'m>) -> Program<'m> {
+        let old = self.before(READ, || self.flags.print(module));
+        let program = self.time(READ, read);
+        self.after(READ, old, || program.print());
+        program
+    }
+
+    /// The same for the step back.
+    pub fn write<'m>(&mut self, module: &'m Module, program: Program<'m>) -> Explanation {
+        let old = self.before(WRITE, || program.print());
+        let explanation = self.time(WRITE, || program.write());
+        self.after(WRITE, old, || self.flags.print(module));
+        explanation
     }
 
     /// Like [`Self::pass`], for a step of the optimiser, which works on the loop form.

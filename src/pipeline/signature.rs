@@ -10,5 +10,6 @@ pub fn entry_signature(program: &Program) -> Signature {
         name: entry.name.clone(),
         parameters: parameters.map(|it| (it.name.clone().unwrap_or_default(), it.ty.clone())).collect(),
         results: entry.results.clone(),
+        in_place: None,
     }
 }

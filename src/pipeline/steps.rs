@@ -1,8 +1,14 @@
 //! The optimiser's steps, in order.
 
 use super::observer::Observer;
+use crate::affine::{self, Callees, Explanation, Program};
+use crate::dialect;
+use crate::ir::Module;
 use crate::loops::{Function, Plan};
-use crate::{optimize, schedule};
+use crate::{optimize, passes, schedule};
+
+pub const READ: &str = "read-affine";
+pub const WRITE: &str = "write-affine";
 
 pub struct Step {
     pub name: &'static str,
@@ -11,27 +17,36 @@ pub struct Step {
     pub level: u8,
     /// Whether the program is right without it.
     pub is_optional: bool,
-    run: Run,
+    /// `None` for the first and the last, which change the form.
+    run: Option<Run>,
 }
 
 type Run = fn(&Plan, &mut Function);
 
 const fn optional(name: &'static str, level: u8, run: Run, summary: &'static str) -> Step {
-    Step { name, summary, level, is_optional: true, run }
+    Step { name, summary, level, is_optional: true, run: Some(run) }
 }
 
 const fn required(name: &'static str, level: u8, run: Run, summary: &'static str) -> Step {
     Step { is_optional: false, ..optional(name, level, run, summary) }
 }
 
+const fn conversion(name: &'static str, summary: &'static str) -> Step {
+    Step { name, summary, level: 1, is_optional: false, run: None }
+}
+
 #[rustfmt::skip]
 pub const STEPS: &[Step] = &[
-    optional("forward-copies", 0, optimize::forward_copies,
-        "reads a copy or a slice from where it came"),
-    optional("coalesce-copies", 0, optimize::coalesce_copies,
-        "builds a value in the buffer that it would be copied to"),
+    conversion(READ,
+        "reads affine MLIR into the loop form"),
+    optional("privatise-scalars", 1, optimize::privatise_scalars,
+        "gives each use of a reused scalar a register of its own"),
     optional("raise", 1, optimize::raise,
         "turns loops and branches around a store into kernels"),
+    optional("forward-copies", 1, optimize::forward_copies,
+        "reads a copy or a slice from where it came"),
+    optional("coalesce-copies", 1, optimize::coalesce_copies,
+        "builds a value in the buffer that it would be copied to"),
     optional("merge-stores", 1, optimize::merge_stores,
         "joins successive stores to the same elements"),
     optional("fuse", 1, optimize::fuse,
@@ -50,9 +65,9 @@ pub const STEPS: &[Step] = &[
         "computes integers in as few bits as their range needs"),
     optional("isolate", 1, optimize::isolate,
         "gives repeated work and nested contractions kernels of their own"),
-    required("resolve-overlaps", 0, optimize::resolve_overlaps,
+    required("resolve-overlaps", 1, optimize::resolve_overlaps,
         "copies what a kernel would overwrite before reading it"),
-    optional("coalesce-results", 0, optimize::coalesce_results,
+    optional("coalesce-results", 1, optimize::coalesce_results,
         "builds each result in the caller's buffer"),
     optional("find-parallel-loops", 1, schedule::find_parallel_loops,
         "marks the loops that carry no dependence"),
@@ -80,11 +95,11 @@ pub const STEPS: &[Step] = &[
         "reduces several rows of a matrix-vector product side by side"),
     optional("vectorise", 2, schedule::vectorise,
         "turns a kernel into loops over vectors along its best axis"),
-    required("expand-kernels", 0, schedule::expand_kernels,
+    required("expand-kernels", 1, schedule::expand_kernels,
         "turns each kernel that is left into scalar loops"),
     optional("vectorise-reductions", 2, schedule::vectorise_reductions,
         "keeps a scalar reduction's totals in vectors"),
-    optional("sum-pairwise", 0, schedule::sum_pairwise,
+    optional("sum-pairwise", 1, schedule::sum_pairwise,
         "adds long sums of floats as trees, for accuracy"),
     optional("parallelise", 3, schedule::parallelise,
         "cuts the outermost parallel loops into tasks for threads"),
@@ -92,10 +107,30 @@ pub const STEPS: &[Step] = &[
         "writes out the shortest inner loops"),
     optional("hoist-buffers", 1, schedule::hoist_buffers,
         "allocates a loop's buffers once, before it"),
+    conversion(WRITE,
+        "writes the loop form as affine MLIR"),
 ];
 
-/// Takes every function through each step that the options ask for.
-pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
+/// Takes affine MLIR through each step that the options ask for. Toy's own calls are inlined already.
+pub fn optimise(
+    module: &Module,
+    inlines: bool,
+    options: &super::Options,
+    observer: &mut Observer,
+) -> Explanation {
+    let mut program = observer.read(module, || {
+        let callees = Callees::of(module);
+        if inlines {
+            let open = module.body().ops().into_iter().filter(|&op| affine::may_inline(&callees, op));
+            passes::inline_among(module, &open.map(dialect::Function).collect());
+        }
+        Program::read(module, &callees, options.target.machine())
+    });
+    run(&mut program.functions(), options, observer);
+    observer.write(module, program)
+}
+
+fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
     functions.iter().for_each(|(plan, _)| plan.skipped.borrow_mut().clone_from(&options.skipped));
     let is_wanted = |step: &&Step| step.level <= options.level && !options.skipped.contains(&step.name);
     let verify = |functions: &[(&Plan, &mut Function)], when: &str| {
@@ -107,7 +142,8 @@ pub fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, o
     };
     verify(functions, "before the first step");
     for step in STEPS.iter().filter(is_wanted) {
-        observer.step(step.name, functions, step.run);
+        let Some(run) = step.run else { continue };
+        observer.step(step.name, functions, run);
         verify(functions, &format!("after `{}`", step.name));
     }
 }

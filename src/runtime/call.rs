@@ -111,6 +111,16 @@ impl Function {
         let mut addresses = Vec::with_capacity(arguments.len() + self.signature.results.len());
         addresses.extend(arguments.iter().map(|leaf| leaf.address));
         let results = Results::reserve(&self.signature.results, &mut addresses).map_err(Stop::Error)?;
+        // The caller's arguments never change, so the function updates copies of them.
+        let copies = addresses.split_off(addresses.len() - self.signature.updates().len());
+        for (&parameter, copy) in self.signature.updates().iter().zip(copies) {
+            let bytes = arguments[parameter].contents.map_or(0, |(element, count)| element.bytes() * count);
+            // SAFETY: the result was reserved with the parameter's type.
+            unsafe {
+                addresses[parameter].cast::<u8>().copy_to_nonoverlapping(copy.cast_mut().cast(), bytes)
+            };
+            addresses[parameter] = copy;
+        }
 
         let threads = options.threads.map_or(0, |threads| threads.try_into().unwrap_or(i32::MAX));
         let mut call = MaybeUninit::<Call>::uninit();

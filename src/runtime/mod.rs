@@ -11,5 +11,5 @@ mod site;
 pub mod standby;
 
 pub use call::{CallOptions, Function, Leaf};
-pub use signature::{LeafType, Signature};
+pub use signature::{InPlace, LeafType, Signature};
 pub use site::Site;

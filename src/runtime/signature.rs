@@ -9,6 +9,17 @@ pub struct Signature {
     /// Without the `const` ones, which are compiled in.
     pub parameters: Vec<(String, Type)>,
     pub results: Vec<Type>,
+    /// For a function from another tool, which takes memrefs.
+    pub in_place: Option<InPlace>,
+}
+
+/// Lists of parameters, by number.
+#[derive(Clone, Debug, PartialEq)]
+pub struct InPlace {
+    /// Those that are passed by address, whatever their rank.
+    pub buffers: Vec<usize>,
+    /// Those that are written. They are the last of the results too.
+    pub updates: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,11 +38,24 @@ impl Signature {
         leaves
     }
 
-    /// A lone result is named `result`; several are `result0`, `result1` and so on.
+    pub fn is_buffer(&self, parameter: usize) -> bool {
+        self.in_place.as_ref().is_some_and(|it| it.buffers.contains(&parameter))
+    }
+
+    pub fn updates(&self) -> &[usize] {
+        self.in_place.as_ref().map_or(&[], |it| &it.updates)
+    }
+
+    /// The element type of a parameter's leaf, if that is passed by value.
+    pub fn by_value(&self, position: usize, leaf: &LeafType) -> Option<Element> {
+        leaf.scalar().filter(|_| !self.is_buffer(position))
+    }
+
+    /// Without the updated parameters. A lone result is named `result`; several are `result0`, `result1` and so on.
     pub fn result_leaves(&self) -> Vec<(String, LeafType)> {
-        let mut leaves = Vec::new();
-        for (index, ty) in self.results.iter().enumerate() {
-            let name = if self.results.len() == 1 { "result".to_owned() } else { format!("result{index}") };
+        let (mut leaves, results) = (Vec::new(), &self.results[..self.results.len() - self.updates().len()]);
+        for (index, ty) in results.iter().enumerate() {
+            let name = if results.len() == 1 { "result".to_owned() } else { format!("result{index}") };
             collect_leaves(name, ty, &mut leaves);
         }
         leaves

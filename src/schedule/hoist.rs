@@ -43,10 +43,7 @@ pub fn hoist_buffers(plan: &Plan, function: &mut Function) {
 
 fn hoist_buffers_into(plan: &Plan, block: &mut Block) {
     for statement in &mut block.statements {
-        if matches!(
-            statement,
-            Statement::If { .. } | Statement::For(Loop { order: Order::Threads { .. }, .. })
-        ) {
+        if matches!(statement, Statement::If { .. } | Statement::For(Loop { order: Order::Threads(_), .. })) {
             continue;
         }
         for inner in statement.blocks_mut() {

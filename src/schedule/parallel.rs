@@ -6,7 +6,7 @@ pub fn find_parallel_loops(plan: &Plan, function: &mut Function) {
     function.body.change_blocks(&mut |block| {
         for statement in &mut block.statements {
             if let Statement::For(inner) = statement
-                && matches!(inner.order, Order::Written | Order::Regroups)
+                && matches!(inner.order, Order::Written | Order::Declared | Order::Regroups)
             {
                 let reason = plan.carried_dependence(inner.index, &inner.body);
                 inner.order = if reason.is_some() { Order::Serial } else { Order::Analysed };

@@ -1,10 +1,10 @@
-//! Cuts the outermost independent loops that have enough work into tasks for threads.
+//! Gives threads the outermost independent loops that have enough work, and chooses their tasks' size.
 //!
 //! ```text
-//! for i in 0:1000 { … }      =>      threads t in 0:8 { for i in 125 t:125 t + 125 { … } }
+//! for i in 0:1000 (independent) { … }      =>      for i in 0:1000 (threads) { … }
 //! ```
 
-use crate::loops::{Block, Expr, Function, Loop, Op, Order, Plan, Statement};
+use crate::loops::{Block, Function, Loop, Order, Plan, Statement, Tasks};
 
 /// About ten microseconds. Waking threads for less costs more than it saves.
 const LEAST_THREADED_WORK: f64 = 50_000.0;
@@ -40,7 +40,7 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
                 && each > FEW_ITERATIONS as f64 * LEAST_THREADED_WORK
                 && independent_work(plan, &inner.body) > each / 2.0;
             if trips > 1 && !is_better_inside && plan.never_wraps(plan.extent(inner.index)) {
-                *inner = into_tasks(plan, inner);
+                inner.order = Order::Threads(tasks(plan, inner));
                 continue;
             }
         }
@@ -91,50 +91,19 @@ fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
     }
 }
 
-fn into_tasks(plan: &Plan, whole: &Loop) -> Loop {
-    let (trips, length) = (plan.trips(whole.index), plan.extent(whole.index));
+fn tasks(plan: &Plan, whole: &Loop) -> Tasks {
+    let (trips, is_known) = (plan.trips(whole.index), plan.known_extent(whole.index).is_some());
     // Work is estimated from the longest that each loop can be, and ones that vary are often far shorter.
-    let least_work =
-        if plan.known_extent(whole.index).is_some() { LEAST_TASK_WORK } else { LEAST_THREADED_WORK };
-    let per_task = (least_work / (plan.work(&whole.body) + 1.0)).ceil() as usize;
-    let most = (1 << (trips / per_task).clamp(2, MOST_TASKS).ilog2()).max(if per_task == 1 {
-        trips.min(MOST_TASKS)
-    } else {
-        0
-    });
-    let tasks = match plan.known_extent(whole.index) {
-        Some(_) => plan.size(most),
-        None => plan.least(plan.most(plan.divide(length, per_task as i64), plan.int(1)), plan.size(most)),
+    let least_work = if is_known { LEAST_TASK_WORK } else { LEAST_THREADED_WORK };
+    let grain = (least_work / (plan.work(&whole.body) + 1.0)).ceil() as usize;
+    let most = match grain {
+        1 => trips.min(MOST_TASKS),
+        _ => 1 << (trips / grain).clamp(2, MOST_TASKS).ilog2(),
     };
-    let task = plan.range(plan.int(0), tasks);
-    let start_of = |task: Expr| plan.add(plan.index(whole.index).start, share(plan, length, task, tasks));
-    let (start, stop) = (start_of(plan.at(task)), start_of(plan.offset(plan.at(task), 1)));
-    // What is known of the old index holds in each share, and addresses are simplified with it.
-    let step = plan.bounded_axis(plan.sub(stop, start), trips);
-    let mut body = whole.body.clone();
-    body.statements.insert(0, Statement::Let(whole.index, plan.add(start, plan.at(step)), whole.site));
-    let share = Loop { index: step, body, order: Order::Independent, site: whole.site };
     let uneven = is_uneven(plan, whole);
     let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
     plan.notes.add(whole.site, format!("threaded: up to {most} tasks, {manner}"));
-    Loop {
-        index: task,
-        body: Block::of(vec![share.into()]),
-        order: Order::Threads { uneven },
-        site: whole.site,
-    }
-}
-
-/// How many of `length` iterations the tasks before `task` take.
-fn share(plan: &Plan, length: Expr, task: Expr, tasks: Expr) -> Expr {
-    if let (Some(length), Some(tasks)) = (plan.as_int(length), plan.as_int(tasks))
-        && length < 1 << 48
-    {
-        return plan.divide(plan.scale(task, length), tasks);
-    }
-    let length = plan.most(length, plan.int(0));
-    let [each, spare] = [Op::Quotient, Op::Remainder].map(|op| plan.apply(op, &[length, tasks]));
-    plan.add(plan.mul(each, task), plan.least(task, spare))
+    Tasks { most, grain: if is_known { 1 } else { grain }, uneven }
 }
 
 /// Whether iterations differ much in length: they branch, call or hold a loop that grows.

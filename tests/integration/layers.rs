@@ -29,14 +29,14 @@ const LAYERS: &[(&str, &str)] = &[
     ("dialect", "model ir"),
     ("emit", "diagnostics model sema ir dialect"),
     ("passes", "limits diagnostics model ir dialect"),
-    ("affine", "limits diagnostics model loops transform ir dialect"),
-    ("lower", "limits diagnostics model loops transform ir dialect affine"),
+    ("affine", "limits diagnostics model loops ir dialect"),
+    ("lower", "limits diagnostics model loops optimize ir dialect affine"),
     ("backend", "limits diagnostics model runtime ir dialect melior mlir_sys llvm_sys"),
     // The order of the steps, and the interfaces.
     (
         "pipeline",
         "limits diagnostics model runtime syntax sema loops transform optimize schedule \
-         ir emit passes affine lower backend",
+         ir dialect emit passes affine lower backend",
     ),
     ("api", "limits diagnostics model runtime syntax sema reference data pipeline"),
     ("cli", "limits diagnostics model runtime syntax sema reference data backend pipeline api"),

@@ -7,7 +7,7 @@ use crate::loops::{Expr, Op, Plan};
 use crate::model::Elementwise::*;
 
 /// The same value in simpler operations, or `None` if code generation has an instruction for it.
-pub fn expand(plan: &Plan, op: Op, operands: &[Expr], optimize: bool) -> Option<Expr> {
+pub fn expand(plan: &Plan, op: Op, operands: &[Expr]) -> Option<Expr> {
     let is_float = plan.element(operands[0]).is_float();
     match (op, operands) {
         (Op::Cast(to), &[x]) => arithmetic::cast(plan, x, to),
@@ -20,8 +20,7 @@ pub fn expand(plan: &Plan, op: Op, operands: &[Expr], optimize: bool) -> Option<
         (Op::Map(Abs), &[x]) if !is_float => Some(arithmetic::integer_abs(plan, x)),
         (Op::Map(IsNan), &[x]) => Some(plan.binary(Ne, x, x)),
         (Op::Map(op), _) if op.is_transcendental() => {
-            let formula = if optimize { math::inline(plan, op, operands) } else { None };
-            Some(formula.unwrap_or_else(|| plan.apply(Op::Library(op), operands)))
+            Some(math::inline(plan, op, operands).unwrap_or_else(|| plan.apply(Op::Library(op), operands)))
         }
         (Op::MulAdd, &[a, b, c]) if !plan.machine.has_fma => Some(plan.add(plan.mul(a, b), c)),
         _ => None,

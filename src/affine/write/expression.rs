@@ -1,23 +1,23 @@
 //! Expressions as SSA values.
 
-use super::Generator;
-use super::instructions::lanes_of;
+use super::Writer;
+use super::instructions::{lanes_of, types};
 use crate::affine::expand::expand;
 use crate::dialect::ToyOp;
 use crate::ir::{Attribute, Type, Value};
 use crate::loops::{Check, Expr, Linear, Node, Op, Reduce};
 use crate::model::Element;
-use crate::model::Elementwise::{self, Maximum, Minimum, Where};
+use crate::model::Elementwise::{self, *};
 use std::mem::take;
 
-impl<'m> Generator<'_, 'm> {
+impl<'m> Writer<'_, 'm> {
     pub(super) fn expr(&mut self, expr: Expr) -> Value<'m> {
         if let Some(&value) = self.values.get(&expr) {
             return value;
         }
         let (plan, location) = (self.plan, self.at.location);
         // Unoptimised, a statement is one op, and an expression that it shares may be older.
-        if self.optimize && matches!(plan.node(expr), Node::Apply(..)) && plan.has_loads(expr) {
+        if !self.is_plain() && matches!(plan.node(expr), Node::Apply(..)) && plan.has_loads(expr) {
             self.locate(plan.site_of(expr));
         }
         let value = self.compute(expr);
@@ -133,8 +133,13 @@ impl<'m> Generator<'_, 'm> {
                 self.expr(operand);
             }
         }
-        plan.site.set(self.sites.site(self.at.location));
-        if let Some(simpler) = expand(plan, op, operands, self.optimize) {
+        plan.site.set(self.origins.site(self.at.location));
+        if self.is_plain()
+            && let Some(value) = self.as_one_op(op, operands)
+        {
+            return value;
+        }
+        if let Some(simpler) = expand(plan, op, operands) {
             return self.wide(simpler, lanes);
         }
         let values: Vec<_> = operands.iter().map(|&operand| self.wide(operand, lanes)).collect();
@@ -146,6 +151,34 @@ impl<'m> Generator<'_, 'm> {
             }
             _ => self.instruction(op, plan.element(operands[usize::from(op == Op::Map(Where))]), &values),
         }
+    }
+
+    /// An operation whose expansion would hide what it is. Where MLIR has no op for it, it is a call.
+    fn as_one_op(&mut self, op: Op, operands: &[Expr]) -> Option<Value<'m>> {
+        let (plan, element) = (self.plan, self.plan.element(operands[0]));
+        let values: Vec<_> = operands.iter().map(|&operand| self.expr(operand)).collect();
+        let is_composite = match op {
+            Op::Map(op) if element.is_float() && op.is_transcendental() => {
+                let value = self.instruction(Op::Library(op), element, &values);
+                let approximate = Attribute::parse(self.at.module, c"#arith.fastmath<afn>");
+                value.defining_op()?.set_attribute("fastmath", approximate);
+                return Some(value);
+            }
+            Op::Cast(to) if to.is_float() => return Some(self.instruction(op, element, &values)),
+            Op::Cast(to) => element.is_float() && to.is_integer(),
+            Op::Map(Minimum | Maximum) => element.is_float(),
+            Op::Map(Abs) => !element.is_float(),
+            Op::Map(Shl | Shr) => !plan
+                .as_int(operands[1])
+                .is_some_and(|count| (0..8 * element.bytes() as i64).contains(&count)),
+            Op::Map(FloorDiv | Mod | Pow) => true,
+            _ => false,
+        };
+        is_composite.then(|| {
+            let callee = self.symbols.operation(op, element, plan.machine);
+            let result = if let Op::Cast(to) = op { to } else { element };
+            self.call_symbol(callee, &values, &[self.ty(result, 1)])[0]
+        })
     }
 
     fn lazy_select(&mut self, usual: Expr, condition: Expr, rare: Expr, lanes: usize) -> Value<'m> {
@@ -185,12 +218,22 @@ impl<'m> Generator<'_, 'm> {
         let (plan, init) = (self.plan, self.wide(reduce.init, lanes));
         let totals = self.count(reduce.index, &[init], |this, totals| {
             let factors =
-                plan.fused_factors(reduce, reduce.body).filter(|_| this.optimize && plan.machine.has_fma);
+                plan.fused_factors(reduce, reduce.body).filter(|_| !this.is_plain() && plan.machine.has_fma);
             let (op, operands) = match factors {
                 Some([a, b]) => (Op::MulAdd, vec![this.wide(a, lanes), this.wide(b, lanes), totals[0]]),
                 None => (Op::Map(reduce.op), vec![totals[0], this.wide(reduce.body, lanes)]),
             };
-            vec![this.instruction(op, plan.element(reduce.body), &operands)]
+            let element = plan.element(reduce.body);
+            let total = if this.is_plain() && element.is_float() && matches!(reduce.op, Minimum | Maximum) {
+                let callee = this.symbols.operation(op, element, plan.machine);
+                this.call_symbol(callee, &operands, &types(totals))[0]
+            } else {
+                this.instruction(op, element, &operands)
+            };
+            if reduce.regroups {
+                this.allow_regrouping(total);
+            }
+            vec![total]
         });
         totals[0]
     }
@@ -209,13 +252,18 @@ impl<'m> Generator<'_, 'm> {
         let holds = self.expr(check.holds);
         let fails = self.not(holds);
         let fails = if lanes_of(fails) > 1 { self.masked(fails) } else { fails };
-        let location = self.at.location;
+        let (location, is_plain) = (self.at.location, self.is_plain());
         self.locate(check.site);
+        // The reader knows a check by a branch that holds nothing but the call.
+        for &value in check.values.iter().filter(|_| is_plain) {
+            self.expr(value);
+        }
         self.when(self.any(fails), &[], |this, is_taken| {
             if is_taken {
                 let values: Vec<_> =
                     check.values.iter().map(|&value| this.first_where(fails, value)).collect();
-                this.at.toy(&ToyOp::Fail { format: check.message.to_string() }).operands(values).build();
+                let callee = this.symbols.failure(check);
+                this.call_symbol(callee, &values, &[]);
             }
             Vec::new()
         });

@@ -1,6 +1,7 @@
 //! The MLIR op for each machine operation, on scalars and vectors alike.
 
-use super::Generator;
+use super::Writer;
+use crate::affine::LIBRARY_FUNCTIONS;
 use crate::ir::{Attribute, Type, Value};
 use crate::loops::Op;
 use crate::model::Elementwise::{self, *};
@@ -14,11 +15,15 @@ pub fn lanes_of(value: Value) -> usize {
     shape.and_then(|shape| shape.first().copied()).and_then(Size::known).unwrap_or(1)
 }
 
+pub fn types<'m>(values: &[Value<'m>]) -> Vec<Type<'m>> {
+    values.iter().map(|value| value.ty()).collect()
+}
+
 pub fn widened(scalar: Type, lanes: usize) -> Type {
     if lanes == 1 { scalar } else { Type::vector(scalar, lanes) }
 }
 
-impl<'m> Generator<'_, 'm> {
+impl<'m> Writer<'_, 'm> {
     pub(super) fn ty(&self, element: Element, lanes: usize) -> Type<'m> {
         widened(Type::signless(self.at.module, element), lanes)
     }
@@ -244,18 +249,7 @@ impl<'m> Generator<'_, 'm> {
             return self
                 .assemble(&(0..lanes).map(|lane| self.call_library(op, &of_lane(lane))).collect::<Vec<_>>());
         }
-        let name = match op {
-            Exp => "math.exp",
-            Log => "math.log",
-            Log1p => "math.log1p",
-            Sin => "math.sin",
-            Cos => "math.cos",
-            Tanh => "math.tanh",
-            Erf => "math.erf",
-            Atan2 => "math.atan2",
-            Pow => "math.powf",
-            _ => unreachable!("{op:?} is not in the C library"),
-        };
+        let name = LIBRARY_FUNCTIONS.iter().find(|row| row.0 == op).expect("it is transcendental").1;
         self.simple(name, operands)
     }
 }

@@ -1,15 +1,16 @@
 //! Allocation, loads and stores.
 
 use super::instructions::{lanes_of, widened};
-use super::{Generator, passed_type};
-use crate::ir::{Attribute, Type, Value};
-use crate::loops::{Access, Buffer, Expr, Storage};
-use crate::model::{Element, Size, machine::LINE_BYTES};
+use super::{Writer, element_attribute, passed_type, range_attribute};
+use crate::dialect::attributes;
+use crate::ir::{Attribute, NewOp, Type, Value};
+use crate::loops::{Access, Buffer, Expr, Interval, Storage};
+use crate::model::{Element, machine::LINE_BYTES};
 
 /// Up to this distance between lanes, whole loads and shuffles beat a load for each lane.
 const MOST_SHUFFLED_STRIDE: u64 = 4;
 
-impl<'m> Generator<'_, 'm> {
+impl<'m> Writer<'_, 'm> {
     pub(super) fn declare_register(&mut self, buffer: Buffer) {
         let info = self.plan.buffer(buffer);
         let zero = self.number(info.element, 0, info.lanes);
@@ -19,11 +20,23 @@ impl<'m> Generator<'_, 'm> {
 
     pub(super) fn allocate(&mut self, buffer: Buffer) {
         let (info, ty) = (self.plan.buffer(buffer), passed_type(self.at.module, self.plan, buffer));
-        let at = self.at.located(self.sites.location(info.site));
+        let at = self.at.located(self.origins.location(info.site));
         let name = if info.shape.is_empty() { "memref.alloca" } else { "memref.alloc" };
         let at = if info.shape.is_empty() { self.top } else { at };
-        self.buffers.insert(buffer, at.op(name).operand_segments(&[&[], &[]]).value(ty));
+        self.buffers
+            .insert(buffer, self.described(at.op(name).operand_segments(&[&[], &[]]), buffer).value(ty));
         self.plan.notes.allocate(info.site, info.bytes());
+    }
+
+    /// Adds what is known of a buffer's elements to the op that gives its memref.
+    fn described(&self, op: NewOp<'m>, buffer: Buffer) -> NewOp<'m> {
+        let (module, info) = (self.at.module, self.plan.buffer(buffer));
+        if !self.is_plain() {
+            return op;
+        }
+        let values = info.values.filter(|&Interval { low, high }| Some((low, high)) != info.element.limits());
+        (op.attribute(attributes::ELEMENT, element_attribute(module, info.element)))
+            .attribute(attributes::RANGE, values.map(|values| range_attribute(module, values)))
     }
 
     pub(super) fn free(&mut self, buffer: Buffer) {
@@ -39,32 +52,11 @@ impl<'m> Generator<'_, 'm> {
             && !self.buffers.contains_key(&buffer)
         {
             let ty = passed_type(self.at.module, self.plan, buffer);
-            let name = self.symbols.global(tensor, ty, self.sites.location(info.site));
-            self.buffers.insert(buffer, self.top.op("memref.get_global").attribute("name", name).value(ty));
+            let name = self.symbols.global(tensor, ty, self.origins.location(info.site));
+            let get = self.top.op("memref.get_global").attribute("name", name);
+            self.buffers.insert(buffer, self.described(get, buffer).value(ty));
         }
         self.buffers[&buffer]
-    }
-
-    /// The buffer as one row, in which a vector may run past the end of an axis.
-    fn flat(&mut self, buffer: Buffer) -> Value<'m> {
-        let (memref, info, at) = (self.memref(buffer), self.plan.buffer(buffer), self.at);
-        if info.shape.len() == 1 {
-            return memref;
-        }
-        *self.flat.entry(memref).or_insert_with(|| {
-            let only = |value| Attribute::i64_array(at.module, &[value]);
-            at.op("memref.reinterpret_cast")
-                .operand_segments(&[&[memref], &[], &[], &[]])
-                .attribute("static_offsets", only(0))
-                .attribute("static_sizes", only(info.count() as i64))
-                .attribute("static_strides", only(1))
-                .value(Type::memref(memref.ty().element_type(), &[Size::Known(info.count())]))
-        })
-    }
-
-    /// The memref and the index of the element at this distance into a buffer.
-    fn place(&mut self, buffer: Buffer, address: Expr) -> [Value<'m>; 2] {
-        [self.flat(buffer), self.index_value(address)]
     }
 
     /// The memref, a zero, each lane's distance into it, and the mask.
@@ -74,10 +66,10 @@ impl<'m> Generator<'_, 'm> {
         address: Expr,
         mask: Option<Value<'m>>,
         lanes: usize,
-    ) -> [Value<'m>; 4] {
-        let [flat, zero] = self.place(buffer, self.plan.int(0));
+    ) -> Vec<Value<'m>> {
+        let start = self.flat_place(buffer, self.plan.int(0));
         let mask = mask.unwrap_or_else(|| self.number(Element::Bool, -1, lanes));
-        [flat, zero, self.wide(address, lanes), mask]
+        [self.computed(start), vec![self.wide(address, lanes), mask]].concat()
     }
 
     /// Evaluates the subscripts that hold checks, which the address may have no need of.
@@ -91,21 +83,9 @@ impl<'m> Generator<'_, 'm> {
         if info.is_register() {
             return self.buffers[&access.buffer];
         }
-        let memref = self.memref(access.buffer);
-        let stored = match self.affine_map(&access.subscripts) {
-            Some((map, operands)) => self
-                .at
-                .op("affine.load")
-                .operand(memref)
-                .operands(operands)
-                .attribute("map", map)
-                .value(memref.ty().element_type()),
-            None => {
-                let address = self.address(access);
-                let mask = self.mask.filter(|_| !self.plan.is_in_bounds(access));
-                self.load_at(access.buffer, address, mask)
-            }
-        };
+        let address = self.address(access);
+        let mask = self.mask.filter(|_| !self.plan.is_in_bounds(access));
+        let stored = self.load_at(access, address, mask);
         let value = self.of_stored(stored, info.element);
         self.broadcast(value, lanes)
     }
@@ -119,9 +99,9 @@ impl<'m> Generator<'_, 'm> {
         };
         let lanes_per_line = (LINE_BYTES / info.element.bytes() / step as usize).max(1);
         for lane in (0..plan.lanes(address) as i64).step_by(lanes_per_line) {
-            let place =
-                self.place(access.buffer, plan.offset(first, distance.wrapping_add(lane.wrapping_mul(step))));
-            (self.at.op("memref.prefetch").operands(place))
+            let ahead = plan.offset(first, distance.wrapping_add(lane.wrapping_mul(step)));
+            let place = self.flat_place(access.buffer, ahead);
+            (self.access(["affine.prefetch", "memref.prefetch"], None, place))
                 .attribute("isWrite", Attribute::bool(module, false))
                 .attribute("localityHint", Attribute::integer(Type::integer(module, 32), 2))
                 .attribute("isDataCache", Attribute::bool(module, true))
@@ -129,37 +109,43 @@ impl<'m> Generator<'_, 'm> {
         }
     }
 
-    fn load_at(&mut self, buffer: Buffer, address: Expr, mask: Option<Value<'m>>) -> Value<'m> {
-        let (plan, lanes) = (self.plan, self.plan.lanes(address));
+    /// Loads from `address`, which is that of `access` or of a part of it.
+    fn load_at(&mut self, access: &Access, address: Expr, mask: Option<Value<'m>>) -> Value<'m> {
+        let (plan, buffer, lanes) = (self.plan, access.buffer, self.plan.lanes(address));
         let element = self.memref(buffer).ty().element_type();
         let ty = widened(element, lanes);
         let stored = element.as_element().expect("buffers hold elements");
         match (plan.as_ramp(address), mask) {
             _ if lanes == 1 => {
-                let place = self.place(buffer, address);
-                self.at.op("memref.load").operands(place).value(ty)
+                let place = self.place(access, address, 1);
+                self.access(["affine.load", "memref.load"], None, place).value(ty)
             }
             (Some((first, 1)), None) => {
-                let place = self.place(buffer, first);
-                self.at.op("vector.load").operands(place).value(ty)
+                let place = self.place(access, first, lanes);
+                self.access(["affine.vector_load", "vector.load"], None, place).value(ty)
             }
             (Some((first, step)), None) if plan.is_channel(buffer, first, step) => {
                 let channel = plan.linear(first).constant.rem_euclid(step);
                 let pixels = plan.add(plan.offset(first, -channel), plan.lane(lanes * step as usize));
-                let pixels = self.load_at(buffer, pixels, None);
+                let pixels = self.load_at(
+                    &Access { buffer, subscripts: plan.unflatten(pixels, &plan.buffer(buffer).shape) },
+                    pixels,
+                    None,
+                );
                 self.shuffle(pixels, (0..lanes as i64).map(|lane| lane * step + channel))
             }
             (Some((first, step)), None) if (1..=MOST_SHUFFLED_STRIDE).contains(&step.unsigned_abs()) => {
-                self.load_shuffled(buffer, first, step, lanes)
+                self.load_shuffled(access, first, step, lanes)
             }
             (Some((first, step)), None) => {
                 let each = (0..lanes as i64)
-                    .map(|lane| self.load_at(buffer, plan.offset(first, lane.wrapping_mul(step)), None));
+                    .map(|lane| self.load_at(access, plan.offset(first, lane.wrapping_mul(step)), None));
                 let scalars: Vec<_> = each.collect();
                 self.assemble(&scalars)
             }
             (Some((first, 1)), Some(mask)) => {
-                let (place, zero) = (self.place(buffer, first), self.number(stored, 0, lanes));
+                let place = self.flat_place(buffer, first);
+                let (place, zero) = (self.computed(place), self.number(stored, 0, lanes));
                 self.at.op("vector.maskedload").operands(place).operands([mask, zero]).value(ty)
             }
             _ => {
@@ -171,12 +157,12 @@ impl<'m> Generator<'_, 'm> {
     }
 
     /// Loads whole vectors from the lowest lane's element to the highest's, and picks the lanes out.
-    fn load_shuffled(&mut self, buffer: Buffer, first: Expr, step: i64, lanes: usize) -> Value<'m> {
+    fn load_shuffled(&mut self, access: &Access, first: Expr, step: i64, lanes: usize) -> Value<'m> {
         let (plan, width) = (self.plan, lanes as i64);
         let (low, high) = (0.min(step * (width - 1)), 0.max(step * (width - 1)));
         let mut gathered = None;
         for start in (low..=high).step_by(lanes).map(|start| start.min(high + 1 - width)) {
-            let part = self.load_at(buffer, plan.add(plan.offset(first, start), plan.lane(lanes)), None);
+            let part = self.load_at(access, plan.add(plan.offset(first, start), plan.lane(lanes)), None);
             let source = |lane| {
                 if (start..start + width).contains(&(lane * step)) {
                     width + lane * step - start
@@ -202,30 +188,17 @@ impl<'m> Generator<'_, 'm> {
         }
         // The lanes can cancel in the address, as in `a[i, n - 2 * i]` with two columns.
         let value = self.wide(value, plan.lanes(plan.address(target)).max(plan.lanes(value)));
-        let (value, memref) = (self.to_stored(value), self.memref(buffer));
-        match self.affine_map(&target.subscripts) {
-            Some((map, operands)) => {
-                self.at
-                    .op("affine.store")
-                    .operands([value, memref])
-                    .operands(operands)
-                    .attribute("map", map)
-                    .build();
-            }
-            None => {
-                let address = self.address(target);
-                self.store_at(buffer, address, value);
-            }
-        }
+        let (value, address) = (self.to_stored(value), self.address(target));
+        self.store_at(target, address, value);
     }
 
-    fn store_at(&mut self, buffer: Buffer, address: Expr, value: Value<'m>) {
-        let (plan, lanes) = (self.plan, lanes_of(value));
+    fn store_at(&mut self, target: &Access, address: Expr, value: Value<'m>) {
+        let (plan, buffer, lanes) = (self.plan, target.buffer, lanes_of(value));
         match (plan.as_ramp(address), self.mask) {
             (Some((first, step)), None) if lanes > 1 && step == -1 => {
                 let reversed = self.shuffle(value, (0..lanes as i64).rev());
                 self.store_at(
-                    buffer,
+                    target,
                     plan.add(plan.offset(first, 1 - lanes as i64), plan.lane(lanes)),
                     reversed,
                 );
@@ -233,22 +206,24 @@ impl<'m> Generator<'_, 'm> {
             (Some((first, step)), None) if lanes > 1 && step != 1 => {
                 for lane in 0..lanes {
                     self.store_at(
-                        buffer,
+                        target,
                         plan.offset(first, step.wrapping_mul(lane as i64)),
                         self.extract(value, lane),
                     );
                 }
             }
             (Some((first, _)), mask) if lanes == 1 || mask.is_none() => {
-                let place = self.place(buffer, first);
-                self.at
-                    .op(if lanes == 1 { "memref.store" } else { "vector.store" })
-                    .operand(value)
-                    .operands(place)
-                    .build();
+                let place = self.place(target, first, lanes);
+                let names = if lanes == 1 {
+                    ["affine.store", "memref.store"]
+                } else {
+                    ["affine.vector_store", "vector.store"]
+                };
+                self.access(names, Some(value), place).build();
             }
             (Some((first, 1)), Some(mask)) => {
-                let place = self.place(buffer, first);
+                let place = self.flat_place(buffer, first);
+                let place = self.computed(place);
                 self.at.op("vector.maskedstore").operands(place).operands([mask, value]).build();
             }
             (_, mask) => {

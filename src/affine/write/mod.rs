@@ -1,28 +1,48 @@
-//! Builds MLIR for scheduled loops. It makes no decisions, apart from which op can say a thing:
+//! Builds MLIR for the loop form. It makes no decisions, apart from which op can say a thing:
 //! `affine` ops where bounds and subscripts are affine, `scf` and `memref` ones elsewhere.
 //!
 //! Registers become SSA values, carried through the loops and branches that assign them.
 
-mod control;
+mod branches;
+mod calls;
 mod expression;
 mod instructions;
+mod loops;
+mod maps;
 mod memory;
+mod places;
 mod statement;
 mod symbols;
 
-use super::sites::Sites;
-use crate::dialect::{self, attributes};
-use crate::ir::{self, Attribute, Builder, Op, Type, Value};
-use crate::loops::{self, Buffer, Expr, Index, Map, Plan};
-use crate::lower::Options;
+use super::Origins;
+use crate::dialect::attributes;
+use crate::ir::{self, Attribute, Builder, Location, Op, Type, Value};
+use crate::loops::{Buffer, Expr, Function, Index, Interval, Map, Plan, Set, Site};
 use crate::model::{Element, shape};
 pub use symbols::Symbols;
 
-struct Generator<'a, 'm> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// One op for each of Toy's operations, with all that the reader needs to get them back.
+    Plain,
+    /// Machine operations, and formulas for the transcendental functions.
+    Optimised,
+}
+
+#[derive(Clone, Copy)]
+pub struct Writing<'a, 'm> {
+    pub plan: &'a Plan,
+    pub origins: &'a Origins<'m>,
+    pub style: Style,
+    /// Where the function returns.
+    pub exit: Location<'m>,
+}
+
+struct Writer<'a, 'm> {
     plan: &'a Plan,
-    sites: &'a Sites<'m>,
+    origins: &'a Origins<'m>,
     symbols: &'a mut Symbols<'m>,
-    optimize: bool,
+    style: Style,
     at: Builder<'m>,
     /// The start of the function, where constants go.
     top: Builder<'m>,
@@ -33,8 +53,12 @@ struct Generator<'a, 'm> {
     /// A register's present value, or a buffer's memref.
     buffers: Map<Buffer, Value<'m>>,
     indices: Map<Index, Value<'m>>,
-    /// The indices that are induction variables of an `affine.for`.
-    dimensions: Map<Index, Value<'m>>,
+    /// The indices that MLIR accepts as dimensions of a map, and those that it accepts as symbols.
+    dimensions: Set<Index>,
+    invariants: Set<Index>,
+    /// The `index` values of the symbols made so far, and of the divisions on the way here.
+    hoisted: Map<Expr, Value<'m>>,
+    divisions: Vec<(Expr, Value<'m>)>,
     /// One-dimensional views of memrefs, made in the current region.
     flat: Map<Value<'m>, Value<'m>>,
     /// The lanes that are switched on, inside a branch or a loop on which they disagree.
@@ -43,73 +67,86 @@ struct Generator<'a, 'm> {
     declared_under: Map<Buffer, Option<Value<'m>>>,
 }
 
-/// Builds the `func.func` for `source`, just before it.
-pub fn build_function<'m>(
-    plan: &Plan,
-    sites: &Sites<'m>,
+/// Builds a private `func.func`. It returns its scalar results, and fills the others as further parameters.
+pub fn new_function<'m>(
+    writing: Writing<'_, 'm>,
     symbols: &mut Symbols<'m>,
-    options: &Options,
-    source: dialect::Function<'m>,
-    function: &loops::Function,
-) {
-    let (module, outside) = (symbols.module, Builder::before(symbols.module, source.0));
+    at: Builder<'m>,
+    function: &Function,
+) -> Op<'m> {
+    let (plan, module) = (writing.plan, at.module);
     let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
         function.results.iter().partition(|&&result| plan.buffer(result).is_register());
     let passed =
         |buffers: &[Buffer]| buffers.iter().map(|&it| passed_type(module, plan, it)).collect::<Vec<_>>();
     let parameters = [&function.parameters[..], &filled].concat();
-    let body = outside.new_block(&passed(&parameters));
-    let anchor = outside.inside(body).op("func.return").build();
-    let mut generator = Generator {
+    let body = at.new_block(&passed(&parameters));
+    write_body(writing, symbols, at.inside(body), function, &parameters, &passed(&returned));
+    let signature = Type::function(module, &passed(&parameters), &passed(&returned));
+    let built = symbols::function(at, &function.name, signature, Some(body));
+    let elements = parameters.iter().map(|&parameter| plan.buffer(parameter).element);
+    if writing.style == Style::Plain && elements.clone().any(Element::is_unsigned) {
+        let names: Vec<_> = elements.map(|element| Attribute::string(module, element.name())).collect();
+        built.set_attribute(attributes::ELEMENTS, Attribute::array(module, &names));
+    }
+    built
+}
+
+/// Replaces the body of the `func.func` that `function` was read from.
+pub fn replace_body<'m>(
+    writing: Writing<'_, 'm>,
+    symbols: &mut Symbols<'m>,
+    op: Op<'m>,
+    function: &Function,
+) {
+    let (module, old) = (symbols.module, op.body(0).ops());
+    let returned = old[old.len() - 1].operand_types();
+    let at = Builder::at_end(module, op.body(0), op.location());
+    write_body(writing, symbols, at, function, &function.parameters, &returned);
+    old.into_iter().for_each(|op| module.erase(op));
+    op.remove_attribute(attributes::ELEMENTS);
+}
+
+fn write_body<'m>(
+    Writing { plan, origins, style, exit }: Writing<'_, 'm>,
+    symbols: &mut Symbols<'m>,
+    at: Builder<'m>,
+    function: &Function,
+    parameters: &[Buffer],
+    returned_types: &[Type<'m>],
+) {
+    let anchor = at.op("func.return").build();
+    let mut writer = Writer {
         plan,
-        sites,
+        origins,
         symbols,
-        optimize: options.level > 0,
-        at: outside.inside(body),
-        top: Builder::before(module, anchor),
+        style,
+        at,
+        top: Builder::before(at.module, anchor),
         constants: Map::default(),
         values: Map::default(),
         trail: Vec::new(),
         buffers: Map::default(),
         indices: Map::default(),
-        dimensions: Map::default(),
+        dimensions: Set::default(),
+        invariants: Set::default(),
+        hoisted: Map::default(),
+        divisions: Vec::new(),
         flat: Map::default(),
         mask: None,
         declared_under: Map::default(),
     };
-    for (&buffer, value) in parameters.iter().zip(body.arguments()) {
-        generator.receive(buffer, value);
+    for (&buffer, value) in parameters.iter().zip(at.block().arguments()) {
+        writer.receive(buffer, value);
     }
-    returned.iter().for_each(|&result| generator.declare_register(result));
-    generator.block(&function.body);
-    generator.at = generator.at.located(source.body().terminator().map_or(outside.location, Op::location));
+    let returned = function.results.iter().copied().filter(|&result| plan.buffer(result).is_register());
+    returned.clone().for_each(|result| writer.declare_register(result));
+    writer.block(&function.body);
+    writer.at = at.located(exit);
     let results: Vec<_> =
-        returned.iter().map(|result| generator.to_stored(generator.buffers[result])).collect();
-    generator.at.op("func.return").operands(results).build();
-    module.erase(anchor);
-    let signature = Type::function(module, &passed(&parameters), &passed(&returned));
-    describe(module, source, symbols::function(outside, source.name(), signature, Some(body)));
-}
-
-/// Keeps what callers and debuggers need to know of the toy function.
-fn describe<'m>(module: &'m ir::Module, source: dialect::Function<'m>, built: Op<'m>) {
-    if source.source_name() != source.name() {
-        built.set_attribute(attributes::NAME, Attribute::string(module, source.source_name()));
-    }
-    if !source.is_public() {
-        return;
-    }
-    built.remove_attribute("sym_visibility");
-    let (parameters, results) = (source.parameter_types(), source.result_types());
-    if !parameters.is_empty() || !results.is_empty() {
-        let names: Vec<_> =
-            source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
-        built.set_attribute(
-            attributes::TYPE,
-            Attribute::of_type(Type::function(module, &parameters, &results)),
-        );
-        built.set_attribute(attributes::PARAMETERS, Attribute::array(module, &names));
-    }
+        returned.zip(returned_types).map(|(result, &ty)| writer.adapt(writer.buffers[&result], ty)).collect();
+    writer.at.op("func.return").operands(results).build();
+    at.module.erase(anchor);
 }
 
 /// The type of an element in memory and in calls, where a bool takes a byte.
@@ -123,21 +160,27 @@ fn passed_type<'m>(module: &'m ir::Module, plan: &Plan, buffer: Buffer) -> Type<
     if info.is_register() { element } else { Type::memref(element, &shape::of(&info.shape)) }
 }
 
-impl<'m> Generator<'_, 'm> {
-    fn locate(&mut self, site: loops::Site) {
-        self.at = self.at.located(self.sites.location(site));
+/// What MLIR's signless `i8` does not say.
+fn element_attribute(module: &ir::Module, element: Element) -> Option<Attribute<'_>> {
+    element.is_unsigned().then(|| Attribute::string(module, element.name()))
+}
+
+fn range_attribute(module: &ir::Module, Interval { low, high }: Interval) -> Attribute<'_> {
+    Attribute::i64_array(module, &[low, high])
+}
+
+impl<'m> Writer<'_, 'm> {
+    fn is_plain(&self) -> bool {
+        self.style == Style::Plain
     }
 
-    /// Binds a buffer to a parameter or to a call's result.
-    fn receive(&mut self, buffer: Buffer, value: Value<'m>) {
-        let info = self.plan.buffer(buffer);
-        let value = if info.is_register() { self.of_stored(value, info.element) } else { value };
-        self.buffers.insert(buffer, value);
+    fn locate(&mut self, site: Site) {
+        self.at = self.at.located(self.origins.location(site));
     }
 
     /// Fills a region's block, and then forgets what was computed in it.
     fn inside<T>(&mut self, block: ir::Block<'m>, fill: impl FnOnce(&mut Self) -> T) -> T {
-        let (outside, known, mask) = (self.at, self.trail.len(), self.mask);
+        let (outside, known, divisions, mask) = (self.at, self.trail.len(), self.divisions.len(), self.mask);
         // Each region makes its own views, so that a task never sees one buffer under two names.
         let flat = std::mem::take(&mut self.flat);
         self.at = outside.inside(block);
@@ -145,6 +188,7 @@ impl<'m> Generator<'_, 'm> {
         for expr in self.trail.drain(known..) {
             self.values.remove(&expr);
         }
+        self.divisions.truncate(divisions);
         (self.at, self.flat, self.mask) = (outside, flat, mask);
         result
     }

@@ -1,15 +1,14 @@
 //! Blocks, with their buffers' lifetimes, and the statements in them.
 
-use super::{Generator, passed_type};
+use super::Writer;
 use crate::dialect::ToyOp;
-use crate::ir::{Attribute, Type, Value};
-use crate::loops::{Argument, Block, Buffer, Call, Callee, Map, Statement};
-use crate::model::Element;
+use crate::ir::Attribute;
+use crate::loops::{Argument, Block, Buffer, Map, Statement};
 
 /// A buffer up to this size lives as long as its block. A larger one is freed after its last use.
 const SMALL_BYTES: usize = 4 << 10;
 
-impl<'m> Generator<'_, 'm> {
+impl<'m> Writer<'_, 'm> {
     pub(super) fn block(&mut self, block: &Block) {
         let plan = self.plan;
         let (registers, tensors): (Vec<Buffer>, Vec<Buffer>) =
@@ -54,20 +53,12 @@ impl<'m> Generator<'_, 'm> {
             self.locate(site);
         }
         match statement {
-            Statement::Kernel(kernel) => self.store(&kernel.target, kernel.value),
-            Statement::Let(index, value, _) => {
-                let value = self.expr(*value);
-                self.indices.insert(*index, value);
-            }
+            Statement::Kernel(kernel) => self.nest(kernel, &kernel.axes),
+            Statement::Let(index, value, _) => self.bind(*index, *value),
             Statement::Check(check) => self.check(check),
             Statement::For(inner) => self.for_loop(inner),
             Statement::While { head, condition, body, .. } => self.while_loop(head, *condition, body),
-            Statement::If { condition, yes, no, .. } => {
-                let mark = self.trail.len();
-                let condition = self.expr(*condition);
-                self.forget_loads(mark);
-                self.branch(condition, yes, no);
-            }
+            Statement::If { condition, yes, no, .. } => self.branch(*condition, yes, no),
             Statement::Call(call) => self.call(call),
             Statement::Swap(a, b) => self.buffers.extend([(*a, self.buffers[b]), (*b, self.buffers[a])]),
             Statement::Print { value, bare, .. } => {
@@ -92,45 +83,5 @@ impl<'m> Generator<'_, 'm> {
                     .build();
             }
         }
-    }
-
-    fn argument(&mut self, argument: &Argument) -> (Value<'m>, Element) {
-        match *argument {
-            Argument::Tensor(buffer) => (self.memref(buffer), self.plan.buffer(buffer).element),
-            Argument::Scalar(expr) => {
-                let value = self.expr(expr);
-                (self.to_stored(value), self.plan.element(expr))
-            }
-        }
-    }
-
-    fn call(&mut self, call: &Call) {
-        let (plan, module) = (self.plan, self.at.module);
-        let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
-            call.results.iter().partition(|&&it| plan.buffer(it).is_register());
-        let results: Vec<_> = returned.iter().map(|&result| passed_type(module, plan, result)).collect();
-        let as_passed = |argument: &Argument| match (*argument, &call.callee) {
-            // C expects its caller to widen small integers.
-            (Argument::Scalar(value), Callee::Extern(_)) if plan.element(value).bytes() < 4 => {
-                Argument::Scalar(plan.cast(value, Element::I32))
-            }
-            (argument, _) => argument,
-        };
-        let arguments = call.arguments.iter().map(as_passed).chain(filled.into_iter().map(Argument::Tensor));
-        let operands: Vec<_> = arguments.map(|argument| self.argument(&argument).0).collect();
-        let callee = match &call.callee {
-            Callee::Function { symbol, .. } => Attribute::symbol(module, symbol),
-            Callee::Extern(symbol) => {
-                let parameters: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
-                self.symbols.c_function(
-                    symbol,
-                    Type::function(module, &parameters, &results),
-                    self.at.location,
-                )
-            }
-        };
-        let op =
-            self.at.op("func.call").attribute("callee", callee).operands(operands).results(results).build();
-        returned.into_iter().zip(op.results()).for_each(|(buffer, value)| self.receive(buffer, value));
     }
 }

@@ -23,11 +23,22 @@ pub fn ops_named<'m>(root: Op<'m>, name: &str) -> Vec<Op<'m>> {
 }
 
 pub fn is_loop(op: Op) -> bool {
-    matches!(op.name(), "scf.for" | "scf.while")
+    matches!(op.name(), "scf.for" | "scf.while" | "scf.parallel")
 }
 
-pub fn constant_integer(value: Value) -> Option<i64> {
-    value.defining_op().filter(|op| op.name() == "arith.constant")?.attribute("value")?.as_integer()
+/// Whether threads share a loop. An `affine.parallel` must ask for them.
+pub fn is_threaded(op: Op) -> bool {
+    let has_unit_step = || match op.name() {
+        "scf.parallel" => op.operand_count() == 3 && op.operand(2).as_constant() == Some(1),
+        _ => op
+            .attribute("steps")
+            .and_then(Attribute::as_array)
+            .is_some_and(|it| it.iter().map(|step| step.as_integer()).eq([Some(1)])),
+    };
+    (op.name() == "scf.parallel"
+        || op.name() == "affine.parallel" && op.attribute(attributes::TASKS).is_some())
+        && op.result_count() == 0
+        && has_unit_step()
 }
 
 /// The inputs and results of a `func.func`.
@@ -69,11 +80,12 @@ impl<'m> Buffer<'m> {
     /// Fails, at `user`, for a memref that a bare pointer cannot stand for.
     pub fn of(ty: Type<'m>, user: Op) -> Result<Self, Error> {
         let describe = || {
-            let (element, sizes) = (ty.element_type(), ty.shape()?);
+            let (stated, sizes) = (ty.element_type(), ty.shape()?);
+            let element = stated.without_index();
             let element_bytes = element.as_element().filter(|&element| element != Element::U8)?.bytes();
             let bytes =
                 element_bytes * shape::count(&sizes).filter(|&count| count <= crate::limits::ELEMENTS)?;
-            (ty == Type::memref(element, &sizes)).then_some(Self {
+            (ty == Type::memref(stated, &sizes)).then_some(Self {
                 element,
                 shape: shape::known(&sizes)?,
                 bytes,

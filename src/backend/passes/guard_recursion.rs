@@ -9,7 +9,7 @@
 //!
 //! A cycle whose calls hold buffers also passes down how many more bytes they may hold.
 
-use super::build::{Buffer, function_signature, functions, ops_named, set_function_signature};
+use super::build::{Buffer, function_signature, functions, is_threaded, ops_named, set_function_signature};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits;
@@ -52,7 +52,7 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
             let at = Builder::before(module, call);
             let recurses = own_cycle == Some(cycle);
             // A parallel loop's body may run on another thread, whose stack lies elsewhere.
-            let keeps_thread = call.ancestors().all(|op| op.name() != "scf.parallel");
+            let keeps_thread = !call.ancestors().any(is_threaded);
             let mut limit = match own_limit {
                 Some(limit) if recurses && keeps_thread => limit,
                 _ => runtime.call(at, "rt.stack_limit", &[], Some(int64)).result(0),

@@ -10,7 +10,7 @@
 
 use super::build::{Buffer, error_at, function_signature, set_function_signature};
 use super::runtime::Runtime;
-use super::split_long_functions::MAY_ALIAS;
+use crate::dialect::attributes::MAY_ALIAS;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits::CONSTANT_ELEMENTS;
 use crate::model::{Size, shape};
@@ -68,7 +68,10 @@ impl<'m> Lowering<'m> {
                 self.runtime.call(at, "rt.release", &op.operands(), None);
                 None
             }
-            "memref.reinterpret_cast" => Buffer::of(op.result(0).ty(), op).map(|_| Some(op.operand(0)))?,
+            "memref.copy" => self.copy(at, op).map(|()| None)?,
+            "memref.reinterpret_cast" | "memref.cast" => {
+                Buffer::of(op.result(0).ty(), op).map(|_| Some(op.operand(0)))?
+            }
             "builtin.unrealized_conversion_cast" if self.casts_memref(op) => Some(op.operand(0)),
             "memref.load" | "vector.load" | "vector.maskedload" | "vector.gather" => Some(self.load(at, op)?),
             "memref.store" | "vector.store" | "vector.maskedstore" | "vector.scatter" => {
@@ -84,7 +87,7 @@ impl<'m> Lowering<'m> {
     fn casts_memref(&self, cast: Op) -> bool {
         match (&cast.operand_types()[..], &cast.result_types()[..]) {
             (&[from], &[to]) => {
-                from.is_memref() && to == self.pointer || from == self.pointer && to.is_memref()
+                [from, to].iter().all(|&ty| ty.is_memref() || ty == self.pointer) && from != to
             }
             _ => false,
         }
@@ -159,7 +162,23 @@ impl<'m> Lowering<'m> {
             }
             _ => at.op("llvm.load").operand(access.address),
         };
-        Ok(load.attribute("alignment", access.alignment).value(op.result(0).ty()))
+        let ty = op.result(0).ty();
+        let loaded = load.attribute("alignment", access.alignment).value(if ty.is_index() {
+            access.element
+        } else {
+            ty
+        });
+        Ok(at.recast(loaded, ty))
+    }
+
+    fn copy(&self, at: Builder<'m>, op: Op<'m>) -> Result<(), Error> {
+        Buffer::of(op.operand(0).ty(), op)?;
+        let bytes =
+            at.whole_number(Type::integer(self.module, 64), Buffer::of(op.operand(1).ty(), op)?.bytes as i64);
+        (at.op("llvm.intr.memmove").operands([op.operand(1), op.operand(0), bytes]))
+            .attribute("isVolatile", Attribute::bool(self.module, false))
+            .build();
+        Ok(())
     }
 
     fn store(&self, at: Builder<'m>, op: Op<'m>) -> Result<(), Error> {
@@ -170,7 +189,7 @@ impl<'m> Lowering<'m> {
             [offsets, mask, value] => {
                 at.op("llvm.intr.masked.scatter").operands([value, self.lanes(at, &access, offsets), mask])
             }
-            _ => at.op("llvm.store").operands([op.operand(0), access.address]),
+            _ => at.op("llvm.store").operands([at.to_llvm(op.operand(0)), access.address]),
         };
         store.attribute("alignment", access.alignment).build();
         Ok(())

@@ -5,7 +5,7 @@
 //!   scf.while ... { no vectors }    =>     scf.while ... { no vectors }
 //! ```
 
-use super::build::{constant_integer, functions, is_loop};
+use super::build::{functions, is_loop};
 use super::guard_recursion::RECURSIVE;
 use crate::ir::{Attribute, Error, Module, Op};
 
@@ -42,6 +42,6 @@ fn trip_count(op: Op) -> Option<i64> {
     if op.name() != "scf.for" {
         return None;
     }
-    let [start, end, step] = [0, 1, 2].map(|index| constant_integer(op.operand(index)));
+    let [start, end, step] = [0, 1, 2].map(|index| op.operand(index).as_constant());
     Some(end?.checked_sub(start?)?.checked_div(step?)?.max(1))
 }

@@ -1,25 +1,25 @@
-//! Turns each parallel loop into a function that threads call on ranges of its tasks.
+//! Turns each threaded loop into a function that threads call on ranges of its tasks.
 //!
 //! ```text
-//! scf.parallel t in 0:n {          rt.parallel(@unpack, {a, x}, n)
-//!   a[t] = x                 =>    unpack(captures, first, end): tasks(first, end, captures.a, captures.x)
-//! }                                tasks(first, end, a, x): for t in first:end { a[t] = x }
+//! affine.parallel i in 0:n {       rt.parallel(@unpack, {a, x}, count)
+//!   a[i] = x                 =>    unpack(captures, first, end): tasks(first, end, captures.a, captures.x)
+//! } {toy.tasks = count}            tasks(first, end, a, x): for i in share(first):share(end) { a[i] = x }
 //! ```
 //!
 //! The second function exists so that buffers are parameters, which can be marked `noalias`.
 //! A loop of any other form is left alone, and later becomes a serial one.
 
-use super::build::{constant_integer, forbid_inlining, functions, ops_named, source_name};
+use super::build::{forbid_inlining, functions, is_threaded, set_function_signature, source_name};
 use super::capture::capture_operands;
 use super::runtime::Runtime;
 use crate::dialect::attributes;
-use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
+use crate::ir::{AffineMap, AffineNode, Attribute, Block, Builder, Error, Module, Op, Type, Value};
 
 pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
     let mut runtime = Runtime::new(module);
     for function in functions(module) {
-        let mut loops = ops_named(function, "scf.parallel");
-        loops.retain(|&op| is_task_loop(op) && op.ancestors().all(|outer| outer.name() != "scf.parallel"));
+        let mut loops = function.walk();
+        loops.retain(|&op| is_threaded(op) && !op.ancestors().any(is_threaded));
         for parallel in loops {
             outline(module, &mut runtime, function, parallel);
         }
@@ -27,12 +27,68 @@ pub fn outline_parallel_loops(module: &Module) -> Result<(), Error> {
     Ok(())
 }
 
-/// Whether the loop has one index, which counts from 0 in steps of 1, and no result.
-fn is_task_loop(parallel: Op) -> bool {
-    let constant = |index| constant_integer(parallel.operand(index));
-    parallel.body(0).argument_count() == 1
-        && parallel.result_count() == 0
-        && (constant(0), constant(2)) == (Some(0), Some(1))
+/// Builds on `index` values, and folds constants so that a fixed loop passes nothing to its tasks.
+fn compute<'m>(at: Builder<'m>, name: &'static str, a: Value<'m>, b: Value<'m>) -> Value<'m> {
+    let known = a.as_constant().zip(b.as_constant()).and_then(|(a, b)| match name {
+        "arith.subi" => a.checked_sub(b),
+        "arith.maxsi" => Some(a.max(b)),
+        "arith.minsi" => Some(a.min(b)),
+        "arith.divsi" => a.checked_div(b),
+        _ => a.checked_rem(b).filter(|_| name == "arith.remsi"),
+    });
+    known.map_or_else(|| at.op(name).operands([a, b]).value(a.ty()), |known| at.whole_number(a.ty(), known))
+}
+
+/// The start and the stop.
+fn bounds<'m>(at: Builder<'m>, parallel: Op<'m>) -> [Value<'m>; 2] {
+    let (mut operands, index) = (parallel.operands(), Type::index(at.module));
+    if parallel.name() == "scf.parallel" {
+        return [operands[0], operands[1]];
+    }
+    [("lowerBoundsMap", "affine.max"), ("upperBoundsMap", "affine.min")].map(|(name, extreme)| {
+        let map = parallel.attribute(name).and_then(AffineMap::of).expect("a verified loop has its maps");
+        let inputs = operands.drain(..map.inputs());
+        match Vec::from_iter(map.results.iter().map(|result| result.node()))[..] {
+            [AffineNode::Constant(bound)] => at.whole_number(index, bound),
+            _ => at.op(extreme).operands(inputs).attribute("map", parallel.attribute(name)).value(index),
+        }
+    })
+}
+
+/// Moves the loop's body into a block that runs the tasks from its first argument to its second.
+/// Also gives the number of tasks.
+fn cut_into_tasks<'m>(module: &'m Module, parallel: Op<'m>) -> (Block<'m>, Value<'m>) {
+    let (at, index) = (Builder::before(module, parallel), Type::index(module));
+    let setting = |name, default| {
+        let stated = parallel.attribute(name).and_then(Attribute::as_integer);
+        at.whole_number(index, stated.map_or(default, |number| number.clamp(1, i32::MAX.into())))
+    };
+    let [start, stop] = bounds(at, parallel);
+    let length = compute(at, "arith.subi", compute(at, "arith.maxsi", stop, start), start);
+    let worthwhile = compute(at, "arith.divsi", length, setting(attributes::GRAIN, 1));
+    let count = compute(at, "arith.maxsi", worthwhile, at.whole_number(index, 1));
+    let count = compute(at, "arith.minsi", count, setting(attributes::TASKS, i64::MAX));
+    let [each, spare] = ["arith.divsi", "arith.remsi"].map(|name| compute(at, name, length, count));
+
+    let entry = at.new_block(&[index; 2]);
+    let at = at.inside(entry);
+    let [first, end] = [0, 1].map(|position| {
+        let [whole, extra] = [each, spare].map(|it| compute(at, "arith.muli", entry.argument(position), it));
+        compute(
+            at,
+            "arith.addi",
+            start,
+            compute(at, "arith.addi", whole, compute(at, "arith.divsi", extra, count)),
+        )
+    });
+    let mut ops = parallel.body(0).ops();
+    ops.pop();
+    at.count_up(first, end, |inside, iteration| {
+        parallel.body(0).argument(0).replace_uses_with(iteration);
+        ops.into_iter().for_each(|op| inside.take(op));
+    });
+    at.func_return(&[]);
+    (entry, count)
 }
 
 fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, parallel: Op<'m>) {
@@ -41,8 +97,8 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
     let unpack_name = runtime.fresh_symbol(&format!("{stem}.unpack"));
     let at = Builder::before(module, parallel);
 
-    let (tasks, captures) =
-        build_tasks(runtime.top_level().located(parallel.location()), &tasks_name, parallel);
+    let (body, count) = cut_into_tasks(module, parallel);
+    let (tasks, captures) = build_tasks(runtime.top_level().located(parallel.location()), &tasks_name, body);
     tasks.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
 
     let fields: Vec<_> = captures.iter().map(|&capture| at.to_llvm(capture)).collect();
@@ -56,23 +112,17 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
 
     let uneven =
         at.whole_number(Type::integer(module, 1), parallel.attribute(attributes::UNEVEN).is_some().into());
-    let arguments = [at.address_of(&unpack_name), record, at.to_llvm(parallel.operand(1)), uneven];
+    let arguments = [at.address_of(&unpack_name), record, at.to_llvm(count), uneven];
     runtime.call(at, "rt.parallel", &arguments, None);
     module.erase(parallel);
 }
 
-/// Moves the loop's body into a new function. Also gives the values that the function must be passed.
-fn build_tasks<'m>(top_level: Builder<'m>, name: &str, parallel: Op<'m>) -> (Op<'m>, Vec<Value<'m>>) {
-    let (module, body) = (top_level.module, parallel.body(0));
-    let entry = top_level.new_block(&[Type::index(module); 2]);
-    let at = top_level.inside(entry);
-    let captures = capture_operands(at, parallel, &parallel.walk()[1..]);
-    at.count_up(entry.argument(0), entry.argument(1), |inside, task| {
-        body.argument(0).replace_uses_with(task);
-        body.ops().into_iter().filter(|op| op.name() != "scf.reduce").for_each(|op| inside.take(op));
-    });
-    at.func_return(&[]);
-    let tasks = top_level.func_procedure(name, entry);
+/// Makes a function of the block. Also gives the values that the function must be passed.
+fn build_tasks<'m>(top_level: Builder<'m>, name: &str, body: Block<'m>) -> (Op<'m>, Vec<Value<'m>>) {
+    let (module, tasks) = (top_level.module, top_level.func_procedure(name, body));
+    let first = body.first().expect("the block returns");
+    let captures = capture_operands(Builder::before(module, first), tasks, &tasks.walk());
+    set_function_signature(module, tasks, &Vec::from_iter(body.arguments().into_iter().map(Value::ty)), &[]);
     // Inlined into its only caller, it would be optimised twice.
     forbid_inlining(module, tasks);
     (tasks, captures)

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 pub fn prepare_stepping(module: &Module) -> Result<(), Error> {
     let mut runtime = Runtime::new(module);
     for function in functions(module) {
-        for nest in ops_named(function, "scf.for") {
+        for nest in function.walk().into_iter().filter(|op| matches!(op.name(), "scf.for" | "scf.parallel")) {
             let has_moved = !function.contains(nest);
             if !has_moved && is_one_operation(nest) {
                 // A function that has no location gets no debug information.

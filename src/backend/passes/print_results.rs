@@ -4,6 +4,7 @@
 //! main() -> a, b      =>      print.results(): a, b = main(); println(a); println(b)
 //! ```
 
+use super::build::function_signature;
 use crate::backend::entry::{self, ENTRY};
 use crate::ir::{Attribute, Builder, Location, Module, Type, Value};
 use crate::model::Element;
@@ -18,14 +19,19 @@ pub fn print_results(module: &Module, signature: &Signature) {
 
     let leaves: Vec<_> = signature.result_leaves().into_iter().map(|(_, leaf)| leaf).collect();
     let types: Vec<_> = leaves.iter().map(|leaf| stored_type(module, leaf)).collect();
-    let (buffer_types, scalar_types): (Vec<Type>, Vec<Type>) = types.iter().partition(|ty| ty.is_memref());
-    let buffers: Vec<_> = buffer_types.into_iter().map(|ty| at.memref_alloc(ty)).collect();
-    let call = at.func_call(entry.symbol_name().unwrap_or_default(), &buffers, &scalar_types);
+    let buffers: Vec<_> = types.iter().filter(|ty| ty.is_memref()).map(|&ty| at.memref_alloc(ty)).collect();
+    let call = at.func_call(entry.symbol_name().unwrap_or_default(), &buffers, &function_signature(entry).1);
 
     let (mut tensors, mut scalars) = (buffers.iter().copied(), call.results().into_iter());
     for (leaf, ty) in leaves.iter().zip(types) {
         let value = if ty.is_memref() { tensors.next() } else { scalars.next() };
-        print_line(at, leaf, value.expect("each leaf has a value"));
+        let value = value.expect("each leaf has a value");
+        let is_bit = value.ty().integer_bits() == Some(1);
+        print_line(
+            at,
+            leaf,
+            if is_bit { at.op("arith.extui").operand(value).value(ty) } else { at.recast(value, ty) },
+        );
     }
     for buffer in buffers {
         at.memref_dealloc(buffer);

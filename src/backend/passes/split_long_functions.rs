@@ -10,11 +10,8 @@
 use super::build::{forbid_inlining, functions, is_loop, set_function_signature, source_name};
 use super::capture::capture_operands;
 use super::runtime::Runtime;
-use crate::dialect::attributes;
+use crate::dialect::attributes::{self, MAY_ALIAS};
 use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Value};
-
-/// Marks a function whose buffers may overlap.
-pub const MAY_ALIAS: &str = "toy.may_alias";
 
 /// A function with no more loops than this is left whole.
 const FUNCTION_LOOPS: usize = 64;

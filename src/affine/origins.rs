@@ -1,15 +1,17 @@
-//! Numbers for source locations, so that the plan needs nothing from MLIR.
+//! Numbers for what a function keeps of MLIR, so that the loop form needs nothing from it.
 
-use crate::ir::Location;
+use crate::ir::{Location, Op};
 use crate::loops::{Map, Site};
 
 #[derive(Default)]
-pub struct Sites<'m> {
+pub struct Origins<'m> {
     locations: Vec<Location<'m>>,
     numbers: Map<Location<'m>, Site>,
+    /// The ops that `Callee::Opaque` stands for.
+    pub opaque: Vec<Op<'m>>,
 }
 
-impl<'m> Sites<'m> {
+impl<'m> Origins<'m> {
     pub fn add(&mut self, location: Location<'m>) -> Site {
         *self.numbers.entry(location).or_insert_with(|| {
             self.locations.push(location);
