@@ -26,7 +26,7 @@ pub use dependence::Reach;
 pub use effects::{Accesses, Effects, Positions, Uses};
 pub use expr::{Access, Check, Expr, Node, Op, Reduce};
 pub use idioms::Orientation;
-pub use linear::Linear;
+pub use linear::{Linear, gcd};
 pub use notes::Notes;
 pub use plan::{Buffer, BufferInfo, Index, IndexInfo, Plan, Site, Storage};
 pub use range::Interval;

@@ -105,6 +105,8 @@ pub const STEPS: &[Step] = &[
         "cuts the outermost parallel loops into tasks for threads"),
     optional("unroll-loops", 2, schedule::unroll_loops,
         "writes out the shortest inner loops"),
+    optional("shift-loops", 2, schedule::shift_loops,
+        "moves a maximum from a loop's subscripts to its start, to keep them affine"),
     optional("hoist-buffers", 1, schedule::hoist_buffers,
         "allocates a loop's buffers once, before it"),
     conversion(WRITE,

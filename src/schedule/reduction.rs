@@ -16,8 +16,10 @@ const LEAST_STEPS: usize = 4;
 
 pub fn vectorise_reductions(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |mut kernel, block| {
-        kernel.value = with_vector_reductions(plan, kernel.value);
+        let scalar = kernel.value;
+        kernel.value = with_vector_reductions(plan, scalar);
         if plan.lanes(kernel.value) == 1
+            && vector_reduction(plan, scalar).is_none()
             && let Some(vector) = vector_reduction(plan, kernel.value)
         {
             let lanes = plan.natural_lanes(&[vector]).min(plan.lanes(vector));

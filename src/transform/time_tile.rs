@@ -13,7 +13,6 @@
 use super::split::{Part, Strips, with_remainder};
 use super::{Legal, refuse_if};
 use crate::loops::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Order, Plan, Set, Statement, repeat};
-use crate::model::Elementwise;
 use std::ops::Range;
 
 const PHASES: i64 = 2;
@@ -187,8 +186,12 @@ fn period(body: &Block, buffers: &Set<Buffer>) -> Option<usize> {
 }
 
 /// The band that starts at `edge` less its margins, or in the second phase the gap around `edge`.
+///
+/// The phase chooses by moving one side of a `maximum` or a `minimum` out of the way, which is affine.
 fn band_rows(plan: &Plan, phase: Expr, edge: Expr, height: usize, margin: Expr) -> Range<Expr> {
-    let is_first = plan.binary(Elementwise::Eq, phase, plan.int(0));
     let (before, after) = (plan.sub(edge, margin), plan.add(edge, margin));
-    plan.select(is_first, after, before)..plan.select(is_first, plan.offset(before, height as i64), after)
+    let (height, widest_gap) = (height as i64, 2 * plan.interval(margin).high);
+    let band_end = plan.combination([(before, 1), (phase, widest_gap)], height);
+    let gap_end = plan.combination([(after, 1), (phase, -height)], height);
+    plan.most(before, plan.advance(after, phase, -widest_gap))..plan.least(band_end, gap_end)
 }

@@ -44,9 +44,6 @@ const LAYERS: &[(&str, &str)] = &[
     ("main", ""),
 ];
 
-/// Uses that go against the layers and have yet to be removed.
-const TOLERATED: &[(&str, &str)] = &[("affine", "lower")];
-
 #[test]
 fn the_layers_have_no_cycle() {
     let mut below = BTreeSet::from(BINDINGS);
@@ -71,7 +68,7 @@ fn each_module_uses_only_what_its_row_allows() {
         let (_, allowed) = row.unwrap_or_else(|| panic!("`{module}` needs a row in LAYERS"));
         for used in modules_named(&fs::read_to_string(&file).unwrap(), path.len()) {
             let is_allowed = used == module || allowed.split_whitespace().any(|name| name == used);
-            if !is_allowed && !TOLERATED.contains(&(module, &used)) {
+            if !is_allowed {
                 faults.push(format!("src/{} may not use `{used}`", relative.display()));
             }
         }

@@ -22,7 +22,7 @@ use crate::loops::{
 };
 use crate::loops::{Map, Node, Plan, Scopes, Set, Site, Statement};
 use crate::model::Element;
-use sharing::{Sharing, failing_call, is_computation};
+use sharing::{Sharing, failing_call, is_bound, is_computation};
 use types::{stated_element, stated_range};
 
 /// No expression is left to grow beyond this many ops.
@@ -36,7 +36,7 @@ struct Reader<'a, 'm> {
     callees: &'a Callees<'m>,
     sharing: Sharing<'m>,
     scopes: Scopes<'a>,
-    /// Each scalar. That of an `index` loads nothing.
+    /// Each scalar. That of an `index` loads nothing, unless it is only the subscript of a gather.
     values: Map<Value<'m>, Expr>,
     /// How many ops lie behind each scalar that is not in a register, counting shared ones again.
     sizes: Map<Value<'m>, usize>,
@@ -132,7 +132,8 @@ impl<'m> Reader<'_, 'm> {
     /// Says what an op's result is.
     fn define(&mut self, op: Op<'m>, mut value: Expr) {
         let (plan, result) = (self.plan, op.result(0));
-        if result.ty().is_index() {
+        let is_gather = || !is_bound(result) && !self.sharing.held.contains(&result) && !self.is_stable(value);
+        if result.ty().is_index() && !is_gather() {
             let position = match stated_range(op) {
                 Some(known) => self.scopes.narrowed(value, known),
                 None => self.position(value),

@@ -64,6 +64,14 @@ pub fn is_computation<'m>(callees: &Callees<'m>, op: Op<'m>) -> bool {
         }
 }
 
+/// Whether a value is an `index` that needs a `Let`. One that only gathers or scatters does not.
+pub fn is_bound(value: Value) -> bool {
+    let is_subscript = |(user, position): (Op, usize)| user.name() == "memref.load" || user.name() == "memref.store" && position > 0;
+    value.ty().is_index()
+        && (value.defining_op().is_some_and(|op| op.name() != "arith.index_cast" || op.attribute(attributes::RANGE).is_some())
+            || !value.uses().into_iter().all(is_subscript))
+}
+
 impl<'m> Sharing<'m> {
     pub fn of(callees: &Callees<'m>, function: Op<'m>) -> Self {
         let mut sharing = Self::default();
@@ -95,8 +103,7 @@ impl<'m> Sharing<'m> {
                 } else if own.is_checked {
                     self.checked.insert(result);
                 }
-                // An `index` is bound where it stands.
-                if !self.held.contains(&result) && !result.ty().is_index() {
+                if !self.held.contains(&result) && !is_bound(result) {
                     demand = own;
                 }
             } else if let Some(call) = failing_call(callees, op) {

@@ -19,9 +19,11 @@ impl<'m> Writer<'_, 'm> {
         step: impl FnOnce(&mut Self, &[Value<'m>]) -> Vec<Value<'m>>,
     ) -> Vec<Value<'m>> {
         let counter = Type::index(self.at.module);
-        let maps = self
-            .affine_bounds(index)
-            .and_then(|[start, stop]| self.affine_map(&start).zip(self.affine_map(&stop)));
+        let bounds = self.affine_bounds(index);
+        if !self.is_plain() && bounds.as_ref().is_some_and(|[start, stop]| start == stop && start.len() == 1) {
+            return initial.to_vec();
+        }
+        let maps = bounds.and_then(|[start, stop]| self.affine_map(&start).zip(self.affine_map(&stop)));
         let body = self.at.new_block(&[&[counter], &types(initial)[..]].concat());
         let header = match &maps {
             Some((start, stop)) => (self.at.op("affine.for"))

@@ -1,5 +1,6 @@
 //! Subscripts, bounds and conditions as affine maps and sets, where they are affine.
 
+use super::clamps::without_clamps;
 use super::{Writer, range_attribute};
 use crate::dialect::attributes;
 use crate::ir::{AffineExpr, AffineMap, AffineNode, AffineOperator, Attribute, IntegerSet, Type, Value};
@@ -148,8 +149,13 @@ impl<'m> Writer<'_, 'm> {
         })
     }
 
+    fn towards_affine(&mut self, expr: Expr) -> Expr {
+        if self.is_plain() || self.is_affine(expr) { expr } else { without_clamps(self.plan, expr, &mut self.unclamped) }
+    }
+
     pub(super) fn affine_map(&mut self, exprs: &[Expr]) -> Option<Applied<'m>> {
-        let (map, operands) = self.map_of(exprs)?;
+        let exprs: Vec<_> = exprs.iter().map(|&expr| self.towards_affine(expr)).collect();
+        let (map, operands) = self.map_of(&exprs)?;
         Some(Applied { attribute: map.to_attribute(self.at.module), operands })
     }
 
@@ -186,14 +192,20 @@ impl<'m> Writer<'_, 'm> {
     }
 
     /// The expressions whose greatest starts a range, and those whose least stops it.
-    pub(super) fn affine_bounds(&self, index: Index) -> Option<[Vec<Expr>; 2]> {
+    pub(super) fn affine_bounds(&mut self, index: Index) -> Option<[Vec<Expr>; 2]> {
         let (plan, range) = (self.plan, self.plan.index(index));
         // A range is as empty with a stop below its start as with one at it.
         let stop = match plan.operands_of(range.stop, Maximum) {
             Some(&[stop, least] | &[least, stop]) if least == range.start => stop,
             _ => range.stop,
         };
-        Some([self.alternatives(range.start, Maximum)?, self.alternatives(stop, Minimum)?])
+        let mut bound = |expr, extreme| {
+            self.alternatives(expr, extreme).or_else(|| {
+                let simpler = self.towards_affine(expr);
+                self.alternatives(simpler, extreme)
+            })
+        };
+        Some([bound(range.start, Maximum)?, bound(stop, Minimum)?])
     }
 
     /// A condition that is a conjunction of affine comparisons.

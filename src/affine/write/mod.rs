@@ -5,6 +5,7 @@
 
 mod branches;
 mod calls;
+mod clamps;
 mod expression;
 mod instructions;
 mod loops;
@@ -59,6 +60,7 @@ struct Writer<'a, 'm> {
     /// The `index` values of the symbols made so far, and of the divisions on the way here.
     hoisted: Map<Expr, Value<'m>>,
     divisions: Vec<(Expr, Value<'m>)>,
+    unclamped: Map<Expr, Expr>,
     /// One-dimensional views of memrefs, made in the current region.
     flat: Map<Value<'m>, Value<'m>>,
     /// The lanes that are switched on, inside a branch or a loop on which they disagree.
@@ -132,6 +134,7 @@ fn write_body<'m>(
         invariants: Set::default(),
         hoisted: Map::default(),
         divisions: Vec::new(),
+        unclamped: Map::default(),
         flat: Map::default(),
         mask: None,
         declared_under: Map::default(),
