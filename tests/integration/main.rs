@@ -1,6 +1,7 @@
 //! Tests of the whole product. They share one binary, because each binary links all of MLIR.
 
 mod accuracy;
+mod affine_input;
 mod affine_nests;
 mod ahead_of_time;
 mod c_interface;

@@ -30,6 +30,9 @@ use std::process::{Command, ExitCode};
 const TOYC: &str = env!("CARGO_BIN_EXE_toyc");
 /// The folder of the tests that are about no one step.
 const TOGETHER: &str = "together";
+/// The steps into the loop form and out of it, which always fire.
+const READ: &str = "read-affine";
+const WRITE: &str = "write-affine";
 
 #[derive(Clone)]
 struct Step {
@@ -61,7 +64,7 @@ fn require_coverage(steps: &[Step], tests: &[FileTest]) -> Result<(), Failed> {
         if !has(|test| test.must_fire() && (test.runs("%toyc --check") || test.runs("%same"))) {
             gaps.push(format!("`{}` has no test in which it fires and the result is checked", step.name));
         }
-        if !has(|test| !test.must_fire()) {
+        if !has(|test| !test.must_fire()) && ![READ, WRITE].contains(&&*step.name) {
             gaps.push(format!("`{}` has no test in which it must not fire", step.name));
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::file::FileTest;
 use crate::machine::{MACHINE, runnable_machine};
-use crate::{Step, TOYC, data};
+use crate::{Step, TOYC, WRITE, data};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -84,7 +84,8 @@ impl Run<'_> {
     }
 
     fn final_form(&self, options: &[&str]) -> Outcome {
-        let shown = self.steps.iter().map(|step| format!("-mlir-print-ir-after={}", step.name));
+        let on_the_form = self.steps.iter().filter(|step| step.name != WRITE);
+        let shown = on_the_form.map(|step| format!("-mlir-print-ir-after={}", step.name));
         self.dumps(shown, options)?.pop().ok_or("no step ran".into())
     }
 

@@ -132,7 +132,8 @@ impl<'m> Reader<'_, 'm> {
     /// Says what an op's result is.
     fn define(&mut self, op: Op<'m>, mut value: Expr) {
         let (plan, result) = (self.plan, op.result(0));
-        let is_gather = || !is_bound(result) && !self.sharing.held.contains(&result) && !self.is_stable(value);
+        let is_gather =
+            || !is_bound(result) && !self.sharing.held.contains(&result) && !self.is_stable(value);
         if result.ty().is_index() && !is_gather() {
             let position = match stated_range(op) {
                 Some(known) => self.scopes.narrowed(value, known),

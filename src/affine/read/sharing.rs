@@ -66,9 +66,13 @@ pub fn is_computation<'m>(callees: &Callees<'m>, op: Op<'m>) -> bool {
 
 /// Whether a value is an `index` that needs a `Let`. One that only gathers or scatters does not.
 pub fn is_bound(value: Value) -> bool {
-    let is_subscript = |(user, position): (Op, usize)| user.name() == "memref.load" || user.name() == "memref.store" && position > 0;
+    let is_subscript = |(user, position): (Op, usize)| {
+        user.name() == "memref.load" || user.name() == "memref.store" && position > 0
+    };
     value.ty().is_index()
-        && (value.defining_op().is_some_and(|op| op.name() != "arith.index_cast" || op.attribute(attributes::RANGE).is_some())
+        && (value
+            .defining_op()
+            .is_some_and(|op| op.name() != "arith.index_cast" || op.attribute(attributes::RANGE).is_some())
             || !value.uses().into_iter().all(is_subscript))
 }
 

@@ -17,7 +17,9 @@ pub fn without_clamps(plan: &Plan, expr: Expr, done: &mut Map<Expr, Expr>) -> Ex
 }
 
 fn as_division(plan: &Plan, expr: Expr) -> Option<Expr> {
-    let (sign, sides) = [(-1, Minimum), (1, Maximum)].into_iter().find_map(|(sign, op)| Some((sign, plan.operands_of(expr, op)?)))?;
+    let (sign, sides) = [(-1, Minimum), (1, Maximum)]
+        .into_iter()
+        .find_map(|(sign, op)| Some((sign, plan.operands_of(expr, op)?)))?;
     let is_exact = plan.element(expr) == Element::I64 && sides.iter().all(|&side| plan.never_wraps(side));
     let from = |usual: Expr, rare: Expr| {
         let excess = rare_excess(plan, plan.combination([(rare, sign), (usual, -sign)], 0))?;
@@ -32,7 +34,10 @@ fn rare_excess(plan: &Plan, difference: Expr) -> Option<Expr> {
     let spacing = linear.terms.iter().fold(0, |spacing, term| gcd(spacing, term.1));
     let span = high.checked_sub(low).filter(|&span| span > 0 && (1..=spacing).contains(&high))?;
     // The bounds of a range need not be values that the difference has.
-    [low, high].iter().all(|end| end.checked_sub(linear.constant).is_some_and(|it| it % spacing == 0)).then_some(())?;
+    [low, high]
+        .iter()
+        .all(|end| end.checked_sub(linear.constant).is_some_and(|it| it % spacing == 0))
+        .then_some(())?;
     let steps = plan.divide(plan.offset(difference, low.checked_neg()?), spacing);
     Some(plan.scale(plan.divide(steps, span / spacing), high))
 }

@@ -20,7 +20,8 @@ impl<'m> Writer<'_, 'm> {
     ) -> Vec<Value<'m>> {
         let counter = Type::index(self.at.module);
         let bounds = self.affine_bounds(index);
-        if !self.is_plain() && bounds.as_ref().is_some_and(|[start, stop]| start == stop && start.len() == 1) {
+        if !self.is_plain() && bounds.as_ref().is_some_and(|[start, stop]| start == stop && start.len() == 1)
+        {
             return initial.to_vec();
         }
         let maps = bounds.and_then(|[start, stop]| self.affine_map(&start).zip(self.affine_map(&stop)));

@@ -150,7 +150,11 @@ impl<'m> Writer<'_, 'm> {
     }
 
     fn towards_affine(&mut self, expr: Expr) -> Expr {
-        if self.is_plain() || self.is_affine(expr) { expr } else { without_clamps(self.plan, expr, &mut self.unclamped) }
+        if self.is_plain() || self.is_affine(expr) {
+            expr
+        } else {
+            without_clamps(self.plan, expr, &mut self.unclamped)
+        }
     }
 
     pub(super) fn affine_map(&mut self, exprs: &[Expr]) -> Option<Applied<'m>> {
