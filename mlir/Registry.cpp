@@ -13,6 +13,7 @@
 #include "mlir/CAPI/IR.h"
 #include "mlir/CAPI/Support.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -45,6 +46,8 @@ void toycLoadDialects(MlirContext context) {
 }
 
 void toycRegisterPasses() {
+  registerPass([] { return affine::createAffineFoldMemRefAliasOps(); });
+  registerPass([] { return affine::createAffineExpandIndexOpsAsAffinePass(); });
   registerPass([] { return createLowerAffinePass(); });
   toycRegisterConversions();
 }

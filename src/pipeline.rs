@@ -199,6 +199,11 @@ impl<'a> Run<'a> {
     fn optimise(&mut self, input: Stage) -> Result<(), Diagnostic> {
         self.is_optimised = true;
         if input == Stage::Affine {
+            if affine::has_views(&self.module) {
+                self.stock("affine-fold-memref-alias-ops")?;
+                self.stock("affine-expand-index-ops-as-affine")?;
+                self.verify()?;
+            }
             self.infallible("describe-entries", |module| {
                 affine::describe_entries(module, &Callees::of(module))
             })?;

@@ -15,6 +15,7 @@ pub use explain::Explanation;
 pub use origins::Origins;
 pub use program::{Program, may_inline};
 
+use crate::ir::Module;
 use crate::model::Elementwise::{self, *};
 
 /// MLIR's op for each of the transcendental functions.
@@ -29,3 +30,16 @@ const LIBRARY_FUNCTIONS: [(Elementwise, &str); 9] = [
     (Atan2, "math.atan2"),
     (Pow, "math.powf"),
 ];
+
+/// Whether there are views of memrefs, or questions about their shapes, for MLIR to fold into plain subscripts.
+pub fn has_views(module: &Module) -> bool {
+    const OPS: [&str; 6] = [
+        "memref.subview",
+        "memref.collapse_shape",
+        "memref.expand_shape",
+        "memref.dim",
+        "affine.linearize_index",
+        "affine.delinearize_index",
+    ];
+    module.op().walk().iter().any(|op| OPS.contains(&op.name()))
+}

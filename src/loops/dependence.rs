@@ -98,8 +98,30 @@ impl Plan {
                 && self.is_at_most(a.high, 1 - step.abs(), b.low)
                 && self.is_at_most(b.high, 1 - step.abs(), a.low)
         };
+        // As for `a[k, i]` and `a[i, k]`, which meet only where both have `i = k`.
+        let meets_itself_alone = || {
+            let own = self.only_meeting(a, b, index, inner);
+            own.is_some() && own == self.only_meeting(b, a, index, inner)
+        };
         !self.are_disjoint(a, b, &|other| other == index || inner(other))
             && !self.spans(a, b, &|other| other != index && inner(other)).any(keeps_to_its_own_part)
+            && !meets_itself_alone()
+    }
+
+    /// The one value of `index` at which `moving` can touch an element that `still` ever does, if there is one.
+    pub fn only_meeting(
+        &self,
+        moving: &Access,
+        still: &Access,
+        index: Index,
+        inner: &dyn Fn(Index) -> bool,
+    ) -> Option<Expr> {
+        self.spans(moving, still, &|other| other != index && inner(other)).find_map(|(moving, still)| {
+            let are_points = moving.low == moving.high && still.low == still.high;
+            let passes = self.slope(moving.low, index) == Some(1) && self.slope(still.low, index) == Some(0);
+            let meeting = || self.add(self.at(index), self.sub(still.low, moving.low));
+            (are_points && passes).then(meeting).filter(|&meeting| self.never_wraps(meeting))
+        })
     }
 
     /// For each axis where both are known, the spans of the two subscripts.

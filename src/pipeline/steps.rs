@@ -59,6 +59,8 @@ pub const STEPS: &[Step] = &[
         "raises, merges and fuses again, now repeating cheap work to save a buffer"),
     optional("interchange", 2, optimize::interchange,
         "runs a triangular nest by columns, where its rows are serial"),
+    optional("split-at-pivots", 2, optimize::split_at_pivots,
+        "splits a loop around the one iteration that stores what the others read"),
     optional("block-loops", 2, optimize::block_loops,
         "finds the matrix products in factorisations and triangular solves"),
     optional("narrow-integers", 2, optimize::narrow_integers,

@@ -280,7 +280,9 @@ fn a_long_functions_repeated_loops_are_compiled_once() {
           return
         }}"
     );
-    let case = Case::new(&text, 3);
+    let mut case = Case::new(&text, 3);
+    // So that all the loops reach the back end alike.
+    case.options.skipped = STEPS.iter().filter(|step| step.is_optional).map(|step| step.name).collect();
     assert_eq!(case.outcome(&case.job().jit().unwrap(), &[Leaf::of(&[7i64])]), "2128 7 ");
     let llvm = String::from_utf8(case.job().build(Artifact::LlvmIr).unwrap()).unwrap();
     assert_eq!(llvm.lines().filter(|line| line.starts_with("define") && line.contains(".nest")).count(), 1);

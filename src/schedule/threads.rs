@@ -8,12 +8,18 @@ use crate::loops::{Block, Function, Loop, Order, Plan, Statement, Tasks};
 
 /// About ten microseconds. Waking threads for less costs more than it saves.
 const LEAST_THREADED_WORK: f64 = 50_000.0;
+/// Nobody expects threads for less, so `--explain` says nothing of it.
+const LEAST_REMARKED_WORK: f64 = LEAST_THREADED_WORK / 100.0;
 /// About a third of a millisecond, and more data than the cores' own caches keep from loop to loop.
 const LONG_WORK: f64 = 2_500_000.0;
 const LEAST_TASK_WORK: f64 = 16_000.0;
 const MOST_TASKS: usize = 256;
 /// A loop with fewer iterations leaves the threads to the loops inside it, if those are big enough.
 const FEW_ITERATIONS: usize = 8;
+/// A buffer of up to this many second-level caches is taken to stay in the third.
+const CACHED_FILL_SIZES: usize = 8;
+/// Joined loops are no longer than this, so that their product cannot overflow.
+const MOST_JOINED_TRIPS: usize = u32::MAX as usize;
 
 pub fn parallelise(plan: &Plan, function: &mut Function) {
     assign_threads(plan, &mut function.body);
@@ -26,7 +32,7 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
         {
             let (trips, each) = (plan.trips(inner.index), plan.work(&inner.body) + 1.0);
             if trips as f64 * each < LEAST_THREADED_WORK {
-                if trips as f64 * each > LEAST_THREADED_WORK / 100.0 {
+                if trips as f64 * each > LEAST_REMARKED_WORK {
                     let remark = format!("a loop of {trips} iterations has too little work for threads");
                     plan.notes.add(inner.site, remark);
                 }
@@ -70,7 +76,8 @@ fn independent_work(plan: &Plan, block: &Block) -> f64 {
 /// One core fills cached memory about as fast, and the data is then in the cache that needs it.
 fn is_small_fill(plan: &Plan, whole: &Loop) -> bool {
     let [Statement::Kernel(kernel)] = &whole.body.statements[..] else { return false };
-    plan.cost(kernel.value) == 0.0 && plan.buffer(kernel.target.buffer).bytes() <= 8 * plan.machine.l2_bytes
+    plan.cost(kernel.value) == 0.0
+        && plan.buffer(kernel.target.buffer).bytes() <= CACHED_FILL_SIZES * plan.machine.l2_bytes
 }
 
 /// Makes one loop of a short one and the loop directly inside it, to have more to share out.
@@ -78,7 +85,7 @@ fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
     while let [Statement::For(inner)] = &outer.body.statements[..]
         && is_independent(inner)
         && inner.body.statements.iter().any(|it| !it.blocks().is_empty())
-        && let (Some(rows @ ..MOST_TASKS), Some(columns @ 1..=0xffff_ffff)) =
+        && let (Some(rows @ ..MOST_TASKS), Some(columns @ 1..=MOST_JOINED_TRIPS)) =
             (plan.known_extent(outer.index), plan.known_extent(inner.index))
     {
         let index = plan.axis(rows * columns);

@@ -184,6 +184,26 @@ pub fn strip_mine(plan: &Plan, whole: &Loop, size: usize) -> Legal<(Index, Loop)
     Ok((number, Loop { index, body, ..*whole }))
 }
 
+/// A loop cut at one of its iterations.
+pub struct Around {
+    pub before: Loop,
+    pub at: Block,
+    pub after: Loop,
+}
+
+pub fn around(plan: &Plan, whole: &Loop, pivot: Expr) -> Legal<Around> {
+    let range = plan.index(whole.index);
+    let is_inside = plan.is_at_most(range.start, 0, pivot) && plan.is_at_most(pivot, 1, range.stop);
+    refuse_if(!is_inside, "the loop may not reach that iteration")?;
+    let body_at = |value| plan.substitute_block(&whole.body, [(whole.index, value)]);
+    let part = |start, stop| {
+        let index = plan.range(start, stop);
+        Loop { index, body: body_at(plan.at(index)), ..*whole }
+    };
+    let (before, after) = (part(range.start, pivot), part(plan.offset(pivot, 1), range.stop));
+    Ok(Around { before, at: body_at(pivot), after })
+}
+
 fn may_count(plan: &Plan, index: Index) -> Legal {
     refuse_if(!plan.never_wraps(plan.extent(index)), "its number of iterations may overflow")
 }

@@ -88,9 +88,9 @@ fn an_optimised_kernels_loops_and_accesses_are_affine() {
 #[test]
 fn a_dump_goes_through_mlir_opt_and_back() {
     let data = "def main() {
-      var x[i: 96, j: 1000] = f32(i * j % 7);
-      var w[i: 1000, j: 40] = f32((i + j) % 5);
-      var picks[i: 9] = i * i;
+      var x[i in 0:96, j in 0:1000] = f32(i * j % 7);
+      var w[i in 0:1000, j in 0:40] = f32((i + j) % 5);
+      var picks[i in 0:9] = i * i;
       return x, w, picks;
     }";
     let kernel = SOFTMAX.replace(">) {", ">, picks: i64<9>) {").replace("@ w;", "@ w, sum(x[picks] % 3);");

@@ -69,14 +69,17 @@ impl<'m> Lowering<'m> {
                 None
             }
             "memref.copy" => self.copy(at, op).map(|()| None)?,
-            "memref.reinterpret_cast" | "memref.cast" => {
-                Buffer::of(op.result(0).ty(), op).map(|_| Some(op.operand(0)))?
-            }
+            "memref.reinterpret_cast"
+            | "memref.cast"
+            | "memref.collapse_shape"
+            | "memref.expand_shape"
+            | "memref.assume_alignment" => Buffer::of(op.result(0).ty(), op).map(|_| Some(op.operand(0)))?,
             "builtin.unrealized_conversion_cast" if self.casts_memref(op) => Some(op.operand(0)),
             "memref.load" | "vector.load" | "vector.maskedload" | "vector.gather" => Some(self.load(at, op)?),
             "memref.store" | "vector.store" | "vector.maskedstore" | "vector.scatter" => {
                 self.store(at, op).map(|()| None)?
             }
+            "memref.atomic_rmw" => Some(self.update_atomically(at, op)?),
             "memref.prefetch" => self.prefetch(at, op).map(|()| None)?,
             _ => return Ok(false),
         };
@@ -193,6 +196,25 @@ impl<'m> Lowering<'m> {
         };
         store.attribute("alignment", access.alignment).build();
         Ok(())
+    }
+
+    fn update_atomically(&self, at: Builder<'m>, op: Op<'m>) -> Result<Value<'m>, Error> {
+        /// `llvm.atomicrmw`'s number for each of `arith::AtomicRMWKind`. It has no products.
+        #[rustfmt::skip]
+        const OPERATIONS: [Option<i64>; 16] = [
+            Some(11), Some(1), Some(3), Some(0), Some(19), Some(13), Some(7), Some(9),
+            Some(20), Some(14), Some(8), Some(10), None, None, Some(5), Some(6),
+        ];
+        const ACQUIRE_AND_RELEASE: i64 = 6;
+        let kind = op.attribute("kind").and_then(Attribute::as_integer);
+        let operation = kind.and_then(|kind| *OPERATIONS.get(kind as usize)?);
+        let operation = operation.ok_or_else(|| error_at(op, "an atomic product is not supported"))?;
+        let access = self.access(at, op, 1)?;
+        let old = (at.op("llvm.atomicrmw").operands([access.address, at.to_llvm(op.operand(0))]))
+            .attribute("bin_op", Attribute::i64(self.module, operation))
+            .attribute("ordering", Attribute::i64(self.module, ACQUIRE_AND_RELEASE))
+            .value(access.element);
+        Ok(at.recast(old, op.result(0).ty()))
     }
 
     fn prefetch(&self, at: Builder<'m>, op: Op<'m>) -> Result<(), Error> {
