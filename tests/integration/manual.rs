@@ -61,21 +61,21 @@ fn the_repl_answers_as_shown() {
     assert_eq!(Vec::from_iter(printed.lines().map(str::trim_end)), answers);
 }
 
-/// Loops and later stages are renumbered by every change to the optimiser, so they need only exist.
+/// The stages after affine MLIR are renumbered by every change to the back end, so they need only exist.
 #[test]
 fn the_tour_shows_real_dumps() {
     let workshop = Workshop::with(&[("example.toy", &blocks("docs/tour.md", "toy")[0])]);
     let transcript = format!("\n{}", blocks("docs/tour.md", "text").join("").replace("\n\n", "\n"));
-    let mut variables = "";
+    let mut definitions = String::new();
     for step in transcript.split("\n$ ").skip(1) {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
-        if !command.starts_with("toyc") {
-            variables = command;
+        if shown.is_empty() {
+            definitions += &format!("{command}\n");
             continue;
         }
-        let printed = shell(&workshop, &format!("{variables}\n{command}"));
+        let printed = shell(&workshop, &format!("{definitions}{command}"));
         assert!(!printed.is_empty(), "{command}");
-        if ["=ast", "=tree", "=mlir"].iter().any(|stage| command.ends_with(stage)) {
+        if !["llvm", "asm"].iter().any(|stage| command.contains(stage)) {
             for line in shown.lines().filter(|line| !line.contains('…')) {
                 assert!(printed.contains(line), "`{command}` does not print\n{line}");
             }
