@@ -1,5 +1,5 @@
 //! Generates the `toy` dialect's C++ from ODS, compiles every `mlir/*.cpp` into one library, and
-//! compiles the runtime of `mlir/runtime`.
+//! compiles the C of `runtime`.
 
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -12,8 +12,15 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const GENERATORS: [&str; 6] =
     ["dialect-decls", "dialect-defs", "typedef-decls", "typedef-defs", "op-decls", "op-defs"];
 
+/// What every form of the runtime has.
+const RUNTIME: [&str; 6] = ["call", "memory", "stack", "parallel", "workers", "resources"];
+/// Names the C library's headers for the architecture that is not the host's.
+const CROSS_HEADERS: &str = "TOY_CROSS_INCLUDE";
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=mlir");
+    println!("cargo::rerun-if-changed=runtime");
+    println!("cargo::rerun-if-env-changed={CROSS_HEADERS}");
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let llvm_config = match env::var_os("MLIR_SYS_220_PREFIX") {
@@ -47,33 +54,77 @@ fn main() -> Result<()> {
             sources.iter().map(|source| scope.spawn(|| compile(&compiler, source, &out))).collect();
         jobs.into_iter().map(|job| job.join().expect("compiling does not panic")).collect::<Result<Vec<_>>>()
     })?;
-    let hosted = compile_runtime(&bin, &out, "hosted", &env::var("TARGET")?)?;
+    let runtime = |architecture| Runtime { bin: &bin, out: &out, architecture };
+    let host = env::var("CARGO_CFG_TARGET_ARCH")?;
+    let hosted = runtime(&host).compile("hosted", &RUNTIME, None)?;
     build.objects(objects).object(hosted).try_compile("toyc_mlir")?;
 
-    for triple in ["x86_64-linux", "aarch64-linux"] {
-        compile_runtime(&bin, &out, "standalone", triple)?;
+    for architecture in ["x86_64", "aarch64"] {
+        runtime(architecture).compile_for_outputs(architecture == host)?;
     }
-    Ok(())
+    let declarations = bindgen::builder().header("runtime/host.h").allowlist_file("runtime/host.h");
+    let declarations = declarations.rustified_enum("Ending").layout_tests(false).generate()?;
+    Ok(declarations.write_to_file(out.join("host.rs"))?)
 }
 
-/// Makes `VARIANT-TRIPLE.bc` and `VARIANT-TRIPLE.o`, and gives the latter's path.
-fn compile_runtime(bin: &Path, out: &Path, variant: &str, triple: &str) -> Result<PathBuf> {
-    let file = |extension| out.join(format!("{variant}-{triple}.{extension}"));
-    let parts = ["calls", "memory", "stack", "threads", variant];
-    let texts = parts.map(|part| fs::read_to_string(format!("mlir/runtime/{part}.ll")));
-    fs::write(file("ll"), texts.into_iter().collect::<std::io::Result<String>>()?)?;
-    run(Command::new(bin.join("opt"))
-        .args(["-Os", "-mtriple", triple])
-        .arg(file("ll"))
-        .arg("-o")
-        .arg(file("bc")))?;
-    // With a section for each symbol, the linker can drop what a program does not use.
-    run(Command::new(bin.join("llc"))
-        .args(["-filetype=obj", "-relocation-model=pic", "-function-sections", "-data-sections"])
-        .arg(file("bc"))
-        .arg("-o")
-        .arg(file("o")))?;
-    Ok(file("o"))
+/// Builds the runtime for one architecture.
+struct Runtime<'a> {
+    bin: &'a Path,
+    out: &'a Path,
+    architecture: &'a str,
+}
+
+impl Runtime<'_> {
+    fn file(&self, name: &str, extension: &str) -> PathBuf {
+        self.out.join(format!("{name}-{}.{extension}", self.architecture))
+    }
+
+    /// Without another architecture's headers its files are empty, and toyc refuses that target.
+    fn compile_for_outputs(&self, is_host: bool) -> Result<()> {
+        let debians = format!("/usr/{}-linux-gnu/include", self.architecture).into();
+        let headers = (!is_host).then(|| PathBuf::from(env::var_os(CROSS_HEADERS).unwrap_or(debians)));
+        if let Some(headers) = &headers {
+            println!("cargo::rerun-if-changed={}", headers.display());
+        }
+        for (name, parts) in [("standalone", &RUNTIME[..]), ("recursion", &[])] {
+            if headers.as_ref().is_none_or(|headers| headers.is_dir()) {
+                self.compile(name, parts, headers.as_deref())?;
+            } else {
+                fs::write(self.file(name, "bc"), "")?;
+                fs::write(self.file(name, "o"), "")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `NAME-ARCHITECTURE.bc` and `.o` from `NAME.c` and the other parts, and gives the object's path.
+    fn compile(&self, name: &str, parts: &[&str], cross_headers: Option<&Path>) -> Result<PathBuf> {
+        let tool = |name| Command::new(self.bin.join(name));
+        let (bitcode, object) = (self.file(name, "bc"), self.file(name, "o"));
+        let mut link = tool("llvm-link");
+        for part in parts.iter().chain([&name]) {
+            let mut clang = tool("clang-22");
+            clang.args(["-std=c17", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-fno-stack-protector", "-Os"]);
+            clang.args(["-fPIC", "-fvisibility=hidden", "-fno-ident", "-Wall", "-c", "-emit-llvm"]);
+            // These would need the compiler's own library.
+            clang.args((self.architecture == "aarch64").then_some("-mno-outline-atomics"));
+            if let Some(headers) = cross_headers {
+                let target = format!("--target={}-linux-gnu", self.architecture);
+                clang.args([&target, "-nostdlibinc", "-isystem"]).arg(headers);
+            }
+            let compiled = self.file(part, "part.bc");
+            run(clang.arg(format!("runtime/{part}.c")).arg("-o").arg(&compiled))?;
+            link.arg(compiled);
+        }
+        run(link.arg("-o").arg(&bitcode))?;
+        // What the parts share among themselves must not clash with a program's own C functions.
+        let passes = ["-passes=internalize,default<Os>", "-internalize-public-api-list=rt.*,toy_*"];
+        run(tool("opt").args(passes).arg(&bitcode).arg("-o").arg(&bitcode))?;
+        // With a section for each symbol, the linker can drop what a program does not use.
+        let options = ["-filetype=obj", "-relocation-model=pic", "-function-sections", "-data-sections"];
+        run(tool("llc").args(options).arg(&bitcode).arg("-o").arg(&object))?;
+        Ok(object)
+    }
 }
 
 /// Names the object after its preprocessed source, so that an edit recompiles only what it reaches.

@@ -24,9 +24,6 @@
 #include "llvm/Support/Process.h"
 #include "llvm/Target/TargetMachine.h"
 
-#include <cstdarg>
-#include <cstdio>
-
 using namespace mlir;
 using llvm::sys::Memory;
 using llvm::sys::MemoryBlock;
@@ -135,8 +132,6 @@ void report(llvm::Error error, MlirStringCallback onError, void *errorData) {
   onError(wrap(llvm::StringRef(llvm::toString(std::move(error)))), errorData);
 }
 
-thread_local FILE *capturedOutput = nullptr;
-
 } // namespace
 
 extern "C" {
@@ -216,17 +211,5 @@ void *toycEngineLookup(Engine *engine, MlirStringRef name, MlirStringCallback on
 }
 
 void toycEngineDestroy(Engine *engine) { delete engine; }
-
-// Sends this thread's `toycPrintf` to `stream`, or with null to standard output. Gives the last one.
-FILE *toycCaptureOutput(FILE *stream) { return std::exchange(capturedOutput, stream); }
-
-// The JIT's `printf`. Stable Rust cannot define a variadic function.
-int toycPrintf(const char *format, ...) {
-  va_list values;
-  va_start(values, format);
-  int count = vfprintf(capturedOutput ? capturedOutput : stdout, format, values);
-  va_end(values);
-  return count;
-}
 
 } // extern "C"

@@ -42,6 +42,9 @@ pub use model::tensor::Scalar;
 pub use model::{Element, Tensor, Value};
 pub use ndarray;
 pub use pipeline::MlirFlags;
+/// For the Python package alone.
+#[doc(hidden)]
+pub use runtime::interrupt::interruptible;
 
 /// Makes the manual's Rust example a doc test.
 #[cfg(doctest)]

@@ -2,6 +2,7 @@
 
 use crate::arguments::Given;
 use crate::error::{self, detached};
+use crate::interrupt::interruptible;
 use crate::stdout::Stdout;
 use crate::{fork, results};
 use pyo3::prelude::*;
@@ -124,7 +125,7 @@ impl Function {
         work: impl FnOnce(&[Argument], &mut Stdout) -> Result<Vec<Value>, toyc::Error> + Send,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut stdout = Stdout::default();
-        let values = self.with_arguments(args, kwargs, |arguments| work(arguments, &mut stdout));
+        let values = interruptible(|| self.with_arguments(args, kwargs, |arguments| work(arguments, &mut stdout)));
         match stdout.failure {
             Some(failure) => Err(failure),
             None => results::convert_all(args.py(), values?),

@@ -4,6 +4,7 @@ mod arguments;
 mod error;
 mod fork;
 mod function;
+mod interrupt;
 mod program;
 mod results;
 mod stdout;
@@ -14,6 +15,8 @@ mod _native {
     use crate::fork::{after_fork, before_fork};
     #[pymodule_export]
     use crate::function::Function;
+    #[pymodule_export]
+    use crate::interrupt::set_main_thread;
     #[pymodule_export]
     use crate::program::{Options, Program};
 }

@@ -7,6 +7,7 @@ array([ 5., 13.])
 """
 
 import os
+import threading
 
 from . import _native
 from ._errors import Error, Exit
@@ -15,12 +16,11 @@ from ._program import Program, compile, load
 
 __all__ = ["Error", "Exit", "Function", "Program", "compile", "load"]
 
-# GCC's OpenMP runtime otherwise spins for milliseconds, which stalls every loop on a busy machine.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-
 os.register_at_fork(
     before=_native.before_fork,
     after_in_parent=_native.after_fork,
     after_in_child=_native.after_fork,
 )
+
+_native.set_main_thread(threading.main_thread().ident or 0)
+os.register_at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))

@@ -2,7 +2,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
-__all__ = ["Function", "Options", "Program", "after_fork", "before_fork"]
+__all__ = ["Function", "Options", "Program", "after_fork", "before_fork", "set_main_thread"]
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Stage: TypeAlias = Literal["mlir", "mlir-affine", "mlir-llvm", "llvm", "asm", "header"]
@@ -41,3 +41,4 @@ class Program:
 
 def before_fork() -> None: ...
 def after_fork() -> None: ...
+def set_main_thread(ident: int) -> None: ...

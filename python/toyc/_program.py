@@ -78,8 +78,8 @@ def compile(
     """Parses source text. Errors call it `name`, and imports are relative to that path.
 
     `level` is the optimisation level, from 0 to 3. `threads` defaults to
-    `TOY_NUM_THREADS`, or else the cores available. `link` names the libraries that
-    `extern def` uses. `debug` adds DWARF.
+    `TOY_NUM_THREADS`, `OMP_NUM_THREADS`, or else the cores available. `link` names the
+    libraries that `extern def` uses. `debug` adds DWARF.
     """
     settings = checked_settings(level, threads, link, debug)
     parsed = _native.Program.compile(name, source, _native.Options(*settings))

@@ -19,7 +19,8 @@ pub struct Options {
     pub cpu: Option<String>,
     /// Libraries for `extern def`: paths, or names as the linker's `-l` takes them.
     pub link: Vec<String>,
-    /// How many threads a call may use. By default `TOY_NUM_THREADS`, or else the cores available.
+    /// How many threads a call may use. By default `TOY_NUM_THREADS`, `OMP_NUM_THREADS`, or else the
+    /// cores that the process may use.
     pub threads: Option<usize>,
     /// How MLIR is printed and traced.
     pub mlir: MlirFlags,

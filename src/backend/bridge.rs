@@ -1,4 +1,4 @@
-//! The functions of mlir/Backend.cpp and mlir/Split.cpp. As C functions, they take mlir-sys's types.
+//! The functions of Backend.cpp, Split.cpp and Polls.cpp in `mlir`. As C functions, they take mlir-sys's types.
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use llvm_sys::target_machine::LLVMTargetMachineRef;
@@ -18,6 +18,7 @@ unsafe extern "C" {
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
+    pub fn toycInsertPolls(module: LLVMModuleRef, entry: llvm_sys::prelude::LLVMValueRef);
     /// In mlir/Registry.cpp.
     pub fn toycTranslateModule(module: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
     pub fn toycEngineCreate(

@@ -4,7 +4,7 @@ use super::engine::Engine;
 use super::glue::{CALL_ENTRY, Glue};
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
-use super::precompiled::{self, Precompiled, UNLOAD};
+use super::precompiled::{CLEAN_UPS, Precompiled};
 use super::target::TargetMachine;
 use super::{Target, entry, llvm, optimiser};
 use crate::diagnostics::{Diagnostic, Sources};
@@ -64,11 +64,9 @@ impl Codegen<'_> {
         let mut engine = Engine::new(self.module, machine, self.debug, &|context, machine| {
             let mut module = self.translate(context, machine, Caller::Jit)?;
             module.run_passes(&self.pipeline(), machine);
+            module.insert_polls(CALL_ENTRY);
             Ok(module)
         })?;
-        if self.calls("rt.parallel") {
-            host::load_openmp()?;
-        }
         for (name, address) in host::functions() {
             engine.define(name, address);
         }
@@ -109,7 +107,7 @@ impl Codegen<'_> {
         let mut module = self.translate(context, machine, Caller::Library)?;
         module.run_passes(&self.pipeline(), machine);
         bind_externs(&mut module, &self.extern_names());
-        module.link(Precompiled::of(self.target).bitcode).map_err(Diagnostic::unplaced)?;
+        module.link(Precompiled::of(self.target)?.bitcode).map_err(Diagnostic::unplaced)?;
         module.hide_all_but(&[&self.c_name()?, ERROR_EXPORTS[0], ERROR_EXPORTS[1]]);
         module.annotate_functions(&self.target.function_attributes());
         module.run_passes("globaldce", machine);
@@ -137,7 +135,7 @@ impl Codegen<'_> {
                 helper.map_err(|cause| Diagnostic::unplaced(format!("cannot start a thread: {cause}")))?;
             let own = compile(module, machine);
             let other = helper.map(|helper| helper.join().expect("generating code does not panic"));
-            let runtime = Precompiled::of(target).object.to_vec();
+            let runtime = Precompiled::of(target)?.object.to_vec();
             [own, Ok(runtime)]
                 .into_iter()
                 .chain(other)
@@ -162,7 +160,7 @@ impl Codegen<'_> {
             .map_err(|error| error.to_diagnostic(self.sources))?;
         module.set_source_name(self.main_file);
         module.set_target(machine);
-        precompiled::introduce(&mut module).map_err(Diagnostic::unplaced)?;
+        Precompiled::of(self.target)?.introduce(&mut module).map_err(Diagnostic::unplaced)?;
         let export = self.add_glue(&module, caller)?;
         if caller != Caller::Jit {
             self.check_externs_are_foreign(&module)?;
@@ -202,9 +200,7 @@ impl Codegen<'_> {
         };
         let sites: Vec<_> = self.sites().iter().map(|site| site.frame(self.sources)).collect();
         glue.define_c_function(&export, self.signature, runner, &sites);
-        if self.calls("rt.allocate") {
-            glue.run_at_unload(UNLOAD);
-        }
+        glue.run_at_unload(CLEAN_UPS.iter().filter(|(used, _)| self.calls(used)).map(|&(_, clean_up)| clean_up));
         Ok(export)
     }
 
@@ -238,10 +234,9 @@ impl Codegen<'_> {
         module: llvm::Module,
         machine: &TargetMachine,
     ) -> Result<Vec<u8>, Diagnostic> {
-        let (shared, uses_threads) = (caller == Caller::Library, self.calls("rt.parallel"));
-        let link =
-            Link { target: self.target, shared, uses_threads, debug: self.debug, libraries: self.links };
-        link.run(|| self.objects(module, machine)).map_err(|error| {
+        let shared = caller == Caller::Library;
+        let link = Link { target: self.target, shared, debug: self.debug, libraries: self.links };
+        link.run(&self.objects(module, machine)?).map_err(|error| {
             // The linker's own words name no line of the program.
             let is_undefined = |name: &str| {
                 let spellings = [

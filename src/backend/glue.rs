@@ -160,17 +160,15 @@ impl<'m, 'c> Glue<'m, 'c> {
         self.constant(unsafe { LLVMConstArray2(pair_type, pairs.as_mut_ptr(), pairs.len() as u64) })
     }
 
-    /// Has a function of the runtime run when the library is unloaded or the program ends.
-    pub fn run_at_unload(&self, function: &str) {
+    /// Has functions of the runtime run when the library is unloaded or the program ends.
+    pub fn run_at_unload<'a>(&self, functions: impl Iterator<Item = &'a str>) {
         // SAFETY: see the type.
         unsafe {
-            let default_priority = LLVMConstInt(self.int32, 65535, 0);
-            let mut entry = self.record(&mut [
-                default_priority,
-                self.declare(function, &mut [], &mut []),
-                LLVMConstNull(self.pointer),
-            ]);
-            let list = LLVMConstArray2(LLVMTypeOf(entry), &mut entry, 1);
+            let (default_priority, null) = (LLVMConstInt(self.int32, 65535, 0), LLVMConstNull(self.pointer));
+            let entry = |name| self.record(&mut [default_priority, self.declare(name, &mut [], &mut []), null]);
+            let mut entries: Vec<_> = functions.map(entry).collect();
+            let Some(&first) = entries.first() else { return };
+            let list = LLVMConstArray2(LLVMTypeOf(first), entries.as_mut_ptr(), entries.len() as u64);
             let global = LLVMAddGlobal(self.module.raw(), LLVMTypeOf(list), c"llvm.global_dtors".as_ptr());
             LLVMSetLinkage(global, LLVMLinkage::LLVMAppendingLinkage);
             LLVMSetInitializer(global, list);

@@ -170,6 +170,13 @@ impl<'c> Module<'c> {
         }
     }
 
+    /// Makes long-running code look whether it should stop. The host calls `entry`.
+    pub fn insert_polls(&mut self, entry: &str) {
+        let entry = self.function(entry).expect("the entry is exported");
+        // SAFETY: see the type.
+        unsafe { super::bridge::toycInsertPolls(self.raw, entry) }
+    }
+
     /// Gives a function another name. If that is already declared, the two become one.
     pub fn rename(&mut self, old: &str, new: &str) {
         let Some(function) = self.function(old) else { return };

@@ -1,6 +1,6 @@
 //! From the `mlir-affine` stage to running code, or to a file.
 //!
-//! [`passes`] lower a module to the LLVM dialect, with calls into the runtime of mlir/runtime.
+//! [`passes`] lower a module to the LLVM dialect, with calls into the C of `runtime`.
 //! [`Codegen`] has LLVM optimise it, and hands the result to the JIT or to the system's linker.
 
 mod bridge;

@@ -97,8 +97,12 @@ impl Target {
         self.machine
     }
 
-    pub(super) fn triple(&self) -> &str {
-        &self.triple
+    /// The usual name of the C compiler that links for this system.
+    pub(super) fn c_compiler(&self) -> String {
+        if self.has_host_architecture() && self.triple.ends_with("-musl") == cfg!(target_env = "musl") {
+            return "cc".into();
+        }
+        format!("{}-gcc", self.triple.replace("-unknown", ""))
     }
 
     pub(super) fn architecture(&self) -> &str {
@@ -168,7 +172,7 @@ fn supported_triple(given: &str) -> Result<String, Diagnostic> {
             Ok(format!("{architecture}-unknown-linux-{library}"))
         }
         _ => Err(Diagnostic::unplaced(format!(
-            "unknown target '{given}'; the targets are x86_64-linux-gnu and aarch64-linux-gnu"
+            "unknown target '{given}'; the targets are x86_64 and aarch64, with -linux-gnu or -linux-musl"
         ))),
     }
 }

@@ -36,7 +36,6 @@ pub fn main() -> ExitCode {
             return conclude(output::to_stdout(|_| help.print())).into();
         }
     };
-    crate::runtime::host::prefer_short_spins();
     let outcome = on_large_stack(|| {
         // With files still to write, stopping early would not be a success.
         let _quiet = line.written_files().next().is_none().then(QuietExit::on_closed_pipe);

@@ -61,7 +61,7 @@ pub struct CommandLine {
     #[arg(value_parser = PathBufValueParser::new().map(dash_as_stdout))]
     pub out: Vec<PathBuf>,
 
-    /// How many threads to run on [default: TOY_NUM_THREADS, or else the cores available]
+    /// How many threads to run on [default: TOY_NUM_THREADS, OMP_NUM_THREADS, or the cores available]
     #[arg(long, value_name = "N", help_heading = "Running")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub threads: Option<usize>,

@@ -29,6 +29,8 @@ pub enum Fault {
     OutOfMemory(usize),
     #[error("the recursion is too deep")]
     RecursionTooDeep,
+    #[error("the program was interrupted")]
+    Interrupted,
 }
 
 impl Fault {

@@ -38,6 +38,7 @@ pub fn run(
         position: Vec::new(),
         stack_origin: StackMark::here(),
     };
+    crate::runtime::interrupt::watch();
     let entry = &program.functions[program.entry.0];
     interpreter.enter(entry, entry.span).map_err(|stop| *stop)?;
     Ok(interpreter.stack.into_iter().zip(&entry.results).map(|(datum, ty)| datum.into_value(ty)).collect())

@@ -6,6 +6,7 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::number::Number;
 use crate::model::{Fault, Stop};
+use crate::runtime::interrupt;
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
 use std::{io, sync::Arc};
 
@@ -79,6 +80,10 @@ impl Interpreter<'_> {
     }
 
     fn block(&mut self, block: &Block) -> Outcome<Flow> {
+        // Every loop and call comes here.
+        if interrupt::is_wanted() {
+            return Err(error(Diagnostic::unplaced(Fault::Interrupted.to_string())));
+        }
         let mut flow = Flow::Next;
         for statement in block {
             flow = self.statement(statement)?;

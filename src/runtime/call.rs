@@ -1,39 +1,17 @@
 //! Calls a function that the JIT has compiled.
 
+use super::host::ffi::{self, Ending, Outcome, Request};
 use super::results::Results;
-use super::{Signature, Site, capture};
+use super::{Signature, Site, capture, interrupt};
 use crate::diagnostics::Diagnostic;
 use crate::model::tensor::Scalar;
-use crate::model::{Element, Stop, Value};
-use std::ffi::{CStr, c_char, c_void};
+use crate::model::{Element, Fault, Stop, Value};
+use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-/// `%Call` in mlir/runtime/calls.ll.
-#[repr(C, align(64))]
-struct Call {
-    ending: i32,
-    site: MaybeUninit<u32>,
-    code: MaybeUninit<i32>,
-    threads: i32,
-    printed: i32,
-    message: MaybeUninit<[c_char; 1024]>,
-}
-
-unsafe extern "C" {
-    #[link_name = "rt.run"]
-    fn run(call: *mut Call, entry: Entry, leaves: *const *const c_void, threads: i32);
-    /// Any thread may call it at any time.
-    #[link_name = "rt.destroy_resting_pools"]
-    safe fn destroy_resting_pools();
-}
-
 /// Takes one pointer for each leaf of the parameters and results.
-type Entry = unsafe extern "C" fn(*const *const c_void);
-
-const RETURNED: i32 = 0;
-const FAILED: i32 = 1;
-const EXITED: i32 = 2;
+type Entry = unsafe extern "C" fn(*mut c_void);
 
 /// One leaf of an argument, borrowed. A struct is passed as the leaves of its fields, in order.
 #[derive(Clone, Copy, Debug)]
@@ -66,7 +44,7 @@ impl<'a> Leaf<'a> {
 
 #[derive(Default)]
 pub struct CallOptions<'a> {
-    /// By default `TOY_NUM_THREADS`, or else the cores available.
+    /// By default the environment decides.
     pub threads: Option<usize>,
     /// Takes what the program prints, in place of standard output.
     pub capture: Option<&'a mut dyn std::io::Write>,
@@ -123,26 +101,31 @@ impl Function {
         }
 
         let threads = options.threads.map_or(0, |threads| threads.try_into().unwrap_or(i32::MAX));
-        let mut call = MaybeUninit::<Call>::uninit();
-        // SAFETY: there is an address of the right type and size for each leaf.
-        let mut run = || unsafe { run(call.as_mut_ptr(), self.entry, addresses.as_ptr(), threads) };
+        let mut outcome = MaybeUninit::<Outcome>::uninit();
+        let (entry, leaves) = (Some(self.entry), addresses.as_mut_ptr().cast());
+        let mut run = |output| {
+            let request = Request { entry, leaves, threads, output, should_stop: interrupt::question() };
+            // SAFETY: there is an address of the right type and size for each leaf.
+            unsafe { ffi::run(&request, outcome.as_mut_ptr()) }
+        };
         match options.capture {
             Some(output) => capture::capture_output(output, run).map_err(unwritten)?,
-            None => run(),
+            None => run(std::ptr::null_mut()),
         }
-        // SAFETY: `rt.run` sets the plain fields, and each ending sets the others that it has. An
-        // entry that returns has filled its results, and its strings are arguments or constants.
+        let outcome = outcome.as_ptr();
+        // SAFETY: `run` sets all but the message, which a failure sets. An entry that returns has
+        // filled its results, and its strings are arguments or constants.
         unsafe {
-            let call = call.assume_init_ref();
-            match call.ending {
-                RETURNED => Ok(results.into_values(&self.signature.results)),
-                FAILED => {
-                    let message = CStr::from_ptr(call.message.as_ptr().cast()).to_string_lossy();
-                    let site = self.sites.get(call.site.assume_init() as usize);
+            match (*outcome).ending {
+                Ending::RETURNED => Ok(results.into_values(&self.signature.results)),
+                Ending::FAILED => {
+                    let message = CStr::from_ptr((&raw const (*outcome).message).cast()).to_string_lossy();
+                    let site = self.sites.get((*outcome).site as usize);
                     Err(Stop::Error(site.unwrap_or(&Site::Unknown).error(&message)))
                 }
-                EXITED => Err(Stop::Exit(call.code.assume_init())),
-                _ => Err(unwritten(std::io::Error::from_raw_os_error(call.code.assume_init()))),
+                Ending::EXITED => Err(Stop::Exit((*outcome).code)),
+                Ending::UNWRITTEN => Err(unwritten(std::io::Error::from_raw_os_error((*outcome).code))),
+                Ending::INTERRUPTED => Err(Stop::Error(Diagnostic::unplaced(Fault::Interrupted.to_string()))),
             }
         }
     }
@@ -153,8 +136,9 @@ fn unwritten(error: std::io::Error) -> Stop {
 }
 
 impl Drop for Function {
-    /// All functions share the pools, which would otherwise keep buffers of sizes that none asks for.
+    /// All functions share the arenas, which would otherwise keep buffers of sizes that none asks for.
     fn drop(&mut self) {
-        destroy_resting_pools();
+        // SAFETY: it has no preconditions.
+        unsafe { ffi::free_idle_memory() };
     }
 }

@@ -1,6 +1,6 @@
 //! Sends what compiled code prints to a Rust writer, in place of standard output.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_char, c_void};
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::{ptr, slice, thread};
@@ -16,9 +16,6 @@ struct Callbacks {
 
 unsafe extern "C" {
     fn fopencookie(cookie: *mut c_void, mode: *const c_char, callbacks: Callbacks) -> *mut libc::FILE;
-    // These two are in mlir/Backend.cpp.
-    fn toycCaptureOutput(stream: *mut libc::FILE) -> *mut libc::FILE;
-    pub fn toycPrintf(format: *const c_char, ...) -> c_int;
 }
 
 struct Sink<'a> {
@@ -27,8 +24,8 @@ struct Sink<'a> {
     outcome: thread::Result<io::Result<()>>,
 }
 
-/// Runs `action`, and gives `writer` each line that compiled code prints on this thread meanwhile.
-pub fn capture_output(writer: &mut dyn Write, action: impl FnOnce()) -> io::Result<()> {
+/// Runs `action` with a C stream, and gives `writer` each line that is written to that.
+pub fn capture_output(writer: &mut dyn Write, action: impl FnOnce(*mut c_void)) -> io::Result<()> {
     let mut sink = Sink { writer, outcome: Ok(Ok(())) };
     let callbacks = Callbacks { read: ptr::null(), write, seek: ptr::null(), close: ptr::null() };
     // SAFETY: only the stream uses `sink` until it is closed, and nothing uses the stream afterwards.
@@ -38,9 +35,7 @@ pub fn capture_output(writer: &mut dyn Write, action: impl FnOnce()) -> io::Resu
             return Err(io::Error::last_os_error());
         }
         libc::setvbuf(stream, ptr::null_mut(), libc::_IOLBF, 0);
-        let outer = toycCaptureOutput(stream);
-        action();
-        toycCaptureOutput(outer);
+        action(stream.cast());
         libc::fclose(stream);
     }
     sink.outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))

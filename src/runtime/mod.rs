@@ -4,6 +4,7 @@ mod call;
 mod capture;
 pub mod foreign;
 pub mod host;
+pub mod interrupt;
 pub mod pipe;
 mod results;
 mod signature;

@@ -1,4 +1,4 @@
-//! Calls from generated code into libc and mlir/runtime, and the data that those calls need.
+//! Calls from generated code into libc and runtime/program.h, and the data that those calls need.
 
 use crate::diagnostics::Place;
 use crate::ir::{Attribute, Builder, Location, Module, Op, Type, Value};

@@ -1,0 +1,178 @@
+// Lets long-running code be stopped: it looks at `rt.attention` every few milliseconds or sooner.
+// This follows the optimiser, so that it hinders none of it. src/backend/bridge.rs declares the function.
+//
+//   loop:                loop:
+//     ...          =>      if (rt.attention) rt.attend()
+//                          ...
+
+#include "llvm/ADT/SCCIterator.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/CallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+using namespace llvm;
+
+namespace {
+
+// Work is counted in instructions. This much may pass without a poll.
+constexpr double budget = 2e6;
+// What stands for work of unknown length.
+constexpr double unbounded = 2 * budget;
+// A recursive function's work is repeated by each of its frames on the way back.
+constexpr double recursiveBudget = 1e3;
+// An intrinsic may become a call of libm.
+constexpr double intrinsicWork = 4, remainderWork = 100;
+// A poll would slow an innermost loop with a body as small as this. If it sweeps through memory, which
+// bounds its length, it goes without, unless it is known to be longer than `sweepBudget`.
+constexpr double tightBody = 200, sweepBudget = 16 * budget;
+// A bound on a loop's length that is greater than this, and not exact, comes from the counter's type.
+constexpr uint64_t mostCredibleTrips = 1 << 30;
+
+// For each function that has been planned, the work that it does outside its polls.
+using Works = DenseMap<const Function *, double>;
+
+class Planner {
+public:
+  Planner(Function &function, const Works &works, TargetLibraryInfo &library)
+      : function(function), works(works), dominators(function), loops(dominators), assumptions(function),
+        evolution(function, library, assumptions, dominators, loops) {}
+
+  // The instructions that need a poll before them.
+  SmallVector<Instruction *> polled;
+
+  double plan() {
+    DenseMap<const Loop *, double> bodyWork; // null stands for the function
+    SmallVector<Instruction *> recursions, returns;
+    for (BasicBlock &block : function)
+      for (Instruction &instruction : block) {
+        bodyWork[loops.getLoopFor(&block)] += workOf(instruction);
+        if (isRecursion(instruction))
+          recursions.push_back(&instruction);
+        if (isa<ReturnInst>(instruction))
+          returns.push_back(&instruction);
+      }
+    auto outerFirst = loops.getLoopsInPreorder();
+    for (Loop *loop : reverse(outerFirst)) {
+      double work = planLoop(*loop, bodyWork[loop]);
+      bodyWork[loop->getParentLoop()] += work;
+    }
+    for (Instruction *call : recursions)
+      if (none_of(polled, [&](Instruction *poll) { return poll == call || dominators.dominates(poll, call); }))
+        polled.push_back(call);
+    double work = bodyWork[nullptr];
+    if (work <= (recursions.empty() ? budget : recursiveBudget))
+      return work;
+    polled.append(returns);
+    return 0;
+  }
+
+private:
+  // Callees are planned first, so one that is not yet is on a cycle.
+  bool isRecursion(const Instruction &instruction) const {
+    auto *call = dyn_cast<CallBase>(&instruction);
+    const Function *callee = call ? call->getCalledFunction() : nullptr;
+    return callee && !callee->isDeclaration() && !works.contains(callee);
+  }
+
+  double workOf(const Instruction &instruction) const {
+    auto *call = dyn_cast<CallBase>(&instruction);
+    if (!call)
+      return instruction.getOpcode() == Instruction::FRem ? remainderWork : 1;
+    if (auto *bulk = dyn_cast<MemIntrinsic>(call))
+      return isa<ConstantInt>(bulk->getLength()) ? bulk->getLengthInBytes()->getZExtValue() : unbounded;
+    if (isa<IntrinsicInst>(call) || call->doesNotReturn() || isRecursion(*call))
+      return intrinsicWork;
+    const Function *callee = call->getCalledFunction();
+    if (callee && (callee->getName() == "rt.allocate" || callee->getName() == "rt.release"))
+      return remainderWork;
+    return works.lookup_or(callee, unbounded);
+  }
+
+  double planLoop(Loop &loop, double body) {
+    auto *bound = dyn_cast<SCEVConstant>(evolution.getConstantMaxBackedgeTakenCount(&loop));
+    bool isBounded = bound && (bound->getAPInt().ult(mostCredibleTrips) || bound == evolution.getBackedgeTakenCount(&loop));
+    double work = isBounded ? body * (bound->getAPInt().roundToDouble() + 1) : unbounded;
+    bool isTightSweep = loop.isInnermost() && body <= tightBody && sweeps(loop);
+    if (work <= (isTightSweep ? sweepBudget : budget))
+      return work;
+    polled.push_back(&*loop.getHeader()->getFirstInsertionPt());
+    return 0;
+  }
+
+  // Whether every iteration loads or stores at an address further on.
+  bool sweeps(Loop &loop) {
+    BasicBlock *latch = loop.getLoopLatch();
+    for (BasicBlock *block : loop.blocks())
+      if (latch && dominators.dominates(block, latch))
+        for (Instruction &instruction : *block)
+          if (Value *address = getLoadStorePointerOperand(&instruction))
+            if (auto *walk = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(address)))
+              if (walk->getLoop() == &loop && evolution.isKnownNonZero(walk->getStepRecurrence(evolution)))
+                return true;
+    return false;
+  }
+
+  Function &function;
+  const Works &works;
+  DominatorTree dominators;
+  LoopInfo loops;
+  AssumptionCache assumptions;
+  ScalarEvolution evolution;
+};
+
+// Calls `rt.attend` and keeps every register, so that a poll costs its loop none.
+Function *defineRegisterSaver(Module &module, const Function &model) {
+  auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), false);
+  auto *saver = Function::Create(type, GlobalValue::InternalLinkage, "rt.save_and_attend", module);
+  saver->setCallingConv(CallingConv::PreserveAll);
+  // The target's features decide which registers there are to keep.
+  for (Attribute attribute : model.getAttributes().getFnAttrs())
+    if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::UWTable))
+      saver->addFnAttr(attribute);
+  saver->addFnAttr(Attribute::Cold);
+  IRBuilder<> at(BasicBlock::Create(module.getContext(), "", saver));
+  at.CreateCall(module.getOrInsertFunction("rt.attend", type));
+  at.CreateRetVoid();
+  return saver;
+}
+
+} // namespace
+
+// `entry` begins by calling `rt.watch_for_interrupts`, unless the program is sure to be brief.
+extern "C" void toycInsertPolls(Module *module, Function *entry) {
+  TargetLibraryInfoImpl known(module->getTargetTriple());
+  TargetLibraryInfo library(known);
+  CallGraph calls(*module);
+  Works works;
+  SmallVector<Instruction *> polled;
+  for (auto cycle = scc_begin(&calls); !cycle.isAtEnd(); ++cycle)
+    for (CallGraphNode *node : *cycle)
+      if (Function *function = node->getFunction(); function && !function->isDeclaration()) {
+        Planner planner(*function, works, library);
+        double work = planner.plan();
+        works[function] = work;
+        polled.append(planner.polled);
+      }
+  if (polled.empty())
+    return;
+
+  Function *saver = defineRegisterSaver(*module, *entry);
+  IRBuilder<> at(&*entry->getEntryBlock().getFirstInsertionPt());
+  at.CreateCall(module->getOrInsertFunction("rt.watch_for_interrupts", at.getVoidTy()));
+  Constant *attention = module->getOrInsertGlobal("rt.attention", at.getInt32Ty());
+  MDNode *unlikely = MDBuilder(module->getContext()).createUnlikelyBranchWeights();
+  for (Instruction *next : polled) {
+    at.SetInsertPoint(next);
+    Value *isWanted = at.CreateIsNotNull(at.CreateLoad(at.getInt32Ty(), attention, /*isVolatile=*/true));
+    at.SetInsertPoint(SplitBlockAndInsertIfThen(isWanted, next, /*Unreachable=*/false, unlikely));
+    at.CreateCall(saver)->setCallingConv(CallingConv::PreserveAll);
+  }
+}
