@@ -7,14 +7,13 @@ use toyc_fuzz::diagnostics::{Diagnostic, FileId, Sources};
 use toyc_fuzz::model::{Element, TensorType, Type};
 use toyc_fuzz::sema::{self, Argument, Constant, ParameterInfo};
 use toyc_fuzz::syntax::{self, Entry, ast::Item};
-use toyc_fuzz::{edits, limits};
+use toyc_fuzz::{edits, limits, stack};
 
 const LONGEST_ERROR: usize = 20_000;
 
 fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = str::from_utf8(bytes) else { return };
-    let builder = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
-    std::thread::scope(|scope| builder.spawn_scoped(scope, || check(text)).unwrap().join().unwrap());
+    stack::on_thread(limits::STACK_BYTES, || check(text)).unwrap();
 });
 
 fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {

@@ -15,21 +15,16 @@
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Rewrite/PatternApplicator.h"
-#include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
-#include "llvm/Support/Process.h"
 #include "llvm/Target/TargetMachine.h"
 
 #include <cstdarg>
 #include <cstdio>
 
 using namespace mlir;
-using llvm::sys::Memory;
-using llvm::sys::MemoryBlock;
 
 namespace {
 
@@ -86,55 +81,6 @@ struct ConvertToLLVM : PassWrapper<ConvertToLLVM, OperationPass<ModuleOp>> {
   }
 };
 
-// Carves an engine's sections from one reservation. They then lie within the reach of 32-bit
-// offsets, and the JIT can run the very instructions that a library would.
-class ContiguousMapper final : public llvm::SectionMemoryManager::MemoryMapper {
-public:
-  ~ContiguousMapper() override { Memory::releaseMappedMemory(reservation); }
-
-  void reserveFor(const llvm::Module &module) {
-    size_t bytes = (1 << 20) + size_t{module.getInstructionCount()} * 1024;
-    for (const llvm::GlobalVariable &global : module.globals())
-      if (global.hasInitializer())
-        bytes += module.getDataLayout().getTypeAllocSize(global.getValueType()) + 256 +
-                 2 * global.getAlign().valueOrOne().value();
-    std::error_code refused; // then the first allocation finds no room, which is fatal to LLVM
-    reservation = Memory::allocateMappedMemory(bytes, nullptr, Memory::MF_READ, refused);
-  }
-
-  MemoryBlock allocateMappedMemory(llvm::SectionMemoryManager::AllocationPurpose, size_t bytes,
-                                   const MemoryBlock *, unsigned flags, std::error_code &error) override {
-    bytes = llvm::alignTo(bytes, llvm::sys::Process::getPageSizeEstimate());
-    if (used + bytes > reservation.allocatedSize()) {
-      error = std::make_error_code(std::errc::not_enough_memory);
-      return {};
-    }
-    MemoryBlock block(static_cast<char *>(reservation.base()) + used, bytes);
-    used += bytes;
-    error = protectMappedMemory(block, flags);
-    return block;
-  }
-
-  std::error_code protectMappedMemory(const MemoryBlock &block, unsigned flags) override {
-    return Memory::protectMappedMemory(block, flags);
-  }
-
-  std::error_code releaseMappedMemory(MemoryBlock &) override { return {}; }
-
-private:
-  MemoryBlock reservation;
-  size_t used = 0;
-};
-
-struct Engine {
-  ContiguousMapper mapper; // first, so that it outlives the engine
-  std::unique_ptr<ExecutionEngine> jit;
-};
-
-void report(llvm::Error error, MlirStringCallback onError, void *errorData) {
-  onError(wrap(llvm::StringRef(llvm::toString(std::move(error)))), errorData);
-}
-
 thread_local FILE *capturedOutput = nullptr;
 
 } // namespace
@@ -171,51 +117,6 @@ bool toycTargetHasFeature(llvm::TargetMachine *machine, MlirStringRef name) {
   auto features = machine->getMCSubtargetInfo()->getEnabledProcessorFeatures();
   return llvm::any_of(features, [&](const auto &feature) { return unwrap(name) == feature.Key; });
 }
-
-// Takes over `machine`, and the module that `build` makes. Gives null after reporting an error.
-Engine *toycEngineCreate(MlirOperation module, llvm::TargetMachine *machine, bool notifyDebugger,
-                        llvm::Module *(*build)(llvm::LLVMContext *, void *), void *buildData,
-                        MlirStringCallback onError, void *errorData) {
-  auto engine = std::make_unique<Engine>();
-  auto builder = [&](Operation *, llvm::LLVMContext &context) {
-    std::unique_ptr<llvm::Module> built(build(&context, buildData));
-    if (built)
-      engine->mapper.reserveFor(*built);
-    return built;
-  };
-  ExecutionEngineOptions options;
-  options.llvmModuleBuilder = builder;
-  options.sectionMemoryMapper = &engine->mapper;
-  options.enableGDBNotificationListener = notifyDebugger;
-  options.enablePerfNotificationListener = false;
-  auto jit = ExecutionEngine::create(unwrap(module), options, std::unique_ptr<llvm::TargetMachine>(machine));
-  if (!jit) {
-    report(jit.takeError(), onError, errorData);
-    return nullptr;
-  }
-  engine->jit = std::move(*jit);
-  return engine.release();
-}
-
-void toycEngineDefine(Engine *engine, MlirStringRef name, void *address) {
-  engine->jit->registerSymbols([&](llvm::orc::MangleAndInterner intern) {
-    llvm::orc::SymbolMap symbols;
-    symbols[intern(unwrap(name))] = {llvm::orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
-    return symbols;
-  });
-}
-
-// The first lookup generates the code. Gives null after reporting an error.
-void *toycEngineLookup(Engine *engine, MlirStringRef name, MlirStringCallback onError, void *errorData) {
-  llvm::Expected<void *> address = engine->jit->lookup(unwrap(name));
-  if (!address) {
-    report(address.takeError(), onError, errorData);
-    return nullptr;
-  }
-  return *address;
-}
-
-void toycEngineDestroy(Engine *engine) { delete engine; }
 
 // Sends this thread's `toycPrintf` to `stream`, or with null to standard output. Gives the last one.
 FILE *toycCaptureOutput(FILE *stream) { return std::exchange(capturedOutput, stream); }

@@ -1,5 +1,6 @@
 //! Source files, places in them, and errors that point at those places.
 
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The most characters of a source line that an error shows.
@@ -12,7 +13,7 @@ const NOTES_AT_EACH_END: usize = 4;
 const BLOCK_BYTES: usize = 256;
 
 /// A range of bytes. All files of a program share one numbering, which [`Sources`] keeps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,

@@ -16,6 +16,7 @@
 mod affine;
 mod api;
 mod backend;
+mod cache;
 #[doc(hidden)]
 pub mod cli;
 mod data;
@@ -34,6 +35,7 @@ mod reference;
 mod runtime;
 mod schedule;
 mod sema;
+mod stack;
 mod syntax;
 mod transform;
 

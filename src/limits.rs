@@ -45,25 +45,10 @@ pub const CALL_BYTES: usize = RECURSION_BYTES / 128;
 /// Compile errors that one run reports.
 pub const ERRORS: usize = 20;
 
-/// The stack of the thread that compiles and runs programs. Only the pages in use take memory.
+/// The most stack that compiling or running a program takes. Sema and the interpreter stop at half of it.
 pub const STACK_BYTES: usize = 1 << 30;
 
 /// Whether a tensor of these sizes is past [`ELEMENTS`].
 pub fn has_too_many_elements(sizes: impl IntoIterator<Item = usize>) -> bool {
     sizes.into_iter().fold(1, |count: usize, size| count.saturating_mul(size.max(1))) > ELEMENTS
-}
-
-/// A place on the thread's stack, from which a recursive walk measures how deep it has gone.
-#[derive(Clone, Copy)]
-pub struct StackMark(usize);
-
-impl StackMark {
-    pub fn here() -> Self {
-        let marker = 0u8;
-        Self((&raw const marker).addr())
-    }
-
-    pub fn bytes_used(self) -> usize {
-        self.0.abs_diff(Self::here().0)
-    }
 }

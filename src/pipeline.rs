@@ -11,7 +11,8 @@ mod observer;
 mod signature;
 mod steps;
 
-pub use crate::backend::{Artifact, Target};
+pub use crate::backend::{Artifact, Loadable, Target};
+pub use input::mlir_depth;
 pub use observer::{MlirFlags, TraceFilter};
 pub use signature::entry_signature;
 pub use steps::STEPS;
@@ -23,11 +24,11 @@ use crate::emit::emit;
 use crate::ir::{self, Module};
 use crate::lower;
 use crate::passes;
-use crate::runtime::{Function, Signature};
+use crate::runtime::Signature;
 use crate::sema::tree::Program;
 use observer::Observer;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Options {
     /// From 0 to 3.
     pub level: u8,
@@ -37,6 +38,15 @@ pub struct Options {
     pub filter: TraceFilter,
     /// The names of the optional [`STEPS`] that are left out.
     pub skipped: Vec<&'static str>,
+}
+
+impl Options {
+    /// Whether compiling reports on itself as it goes.
+    pub fn traces(&self) -> bool {
+        let MlirFlags { print_ir_before_all, print_ir_after_all, timing, .. } = self.flags;
+        let TraceFilter { before, after, only_changes } = &self.filter;
+        print_ir_before_all || print_ir_after_all || timing || *only_changes || before.len() + after.len() > 0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +97,7 @@ impl Job<'_> {
         build().map_err(|error| self.located(error))
     }
 
-    pub fn jit(&self) -> Result<Function, Diagnostic> {
+    pub fn jit(&self) -> Result<Loadable, Diagnostic> {
         self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.jit()))
     }
 

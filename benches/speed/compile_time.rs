@@ -28,7 +28,7 @@ fn time(row: &mut Row, column: &str, case: Case) {
     let file = tempfile::NamedTempFile::with_suffix(".toy").unwrap();
     std::fs::write(&file, case.source).unwrap();
     let mut toyc = Command::new(env!("CARGO_BIN_EXE_toyc"));
-    toyc.arg(file.path()).args(["-emit=jit", "-opt", "--arg=x=[[1.0, 1.0], [1.0, 1.0]]"]);
+    toyc.arg(file.path()).args(["-emit=jit", "-opt", "--no-cache", "--arg=x=[[1.0, 1.0], [1.0, 1.0]]"]);
     if let Some(output) = row.time(column, || toyc.output().expect("toyc starts")) {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         assert_eq!(String::from_utf8_lossy(&output.stdout).trim().parse(), Ok(case.prints));

@@ -88,6 +88,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3, help="for each table row")
     options = parser.parse_args()
 
+    os.environ["TOY_CACHE"] = "0"
     weights = weights_path().stat().st_size
     print(f"Threads: {options.threads}. Weights: {weights / 1e6:.0f} MB.\n")
     print("| tokens | engine | median call | speed | compile | peak memory | error |")

@@ -15,6 +15,8 @@ pub mod model;
 pub mod reference;
 #[path = "../../src/sema/mod.rs"]
 pub mod sema;
+#[path = "../../src/stack.rs"]
+pub mod stack;
 #[path = "../../src/syntax/mod.rs"]
 pub mod syntax;
 

@@ -1,6 +1,7 @@
 //! Python objects as Toy arguments. The common ones are read here; `toyc._convert` reduces the rest to those.
 
 use crate::error;
+use crate::exit::Visit;
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::intern;
@@ -18,6 +19,8 @@ const NESTING: usize = 100;
 /// An argument that keeps the arrays it borrows alive.
 pub enum Given<'py> {
     Array(Box<dyn Borrowed + 'py>),
+    /// An array of bools, whose bytes need not be 0 or 1.
+    Bools(PyReadonlyArrayDyn<'py, u8>),
     /// A list of whole numbers.
     Integers(PyReadonlyArrayDyn<'py, i64>),
     /// A list of other numbers.
@@ -68,12 +71,14 @@ impl fmt::Display for Path<'_> {
 
 impl<'py> Given<'py> {
     pub fn new(value: &Bound<'py, PyAny>, function: &Function, parameter: &str) -> PyResult<Self> {
+        let _visit = Visit::attached(value.py());
         Self::any(value, &Path { function, outer: None, name: parameter, depth: 0 })
     }
 
     pub fn argument(&self) -> Argument<'_> {
         match self {
             Self::Array(array) => array.argument(),
+            Self::Bools(bytes) => Argument::bools(bytes.as_array()),
             Self::Integers(values) => Argument::integers(values.to_owned_array()),
             Self::Floats(values) => Argument::floats(values.to_owned_array()),
             Self::Bool(value) => (*value).into(),
@@ -116,9 +121,7 @@ impl<'py> Given<'py> {
         } else if let Ok(truth) = value.cast_exact::<PyBool>() {
             Some(Self::Bool(truth.is_true()))
         } else if value.is_exact_instance_of::<PyInt>() {
-            // As with a literal, a number past 64 bits is a float.
-            let number = value.extract().map(Self::Integer).or_else(|_| value.extract().map(Self::Float));
-            Some(number.map_err(|_| path.error(value.py(), "is too large even for f64"))?)
+            Some(value.extract().map(Self::Integer).or_else(|_| Self::past_64_bits(value, path))?)
         } else if let Ok(text) = value.cast::<PyString>() {
             let text = text.to_str().map_err(|_| path.error(value.py(), "is not valid Unicode"))?;
             Some(Self::String(text.into()))
@@ -135,6 +138,16 @@ impl<'py> Given<'py> {
         })
     }
 
+    /// As with a literal, such an integer is a float.
+    fn past_64_bits(value: &Bound<'py, PyAny>, path: &Path) -> PyResult<Self> {
+        let nearest: f64 =
+            value.extract().map_err(|_| path.error(value.py(), "is too large even for f64"))?;
+        match value.eq(nearest)? {
+            true => Ok(Self::Float(nearest)),
+            false => Err(path.error(value.py(), format!("has {value}, which f64 would round; pass a float"))),
+        }
+    }
+
     /// Gives `None` unless the elements are of one of Toy's types, in this machine's byte order.
     fn array(array: &Bound<'py, PyUntypedArray>) -> Option<Self> {
         fn of<'py, T: Scalar + numpy::Element>(array: &Bound<'py, PyAny>) -> Option<Given<'py>> {
@@ -142,7 +155,11 @@ impl<'py> Given<'py> {
         }
         let dtype = array.dtype();
         match (dtype.kind(), dtype.itemsize()) {
-            (b'b', 1) => of::<bool>(array),
+            (b'b', 1) => {
+                let bytes =
+                    array.call_method1(intern!(array.py(), "view"), (numpy::dtype::<u8>(array.py()),));
+                borrow(&bytes.ok()?).map(Self::Bools)
+            }
             (b'u', 1) => of::<u8>(array),
             (b'i', 1) => of::<i8>(array),
             (b'i', 2) => of::<i16>(array),

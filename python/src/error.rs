@@ -1,5 +1,6 @@
 //! Turns the compiler's failures into `toyc.Error`.
 
+use crate::exit::Visit;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use std::panic::{self, AssertUnwindSafe};
@@ -55,6 +56,7 @@ fn exception(
     message: &str,
     details: &Bound<PyDict>,
 ) -> PyResult<PyErr> {
+    let _visit = Visit::attached(details.py());
     details.set_item("kind", kind)?;
     details.set_item("message", message)?;
     let exception = details.py().import("toyc._errors")?.call_method1(class, (report,))?;

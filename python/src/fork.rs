@@ -1,5 +1,6 @@
 //! Makes `os.fork` wait for threads that are compiling, whose locks no thread of the child could release.
 
+use crate::exit;
 use pyo3::prelude::*;
 use std::cell::RefCell;
 use std::sync::{PoisonError, RwLock, RwLockWriteGuard};
@@ -13,13 +14,20 @@ thread_local! {
 
 /// No fork begins during `work`, which must not take the GIL.
 pub fn postponed<T>(work: impl FnOnce() -> T) -> T {
-    let _shared = COMPILER.read().unwrap_or_else(PoisonError::into_inner);
+    let _shared = (!exit::is_last_thread()).then(|| COMPILER.read().unwrap_or_else(PoisonError::into_inner));
     work()
+}
+
+/// Waits for the threads that are compiling, and lets only the last thread begin again.
+pub fn close_compiler() {
+    std::mem::forget(COMPILER.write());
 }
 
 #[pyfunction]
 pub fn before_fork(py: Python) {
-    py.detach(|| HELD_FOR_FORK.set(Some(COMPILER.write().unwrap_or_else(PoisonError::into_inner))));
+    if !exit::is_last_thread() {
+        py.detach(|| HELD_FOR_FORK.set(Some(COMPILER.write().unwrap_or_else(PoisonError::into_inner))));
+    }
 }
 
 #[pyfunction]

@@ -102,6 +102,11 @@ impl Function {
         PyTuple::new(py, self.function.parameter_names())
     }
 
+    #[getter]
+    fn __signature__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        py.import("toyc._signature")?.call_method1("signature", (self.parameters(py)?,))
+    }
+
     fn __repr__(&self) -> String {
         format!("<toyc.Function {:?}>", self.function)
     }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod error;
+mod exit;
 mod fork;
 mod function;
 mod program;
@@ -10,6 +11,8 @@ mod stdout;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::exit::before_exit;
     #[pymodule_export]
     use crate::fork::{after_fork, before_fork};
     #[pymodule_export]

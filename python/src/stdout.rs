@@ -1,14 +1,23 @@
 //! Sends what Toy prints to `sys.stdout`, so that it keeps its place among what Python prints.
 
+use crate::exit::{self, Visit};
 use pyo3::prelude::*;
 use std::io::{self, Write};
+use std::thread::{self, ThreadId};
 
-#[derive(Default)]
 pub struct Stdout {
+    /// The interpreter prints for it from another thread.
+    caller: ThreadId,
     /// The start of a character that a write has cut in two.
     pending: Vec<u8>,
     /// What stopped the program: the stream's exception, or a signal handler's.
     pub failure: Option<PyErr>,
+}
+
+impl Default for Stdout {
+    fn default() -> Self {
+        Self { caller: thread::current().id(), pending: Vec::new(), failure: None }
+    }
 }
 
 impl Write for Stdout {
@@ -18,6 +27,7 @@ impl Write for Stdout {
             Err(error) if error.error_len().is_none() => error.valid_up_to(),
             _ => self.pending.len(),
         };
+        let _visit = Visit::begin(|| self.caller).unwrap_or_else(|| exit::stop());
         let printed = Python::attach(|py| print(py, &String::from_utf8_lossy(&self.pending[..whole])));
         self.pending.drain(..whole);
         printed.map(|()| bytes.len()).map_err(|failure| {

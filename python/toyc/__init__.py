@@ -6,10 +6,12 @@
 array([ 5., 13.])
 """
 
+import atexit
 import os
 
 from . import _native
 from ._errors import Error, Exit
+from ._exit import AfterExitHandlers
 from ._native import Function
 from ._program import Program, compile, load
 
@@ -24,3 +26,4 @@ os.register_at_fork(
     after_in_parent=_native.after_fork,
     after_in_child=_native.after_fork,
 )
+atexit.register(AfterExitHandlers())

@@ -1,8 +1,9 @@
 """Reduces less common arguments to those that the native module reads in place."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any
+from array import array as PackedNumbers
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,11 @@ from ._errors import Error, unplaced
 
 ELEMENTS = ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64")
 WIDENED = {"float16": "float32", "bfloat16": "float32"}
+BUFFERS = (str, bytes, bytearray, memoryview, PackedNumbers)
+NUMBERS = (int, float, np.generic)
+RANK = 32
+# Every integer of smaller magnitude is an f64.
+EXACT_IN_F64 = 2**53
 
 
 def convert(value: Any, path: str) -> tuple[object, bool]:
@@ -53,12 +59,18 @@ def row_major(value: object, path: str) -> NDArray[Any]:
     def wrong(fault: str) -> Error:
         return unplaced("argument", f"the argument '{path}' {fault}")
 
-    if isinstance(value, np.ma.MaskedArray):
-        raise wrong("is a masked array, and Toy has no masks; pass its .filled()")
     try:
-        array = np.asarray(value)
+        # Stacking would drop the masks, so the parts are looked at first.
+        is_masked = any(map(has_mask, parts(value)))
+        array = np.asanyarray(np.ma.masked if is_masked else value)
     except (TypeError, ValueError) as cause:
         raise wrong(f"cannot be made an array: {cause}") from cause
+    if isinstance(array, np.ma.MaskedArray):
+        verb = "holds" if is_masked else "is"
+        raise wrong(f"{verb} a masked array, and Toy has no masks; pass its .filled()")
+    array = np.asarray(array)
+    if is_stacked(value) and (whole := first_rounded(value, array)) is not None:
+        raise wrong(f"has {whole}, which f64 would round; pass a float or an int64 array")
     element = WIDENED.get(array.dtype.name, array.dtype.name)
     if element in ELEMENTS:
         return np.require(array, element, ["C_CONTIGUOUS", "ALIGNED"])
@@ -66,6 +78,41 @@ def row_major(value: object, path: str) -> NDArray[Any]:
         kinds = "an array, a number, a string or a dict"
         raise wrong(f"is of type {type(value).__name__}; expected {kinds}")
     raise wrong(f"has elements of type {array.dtype}; Toy has {', '.join(ELEMENTS)}")
+
+
+def is_stacked(value: object) -> TypeGuard[Sequence[object]]:
+    """Whether NumPy makes an array of it item by item."""
+    is_read_whole = isinstance(value, BUFFERS) or hasattr(value, "__array__")
+    return isinstance(value, Sequence) and not is_read_whole
+
+
+def parts(value: object, depth: int = 0) -> Iterator[object]:
+    """What is stacked, other than rows of plain numbers."""
+    if not is_stacked(value):
+        return
+    if all(issubclass(kind, NUMBERS) for kind in set(map(type, value))):
+        return
+    if depth == RANK:
+        raise ValueError(f"it nests more than {RANK} deep")
+    for item in value:
+        yield from parts(item, depth + 1) if is_stacked(item) else [item]
+
+
+def has_mask(part: object) -> bool:
+    return isinstance(np.asanyarray(part), np.ma.MaskedArray)
+
+
+def first_rounded(items: Sequence[object], stacked: NDArray[Any]) -> int | None:
+    """An integer that has changed, since others beside it made the array one of floats."""
+    if stacked.dtype != np.float64:
+        return None
+    is_large = np.abs(stacked) >= EXACT_IN_F64
+    if not is_large.any():
+        return None
+    for number in np.array(items, object)[is_large]:
+        if np.asarray(number).dtype.kind in "iu" and int(number) != float(number):
+            return int(number)
+    return None
 
 
 def look_up(keys: object, tensors: Mapping[str, object]) -> object:

@@ -30,6 +30,8 @@ pub(crate) enum Kind<'a> {
 
 impl<'a> Argument<'a> {
     /// A whole number that takes the type its parameter states, as a literal in Toy does.
+    ///
+    /// A call refuses to make a float of one that `f64` cannot hold exactly.
     pub fn integer(value: i64) -> Self {
         Self(Kind::Weak(Tensor::scalar(value)))
     }
@@ -47,6 +49,11 @@ impl<'a> Argument<'a> {
     /// Numbers that take the float type their parameter states, as a tensor literal in Toy does.
     pub fn floats<D: Dimension>(values: Array<f64, D>) -> Self {
         Self(Kind::Weak(values.into()))
+    }
+
+    /// A tensor of bools that another language has stored as bytes. Any byte but 0 is true.
+    pub fn bools<D: Dimension + 'a>(bytes: ArrayView<'a, u8, D>) -> Self {
+        Self::tensor(BoolBytes(bytes))
     }
 
     /// A struct, from its fields in any order.
@@ -107,6 +114,27 @@ impl Elements for Tensor {
 
     fn to_tensor(&self) -> Tensor {
         if self.leaf().is_some() { self.clone() } else { with_array!(self, array => array.to_tensor()) }
+    }
+}
+
+/// Compiled code reads any byte but 0 as true, but a Rust `bool` must be 0 or 1.
+struct BoolBytes<'a, D>(ArrayView<'a, u8, D>);
+
+impl<D: Dimension> Elements for BoolBytes<'_, D> {
+    fn element(&self) -> Element {
+        Element::Bool
+    }
+
+    fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    fn leaf(&self) -> Option<Leaf<'_>> {
+        self.0.as_slice().map(Leaf::bools)
+    }
+
+    fn to_tensor(&self) -> Tensor {
+        self.0.as_standard_layout().mapv(|byte| byte != 0).into()
     }
 }
 

@@ -55,6 +55,11 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
             if !takes_weak(wanted.element, numbers) {
                 return Err(format!("' must be whole and within the range of {}", wanted.element));
             }
+            if let Some(whole) = rounded_by_f64(numbers).filter(|_| wanted.element.is_float()) {
+                return Err(format!(
+                    "' has {whole}, which f64 would round; pass a float, or declare it as i64"
+                ));
+            }
             convert(numbers, wanted.element)?
         }
         (Kind::String(text), Type::String) => {
@@ -95,6 +100,10 @@ fn takes_weak(element: Element, numbers: &Tensor) -> bool {
         }
         (Some(_), None) => numbers.shape().contains(&0),
     }
+}
+
+fn rounded_by_f64(numbers: &Tensor) -> Option<i64> {
+    numbers.as_array::<i64>()?.iter().copied().find(|&whole| whole as f64 as i128 != i128::from(whole))
 }
 
 fn convert(tensor: &Tensor, element: Element) -> Result<Bound<'static>, String> {

@@ -1,16 +1,17 @@
 //! A function of a program, with a specialisation for each set of argument types seen so far.
 
+use super::analysis::Request;
 use super::argument::{Argument, Kind};
 use super::program::Parsed;
+use super::recent::Recent;
 use super::specialization::check_count;
-use super::stack::on_large_stack;
+use super::stack::{UNKNOWN_DEPTH, stage};
 use super::{Error, Specialization, bind};
 use crate::data;
 use crate::model::tensor::join_path;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
 use crate::sema::{self, Accepts, Constant, Layout, ParameterInfo};
-use rustc_hash::FxHashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 /// What errors call a struct that no annotation names.
 const UNNAMED_STRUCT: &str = "struct";
@@ -35,12 +36,12 @@ struct Shared {
     name: String,
     parameters: Vec<ParameterInfo>,
     /// By the arguments' [`fingerprint`]s.
-    specializations: RwLock<FxHashMap<Vec<u8>, Arc<Specialization>>>,
+    specializations: Recent,
 }
 
 impl Function {
     pub(super) fn new(program: Arc<Parsed>, name: &str, parameters: Vec<ParameterInfo>) -> Self {
-        Self(Arc::new(Shared { program, name: name.into(), parameters, specializations: RwLock::default() }))
+        Self(Arc::new(Shared { program, name: name.into(), parameters, specializations: Recent::default() }))
     }
 
     /// The names of the parameters, in order.
@@ -70,11 +71,11 @@ impl Function {
         for (parameter, argument) in parameters.iter().zip(arguments) {
             fingerprint(argument, parameter.is_const, &mut key);
         }
-        if let Some(known) = specializations.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-            return Ok(known.clone());
+        if let Some(known) = specializations.get(&key) {
+            return Ok(known);
         }
-        let new = Arc::new(on_large_stack(|| self.analyze(arguments))?);
-        Ok(specializations.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(new).clone())
+        let new = stage(self.0.program.module.depth(), || self.analyze(arguments))?;
+        Ok(specializations.add(key, Arc::new(new)))
     }
 
     /// Reads a value for `parameter` from `FILE` or `FILE:KEY`, as the command line's `--arg` does.
@@ -83,7 +84,7 @@ impl Function {
     pub fn read_argument(&self, parameter: &str, file: &str) -> Result<Value, Error> {
         let layout = self.layout(parameter)?;
         let file_key = data::FileKey::parse(file).unwrap_or_else(|| data::FileKey::whole(file));
-        on_large_stack(|| Ok(file_key.read(layout)?))
+        stage(UNKNOWN_DEPTH, || Ok(file_key.read(layout)?))
     }
 
     /// A struct like `parameter`'s, with each tensor's key in a data file standing in its place.
@@ -129,10 +130,11 @@ impl Function {
             false => type_of(&parameter.name, argument, &parameter.accepts).map(sema::Argument::Typed),
         };
         let given: Vec<_> = parameters.iter().zip(arguments).map(specialised_on).collect::<Result<_, _>>()?;
-        let tree = sema::analyze(&program.module, name, &given)
-            .map_err(|errors| Error::compile(&program.sources, &errors))?;
         let is_const = parameters.iter().map(|parameter| parameter.is_const).collect();
-        Ok(Specialization::from_tree(program.sources.clone(), tree, is_const, program.options.clone()))
+        Specialization::requested(
+            Request { program: program.clone(), entry: name.clone(), arguments: given },
+            is_const,
+        )
     }
 }
 

@@ -1,11 +1,14 @@
 //! The public API: a program, its functions, and their specialisations.
 
+mod analysis;
 pub(crate) mod argument;
 mod bind;
+mod cached;
 mod error;
 mod function;
 mod options;
 pub(crate) mod program;
+mod recent;
 mod specialization;
 pub(crate) mod stack;
 

@@ -25,11 +25,12 @@ pub struct Options {
     pub mlir: MlirFlags,
 }
 
-/// What only the command can ask of the optimiser's steps.
+/// What only the command can ask of a compilation.
 #[derive(Clone, Default)]
 pub(crate) struct StepOptions {
     pub skipped: Vec<&'static str>,
     pub filter: TraceFilter,
+    pub no_cache: bool,
 }
 
 impl Default for Options {

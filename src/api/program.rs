@@ -1,7 +1,7 @@
 //! A parsed program, and the reading of its files.
 
-use super::stack::{Deep, on_large_stack};
-use super::{Error, ErrorKind, Function, Options};
+use super::stack::{Deep, UNKNOWN_DEPTH, stage};
+use super::{Error, ErrorKind, Function, Options, StepOptions};
 use crate::diagnostics::{Diagnostic, Sources, Span};
 use crate::syntax::{self, ast};
 use crate::{limits, sema};
@@ -29,6 +29,7 @@ pub(super) struct Parsed {
     pub sources: Sources,
     pub module: Deep<ast::Module>,
     pub options: Options,
+    pub steps: StepOptions,
 }
 
 impl Program {
@@ -44,27 +45,38 @@ impl Program {
 
     /// Parses source text. Errors call it `name`, and its imports are relative to that path.
     pub fn compile_with(name: &str, source: &str, options: Options) -> Result<Self, Error> {
-        Self::parse(name, source, &Disk, options)
+        Self::compile_with_steps(name, source, options, StepOptions::default())
+    }
+
+    pub(crate) fn compile_with_steps(
+        name: &str,
+        source: &str,
+        options: Options,
+        steps: StepOptions,
+    ) -> Result<Self, Error> {
+        Self::parse(name, source, &Disk, options, steps)
     }
 
     /// Makes a program again from what [`Self::files`] gave, without reading the disk.
     pub fn from_files(files: &[(String, String)], options: Options) -> Result<Self, Error> {
         let (name, source) = files.first().ok_or_else(|| Error::usage("a program needs a file"))?;
-        Self::parse(name, source, &Recorded(files), options)
+        Self::parse(name, source, &Recorded(files), options, StepOptions::default())
     }
 
     fn parse(
         name: &str,
         source: &str,
-        imports: &(impl syntax::Files + Sync),
+        imports: &dyn syntax::Files,
         options: Options,
+        steps: StepOptions,
     ) -> Result<Self, Error> {
         let mut sources = Sources::default();
         let file = sources.add(name, source);
-        let module = on_large_stack(|| {
+        let module = stage(UNKNOWN_DEPTH, || {
             syntax::load(&mut sources, file, imports).map_err(|errors| Error::compile(&sources, &errors))
         })?;
-        let parsed = Arc::new(Parsed { sources, module: Deep::new(module), options });
+        let depth = module.depth;
+        let parsed = Arc::new(Parsed { sources, module: Deep::new(module, depth), options, steps });
         Ok(Self { parsed, functions: Mutex::default() })
     }
 
@@ -81,7 +93,7 @@ impl Program {
             return Ok(function.clone());
         }
         let Parsed { sources, module, .. } = &*self.parsed;
-        let parameters = on_large_stack(|| {
+        let parameters = stage(module.depth(), || {
             sema::entry_parameters(module, name).map_err(|errors| Error::compile(sources, &errors))
         })?;
         let function = Function::new(self.parsed.clone(), name, parameters);
@@ -104,7 +116,7 @@ impl Program {
 
     /// The syntax tree, as text.
     pub fn ast(&self) -> Result<String, Error> {
-        on_large_stack(|| Ok(syntax::dump(&self.parsed.module, &self.parsed.sources)))
+        stage(self.parsed.module.depth(), || Ok(syntax::dump(&self.parsed.module, &self.parsed.sources)))
     }
 
     pub(crate) fn sources(&self) -> &Sources {

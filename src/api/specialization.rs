@@ -1,16 +1,19 @@
 //! A function whose argument types are fixed: what can be compiled, shown and run.
 
+use super::analysis::{self, Analysis, Request, Tree};
 use super::bind::{self, Bound};
-use super::stack::{Deep, on_large_stack};
+use super::cached::{self, Cached};
+use super::stack::{no_stack, stage};
 use super::{Argument, Error, Options, StepOptions};
-use crate::diagnostics::{Diagnostic, FileId, Sources, counted};
+use crate::cache::Slot;
+use crate::diagnostics::{Diagnostic, FileId, Sources, Span, counted};
 use crate::model::{Stop, Value};
-use crate::pipeline::{Artifact, Input, Job, Stage, entry_signature};
-use crate::reference;
+use crate::pipeline::{Artifact, Input, Job, Loadable, Stage, mlir_depth};
 use crate::runtime::{self, CallOptions, Signature, foreign::Libraries};
 use crate::sema::{self, tree};
+use crate::{reference, stack};
 use std::io::Write;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// What [`Specialization::emit`] can make.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,46 +46,65 @@ pub struct Specialization {
     sources: Sources,
     code: Code,
     options: Options,
-    steps: OnceLock<StepOptions>,
+    steps: StepOptions,
     /// For each argument, whether it is compiled in. Empty if none is.
     is_const: Vec<bool>,
+    /// Where the code is kept for later processes.
+    slot: Option<Slot>,
+    /// Code from the slot, until it is loaded.
+    found: Mutex<Option<Loadable>>,
     compiled: OnceLock<Result<runtime::Function, Error>>,
 }
 
 enum Code {
-    Tree(Deep<tree::Program>, Signature),
+    Tree(Analysis),
     Mlir { file: FileId, entry: String },
 }
 
 impl Specialization {
-    pub(crate) fn from_tree(
-        sources: Sources,
-        tree: tree::Program,
-        is_const: Vec<bool>,
-        options: Options,
-    ) -> Self {
-        let signature = entry_signature(&tree);
-        let code = Code::Tree(Deep::new(tree), signature);
-        Self { sources, code, options, steps: OnceLock::new(), is_const, compiled: OnceLock::new() }
+    fn new(sources: Sources, code: Code, options: Options, steps: StepOptions) -> Self {
+        let (is_const, slot, found, compiled) = Default::default();
+        Self { sources, code, options, steps, is_const, slot, found, compiled }
+    }
+
+    /// Analyses the request, unless the cache has its code.
+    pub(super) fn requested(request: Request, is_const: Vec<bool>) -> Result<Self, Error> {
+        let program = request.program.clone();
+        let (sources, options, steps) =
+            (program.sources.clone(), program.options.clone(), program.steps.clone());
+        let slot = cached::slot(&sources, &request.entry, Some(&request.arguments), &options, &steps);
+        let (analysis, found) = match slot.as_ref().and_then(Slot::load) {
+            Some(Cached { code, span }) => {
+                (Analysis::recalled(code.signature().clone(), span, request), Some(code))
+            }
+            None => (Analysis::new(request.analyze()?, Some(request)), None),
+        };
+        Ok(Self {
+            is_const,
+            slot,
+            found: found.into(),
+            ..Self::new(sources, Code::Tree(analysis), options, steps)
+        })
+    }
+
+    pub(crate) fn from_tree(sources: Sources, tree: tree::Program, options: Options) -> Self {
+        let code = Code::Tree(Analysis::new(analysis::shared(tree), None));
+        Self::new(sources, code, options, StepOptions::default())
     }
 
     /// The text may be of any MLIR stage.
-    pub(crate) fn from_mlir(name: &str, text: &str, entry: &str, options: Options) -> Self {
+    pub(crate) fn from_mlir(
+        name: &str,
+        text: &str,
+        entry: &str,
+        options: Options,
+        steps: StepOptions,
+    ) -> Self {
         let mut sources = Sources::default();
         let code = Code::Mlir { file: sources.add(name, text), entry: entry.into() };
-        Self {
-            sources,
-            code,
-            options,
-            steps: OnceLock::new(),
-            is_const: Vec::new(),
-            compiled: OnceLock::new(),
-        }
-    }
-
-    /// Only the command asks for this, once and before anything is compiled.
-    pub(crate) fn set_step_options(&self, options: StepOptions) {
-        self.steps.get_or_init(|| options);
+        let slot = cached::slot(&sources, entry, None, &options, &steps);
+        let found = slot.as_ref().and_then(Slot::load).map(|Cached { code, .. }| code);
+        Self { slot, found: found.into(), ..Self::new(sources, code, options, steps) }
     }
 
     /// Runs the compiled code on the calling thread. What it prints goes to standard output.
@@ -121,7 +143,10 @@ impl Specialization {
         let dump = |stage| self.job(|job| job.dump(stage)).map(String::into_bytes);
         let build = |artifact| self.job(|job| job.build(artifact));
         match output {
-            Output::Tree => on_large_stack(|| Ok(sema::dump(self.tree()?, &self.sources).into_bytes())),
+            Output::Tree => {
+                let tree = self.tree()?;
+                stage(tree.depth(), || Ok(sema::dump(&tree, &self.sources).into_bytes()))
+            }
             Output::Mlir => dump(Stage::Toy),
             Output::MlirAffine => dump(Stage::Affine),
             Output::MlirLlvm => dump(Stage::Llvm),
@@ -142,14 +167,14 @@ impl Specialization {
     /// Of MLIR text, only compiling it can tell.
     pub(crate) fn signature(&self) -> Result<&Signature, Error> {
         match &self.code {
-            Code::Tree(_, signature) => Ok(signature),
+            Code::Tree(analysis) => Ok(&analysis.signature),
             Code::Mlir { .. } => Ok(self.compiled()?.signature()),
         }
     }
 
-    pub(crate) fn tree(&self) -> Result<&tree::Program, Error> {
+    pub(crate) fn tree(&self) -> Result<Tree, Error> {
         match &self.code {
-            Code::Tree(tree, _) => Ok(tree),
+            Code::Tree(analysis) => analysis.tree(),
             Code::Mlir { .. } => {
                 Err(Error::usage("the tree and the reference interpreter need Toy source, not MLIR"))
             }
@@ -180,14 +205,15 @@ impl Specialization {
         let values = signature.parameters.iter().map(|(_, ty)| bind::assemble(ty, &mut leaves)).collect();
         let libraries =
             Libraries::open(&self.options.link).map_err(|error| Error::compile(&self.sources, &[error]))?;
-        on_large_stack(|| Ok(reference::run(tree, values, &libraries, printed)))
+        stack::on_thread_for_depth(tree.depth(), || reference::run(&tree, values, &libraries, printed))
+            .map_err(no_stack)
     }
 
     /// An error from no one operation, such as a result that cannot be allocated, is the entry's.
     fn placed(&self, stop: Stop) -> Stop {
         match (stop, &self.code) {
-            (Stop::Error(error), Code::Tree(tree, _)) if error.span.is_none() => {
-                Stop::Error(Diagnostic { span: Some(tree.functions[tree.entry.0].span), ..error })
+            (Stop::Error(error), Code::Tree(analysis)) if error.span.is_none() => {
+                Stop::Error(Diagnostic { span: Some(analysis.span), ..error })
             }
             (stop, _) => stop,
         }
@@ -205,16 +231,45 @@ impl Specialization {
     }
 
     fn compiled(&self) -> Result<&runtime::Function, Error> {
-        self.compiled.get_or_init(|| self.job(|job| job.jit())).as_ref().map_err(Error::clone)
+        self.compiled.get_or_init(|| self.load()).as_ref().map_err(Error::clone)
     }
 
-    fn job<T: Send>(&self, work: impl FnOnce(&Job) -> Result<T, Diagnostic> + Send) -> Result<T, Error> {
-        on_large_stack(|| {
-            let input = match &self.code {
-                Code::Tree(tree, _) => Input::Program(tree),
-                Code::Mlir { file, entry } => Input::Mlir { file: *file, entry },
-            };
-            let options = &self.options.for_pipeline(self.steps.get().cloned().unwrap_or_default())?;
+    fn load(&self) -> Result<runtime::Function, Error> {
+        let found = self.found.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let code = found.map_or_else(|| self.generate(), Ok)?;
+        stage(0, || Ok(code.load(&self.options.link)))?.map_err(|error| {
+            let start_of_mlir = matches!(self.code, Code::Mlir { .. }).then(Span::default);
+            Error::compile(&self.sources, &[Diagnostic { span: error.span.or(start_of_mlir), ..error }])
+        })
+    }
+
+    /// Runs the compiler, and keeps nothing of its work but the code.
+    fn generate(&self) -> Result<Loadable, Error> {
+        let mut cached = Cached { code: self.job(|job| job.jit())?, span: Span::default() };
+        if let Code::Tree(analysis) = &self.code {
+            cached.span = analysis.span;
+            analysis.release_tree();
+        }
+        if let Some(slot) = &self.slot {
+            // Its types nest as deep as the program's structs do.
+            _ = stack::for_depth(0, || slot.store(&cached));
+        }
+        Ok(cached.code)
+    }
+
+    fn job<T>(&self, work: impl FnOnce(&Job) -> Result<T, Diagnostic>) -> Result<T, Error> {
+        let tree;
+        let (input, depth) = match &self.code {
+            Code::Tree(analysis) => {
+                tree = analysis.tree()?;
+                (Input::Program(&tree), tree.depth())
+            }
+            Code::Mlir { file, entry } => {
+                (Input::Mlir { file: *file, entry }, mlir_depth(self.sources.text(*file)))
+            }
+        };
+        stage(depth, || {
+            let options = &self.options.for_pipeline(self.steps.clone())?;
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
             work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })

@@ -1,57 +1,51 @@
-//! The compiler recurses as deep as programs nest, so it works on a thread with a large stack.
+//! Runs each stage of the compiler on a stack of the size that its tree needs.
 
 use super::{Error, ErrorKind};
-use crate::limits;
-use std::cell::Cell;
+use crate::runtime::float_mode;
+use crate::stack;
+use std::io;
 use std::ops::Deref;
-use std::{panic, thread};
 
-thread_local! {
-    static HAS_LARGE_STACK: Cell<bool> = const { Cell::new(false) };
+/// Stands for a tree that is not read yet. The limits on nesting and on chains keep any within this.
+pub const UNKNOWN_DEPTH: usize = 6000;
+
+/// Does the compiler's work on a tree of this depth, whatever the caller's stack and floating-point mode.
+pub fn stage<T>(depth: usize, work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    stack::for_depth(depth, || float_mode::standard(work)).map_err(no_stack)?
 }
 
-/// Does `work` on a thread with `limits::STACK_BYTES` of stack: this one, if it is such a thread.
-pub fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
-    if HAS_LARGE_STACK.get() {
-        return work();
-    }
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().name("toyc".into()).stack_size(limits::STACK_BYTES);
-        let worker = builder.spawn_scoped(scope, || {
-            HAS_LARGE_STACK.set(true);
-            work()
-        });
-        let unstarted =
-            |cause| Error::new(ErrorKind::Io, format!("cannot start the compiler's thread: {cause}"));
-        worker.map_err(unstarted)?.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-    })
+pub fn no_stack(cause: io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot allocate a stack for this program: {cause}"))
 }
 
 /// A tree that may be too deep to drop on its owner's stack.
-pub struct Deep<T: Send>(Option<T>);
+pub struct Deep<T> {
+    tree: Option<T>,
+    depth: usize,
+}
 
-impl<T: Send> Deep<T> {
-    pub fn new(tree: T) -> Self {
-        Self(Some(tree))
+impl<T> Deep<T> {
+    pub fn new(tree: T, depth: usize) -> Self {
+        Self { tree: Some(tree), depth }
+    }
+
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 }
 
-impl<T: Send> Deref for Deep<T> {
+impl<T> Deref for Deep<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        self.0.as_ref().expect("only dropping takes the tree")
+        self.tree.as_ref().expect("only dropping takes the tree")
     }
 }
 
-impl<T: Send> Drop for Deep<T> {
+impl<T> Drop for Deep<T> {
     fn drop(&mut self) {
-        let dropped = on_large_stack(|| {
-            self.0 = None;
-            Ok(())
-        });
-        if dropped.is_err() {
-            std::mem::forget(self.0.take());
+        if stack::for_depth(self.depth, || self.tree = None).is_err() {
+            std::mem::forget(self.tree.take());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The functions of mlir/Backend.cpp and mlir/Split.cpp. As C functions, they take mlir-sys's types.
+//! The functions of Backend.cpp, Loader.cpp and Split.cpp in mlir. As C functions, they take mlir-sys's types.
 
 use llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use llvm_sys::target_machine::LLVMTargetMachineRef;
@@ -6,11 +6,11 @@ use mlir_sys::{MlirOperation, MlirStringRef};
 use std::ffi::c_void;
 
 #[repr(C)]
-pub struct RawEngine {
+pub struct RawImage {
     _opaque: [u8; 0],
 }
 
-pub type BuildCallback = unsafe extern "C" fn(LLVMContextRef, *mut c_void) -> LLVMModuleRef;
+pub type ResolveCallback = unsafe extern "C" fn(MlirStringRef, *mut c_void) -> *const c_void;
 pub type TextCallback = unsafe extern "C" fn(MlirStringRef, *mut c_void);
 
 unsafe extern "C" {
@@ -20,23 +20,17 @@ unsafe extern "C" {
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
     /// In mlir/Registry.cpp.
     pub fn toycTranslateModule(module: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
-    pub fn toycEngineCreate(
-        module: MlirOperation,
-        machine: LLVMTargetMachineRef,
+    pub fn toycImageLoad(
+        object: MlirStringRef,
+        entry_name: MlirStringRef,
+        entry: *mut *const c_void,
         notify_debugger: bool,
-        build: BuildCallback,
-        build_data: *mut c_void,
+        resolve: ResolveCallback,
+        resolve_data: *mut c_void,
         on_error: TextCallback,
         error_data: *mut c_void,
-    ) -> *mut RawEngine;
-    pub fn toycEngineDefine(engine: *mut RawEngine, name: MlirStringRef, address: *const c_void);
-    pub fn toycEngineLookup(
-        engine: *mut RawEngine,
-        name: MlirStringRef,
-        on_error: TextCallback,
-        error_data: *mut c_void,
-    ) -> *const c_void;
-    pub fn toycEngineDestroy(engine: *mut RawEngine);
+    ) -> *mut RawImage;
+    pub fn toycImageDestroy(image: *mut RawImage);
 }
 
 /// The result borrows `text`, though its type does not say so.

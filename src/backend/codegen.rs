@@ -1,16 +1,14 @@
 //! The one way from the `mlir-llvm` stage to machine code: translate, add the glue, optimise.
 
-use super::engine::Engine;
 use super::glue::{CALL_ENTRY, Glue};
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
 use super::precompiled::{self, Precompiled, UNLOAD};
 use super::target::TargetMachine;
-use super::{Target, entry, llvm, optimiser};
+use super::{Loadable, Target, entry, llvm, optimiser};
 use crate::diagnostics::{Diagnostic, Sources};
 use crate::ir::{Module, Op};
-use crate::runtime::foreign::{self, Libraries};
-use crate::runtime::{Function, Signature, Site, host};
+use crate::runtime::{Signature, Site, foreign};
 use llvm_sys::target_machine::LLVMCodeGenFileType::{LLVMAssemblyFile, LLVMObjectFile};
 use rustc_hash::FxHashSet;
 
@@ -57,29 +55,17 @@ pub struct Codegen<'a> {
 }
 
 impl Codegen<'_> {
-    pub fn jit(&self) -> Result<Function, Diagnostic> {
+    pub fn jit(&self) -> Result<Loadable, Diagnostic> {
         self.target.check_runs_here()?;
-        let libraries = Libraries::open(self.links)?;
-        let machine = self.target.llvm(self.level);
-        let mut engine = Engine::new(self.module, machine, self.debug, &|context, machine| {
-            let mut module = self.translate(context, machine, Caller::Jit)?;
-            module.run_passes(&self.pipeline(), machine);
-            Ok(module)
-        })?;
-        if self.calls("rt.parallel") {
-            host::load_openmp()?;
-        }
-        for (name, address) in host::functions() {
-            engine.define(name, address);
-        }
-        for (name, declaration) in self.externs() {
-            let address = libraries.symbol(name).ok_or_else(|| self.missing(name, declaration))?;
-            engine.define(&format!("{EXTERN_PREFIX}{name}"), std::ptr::with_exposed_provenance(address));
-        }
-        let entry = engine.lookup(CALL_ENTRY)?;
-        // SAFETY: the glue made `entry` from this signature, and the engine owns its code.
-        Ok(unsafe {
-            Function::new(entry, Box::new((engine, libraries)), self.signature.clone(), self.sites())
+        let (context, machine) = (llvm::Context::new(), self.target.llvm(self.level));
+        let mut module = self.translate(&context, &machine, Caller::Jit)?;
+        module.run_passes(&self.pipeline(), &machine);
+        Ok(Loadable {
+            object: module.generate(&machine, LLVMObjectFile).map_err(Diagnostic::unplaced)?,
+            signature: self.signature.clone(),
+            sites: self.sites(),
+            externs: self.externs().into_iter().map(|(name, op)| (name.into(), self.site_of(op))).collect(),
+            has_debug_information: self.debug,
         })
     }
 

@@ -34,28 +34,19 @@ pub unsafe fn take_message(message: *mut c_char) -> String {
 
 pub struct Context {
     raw: LLVMContextRef,
-    is_owned: bool,
 }
 
 impl Context {
     pub fn new() -> Self {
         // SAFETY: it has no preconditions.
-        Self { raw: unsafe { LLVMContextCreate() }, is_owned: true }
-    }
-
-    /// # Safety
-    /// The context must outlive the result.
-    pub unsafe fn borrowed(raw: LLVMContextRef) -> Self {
-        Self { raw, is_owned: false }
+        Self { raw: unsafe { LLVMContextCreate() } }
     }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if self.is_owned {
-            // SAFETY: modules borrow this value, so none is left.
-            unsafe { LLVMContextDispose(self.raw) }
-        }
+        // SAFETY: modules borrow this value, so none is left.
+        unsafe { LLVMContextDispose(self.raw) }
     }
 }
 

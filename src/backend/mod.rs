@@ -5,13 +5,14 @@
 
 mod bridge;
 mod codegen;
-mod engine;
 mod entry;
 mod fatal;
 mod glue;
 mod header;
+mod image;
 mod link;
 mod llvm;
+mod loadable;
 mod optimiser;
 pub mod passes;
 mod precompiled;
@@ -20,4 +21,5 @@ mod target;
 pub use codegen::{Artifact, Codegen};
 pub use entry::{select_entry, stated_signature};
 pub use fatal::on_fatal_error;
+pub use loadable::Loadable;
 pub use target::Target;

@@ -16,7 +16,7 @@ const INSTRUCTION_SETS: [&str; 16] = [
 ];
 
 /// A system and a processor to compile for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     triple: String,
     cpu: String,

@@ -7,9 +7,9 @@ mod options;
 mod output;
 mod repl;
 mod run;
+mod stack;
 
 use crate::api::program::read_source;
-use crate::api::stack::on_large_stack;
 use crate::api::{Error, ErrorKind, Output, Program, Specialization};
 use crate::data::Mode;
 use crate::pipeline::STEPS;
@@ -37,7 +37,7 @@ pub fn main() -> ExitCode {
         }
     };
     crate::runtime::host::prefer_short_spins();
-    let outcome = on_large_stack(|| {
+    let outcome = stack::on_large_stack(|| {
         // With files still to write, stopping early would not be a success.
         let _quiet = line.written_files().next().is_none().then(QuietExit::on_closed_pipe);
         perform(&line)
@@ -89,7 +89,7 @@ fn list_of_steps() -> String {
 
 fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let start = Instant::now();
-    let program = Program::compile_with(name, text, line.options())?;
+    let program = Program::compile_with_steps(name, text, line.options(), line.step_options())?;
     program.files().try_for_each(|(file, _)| line.check_keeps(Path::new(file))).map_err(Error::usage)?;
     if line.emit == Some(Emit::Ast) {
         return write(line, Mode::Data, program.ast()?.as_bytes());
@@ -99,9 +99,6 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     let arguments = Arguments::for_parameters(line, function.parameters(), program.sources())?;
     let start = Instant::now();
     let entry = function.specialize(&arguments.values).map_err(|error| arguments.annotate(error))?;
-    // The process ends next, and closing a JIT in good order takes as long as compiling a small program.
-    let entry = std::mem::ManuallyDrop::new(entry);
-    entry.set_step_options(line.step_options());
     finish(line, &entry, &arguments, parsing + start.elapsed())
 }
 
@@ -114,8 +111,7 @@ fn from_mlir(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
         FAILURE
     });
     let start = Instant::now();
-    let entry = Specialization::from_mlir(name, text, &line.entry, line.options());
-    entry.set_step_options(line.step_options());
+    let entry = Specialization::from_mlir(name, text, &line.entry, line.options(), line.step_options());
     if !line.runs() {
         return finish(line, &entry, &Arguments::default(), Duration::ZERO);
     }

@@ -84,6 +84,9 @@ pub struct CommandLine {
     /// Report each line's fusion, vectors, tiles, threads and allocations
     #[arg(long, help_heading = "Compiling")]
     pub explain: bool,
+    /// Neither read nor write the cache of compiled code, as with TOY_CACHE=0
+    #[arg(long, help_heading = "Compiling")]
+    pub no_cache: bool,
     /// Print the optimiser's steps, in order
     #[arg(long, help_heading = "Compiling")]
     pub list_passes: bool,
@@ -270,7 +273,12 @@ impl CommandLine {
             after: self.mlir_print_ir_after.clone(),
             only_changes: self.mlir_print_ir_after_change,
         };
-        StepOptions { skipped: self.skipped.clone(), filter }
+        let runs_jit = matches!(self.emit, None | Some(Emit::Jit));
+        StepOptions {
+            skipped: self.skipped.clone(),
+            filter,
+            no_cache: self.no_cache || self.bench || !runs_jit,
+        }
     }
 
     pub fn options(&self) -> Options {

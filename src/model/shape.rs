@@ -2,10 +2,11 @@
 //!
 //! A rule gives `None` for operands that do not fit.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The length of one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Size {
     Known(usize),
     /// The length of a slice such as `a[:j]`. It never broadcasts, even when it turns out to be 1.

@@ -1,22 +1,24 @@
 //! The types of Toy values. `Display` writes them in Toy's own notation.
 
 use super::{Element, Size, shape};
+use serde::{Deserialize, Serialize};
 use std::{fmt, sync::Arc};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Type {
     Tensor(TensorType),
     String,
     Struct(Arc<StructType>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TensorType {
+    #[serde(with = "StoredElement")]
     pub element: Element,
     pub shape: Vec<Size>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StructType {
     pub name: String,
     pub fields: Vec<Field>,
@@ -24,10 +26,24 @@ pub struct StructType {
     pub callable: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub ty: Type,
+}
+
+/// Keeps serde out of the public [`Element`].
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Element")]
+enum StoredElement {
+    Bool,
+    U8,
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
 }
 
 impl TensorType {

@@ -24,6 +24,11 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Diagnostic> {
     Module::parse(sources.text(file), sources.name(file)).map_err(|error| error.to_diagnostic(sources))
 }
 
+/// A bound on how deep any stage recurses: each level needs a bracket, an operator or a name of its own.
+pub fn mlir_depth(text: &str) -> usize {
+    text.bytes().filter(|byte| b"([{<+-*%@#".contains(byte)).count()
+}
+
 fn check_hazards(sources: &Sources, file: FileId) -> Result<(), Diagnostic> {
     let mut depth = 0;
     for (hazard, range) in Hazard::lexer(sources.text(file)).spanned() {

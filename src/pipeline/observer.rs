@@ -8,7 +8,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 /// The `-mlir-*` options of MLIR's tools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MlirFlags {
     /// Print each operation's location.
     pub print_debuginfo: bool,
@@ -31,7 +31,7 @@ impl MlirFlags {
 }
 
 /// The `-mlir-*` options that narrow a trace down. Only the command has them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct TraceFilter {
     /// The steps before which, and after which, the program is printed.
     pub before: Vec<&'static str>,

@@ -52,7 +52,7 @@ impl Case {
     }
 
     fn run(&self) -> String {
-        self.outcome(&self.job().jit().unwrap(), &[])
+        self.outcome(&self.job().jit().unwrap().load(&[]).unwrap(), &[])
     }
 }
 
@@ -204,7 +204,7 @@ fn every_task_runs_once_and_any_may_stop_the_call() {
     ];
     for (flags, (stop, ending)) in ["", "{toy.uneven}"].into_iter().zip(stops) {
         let case = Case::new(&TASKS.replace("STOP", stop).replace("FLAGS", flags), 3);
-        let function = case.job().jit().unwrap();
+        let function = case.job().jit().unwrap().load(&[]).unwrap();
         let call_twice = || {
             assert_eq!(case.outcome(&function, &[Leaf::of(&[5i64])]), ending);
             assert_eq!(case.outcome(&function, &[Leaf::of(&[-1i64])]), "0 1 2 3 4 5 6 ");
@@ -225,7 +225,7 @@ const MIXED_RESULTS: &str = r#"
 
 #[test]
 fn leaves_of_every_kind_go_in_and_come_out() {
-    let function = Case::new(MIXED_RESULTS, 0).job().jit().unwrap();
+    let function = Case::new(MIXED_RESULTS, 0).job().jit().unwrap().load(&[]).unwrap();
     let arguments = [Leaf::of(&[1f32, 2.0]), Leaf::of(&[true]), Leaf::text(c"é")];
     let expected = [
         Value::String("é".into()),
@@ -283,7 +283,7 @@ fn a_long_functions_repeated_loops_are_compiled_once() {
     let mut case = Case::new(&text, 3);
     // So that all the loops reach the back end alike.
     case.options.skipped = STEPS.iter().filter(|step| step.is_optional).map(|step| step.name).collect();
-    assert_eq!(case.outcome(&case.job().jit().unwrap(), &[Leaf::of(&[7i64])]), "2128 7 ");
+    assert_eq!(case.outcome(&case.job().jit().unwrap().load(&[]).unwrap(), &[Leaf::of(&[7i64])]), "2128 7 ");
     let llvm = String::from_utf8(case.job().build(Artifact::LlvmIr).unwrap()).unwrap();
     assert_eq!(llvm.lines().filter(|line| line.starts_with("define") && line.contains(".nest")).count(), 1);
 }

@@ -12,7 +12,6 @@ mod subscript;
 
 pub use arrays::cast;
 
-use crate::limits::StackMark;
 use crate::model::{Stop, Value};
 use crate::runtime::foreign::Libraries;
 use crate::sema::tree::{Program, VariableId};
@@ -21,7 +20,7 @@ use std::io::Write;
 
 /// Runs the entry function on arguments of exactly its parameters' types, printing to `out`.
 ///
-/// The calling thread must have `limits::STACK_BYTES` of stack.
+/// The calling thread must have the stack to walk any one function; calls add more.
 pub fn run(
     program: &Program,
     arguments: Vec<Value>,
@@ -36,7 +35,6 @@ pub fn run(
         frame: 0,
         held_bytes: 0,
         position: Vec::new(),
-        stack_origin: StackMark::here(),
     };
     let entry = &program.functions[program.entry.0];
     interpreter.enter(entry, entry.span).map_err(|stop| *stop)?;
@@ -58,7 +56,6 @@ struct Interpreter<'a> {
     held_bytes: usize,
     /// The indices of the element accesses under way, innermost last.
     position: Vec<usize>,
-    stack_origin: StackMark,
 }
 
 impl Interpreter<'_> {

@@ -3,10 +3,10 @@
 use super::datum::{Datum, element_of};
 use super::{Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::limits;
 use crate::model::number::Number;
 use crate::model::{Fault, Stop};
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
+use crate::{limits, stack};
 use std::{io, sync::Arc};
 
 /// What calls may use of the stack. The rest is for the deepest expression of the last one.
@@ -27,7 +27,7 @@ impl Interpreter<'_> {
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Outcome<()> {
         match &call.callee {
             Callee::Function(function) => {
-                if self.stack_origin.bytes_used() + size_of_val(self.stack.as_slice()) > CALL_STACK_BYTES
+                if stack::bytes_used() + size_of_val(self.stack.as_slice()) > CALL_STACK_BYTES
                     || self.held_bytes > limits::RECURSION_BYTES
                 {
                     return Err(Fault::RecursionTooDeep.at(span));
@@ -36,7 +36,8 @@ impl Interpreter<'_> {
                 let held = held.min(limits::CALL_BYTES);
                 self.push_all(&call.arguments)?;
                 self.held_bytes += held;
-                self.enter(&self.program.functions[function.0], span)?;
+                stack::deeper(|| self.enter(&self.program.functions[function.0], span))
+                    .map_err(|_| Fault::RecursionTooDeep.at(span))??;
                 self.held_bytes -= held;
                 Ok(())
             }

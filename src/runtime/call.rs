@@ -59,6 +59,11 @@ impl<'a> Leaf<'a> {
         }
     }
 
+    /// Bools, of which any byte but 0 is true.
+    pub fn bools(bytes: &'a [u8]) -> Self {
+        Self { contents: Some((Element::Bool, bytes.len())), ..Self::of(bytes) }
+    }
+
     pub fn text(text: &'a CStr) -> Self {
         Self { address: text.as_ptr().cast(), contents: None, data: PhantomData }
     }

@@ -2,6 +2,7 @@
 
 mod call;
 mod capture;
+pub mod float_mode;
 pub mod foreign;
 pub mod host;
 pub mod pipe;

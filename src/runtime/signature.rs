@@ -1,9 +1,10 @@
 //! An entry function's type, and its leaves: what is left once structs are taken field by field.
 
 use crate::model::{Element, TensorType, Type, shape};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signature {
     pub name: String,
     /// Without the `const` ones, which are compiled in.
@@ -14,7 +15,7 @@ pub struct Signature {
 }
 
 /// Lists of parameters, by number.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InPlace {
     /// Those that are passed by address, whatever their rank.
     pub buffers: Vec<usize>,

@@ -1,8 +1,9 @@
 //! The places at which compiled code can fail.
 
 use crate::diagnostics::{Diagnostic, Place, Sources, Span};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Site {
     InSource(Span),
     /// `FILE:LINE:COLUMN` in a file that is not at hand, as when a dump is read back.

@@ -16,6 +16,10 @@ const NAMED_PER_OPERATION: usize = 64;
 
 impl<'a> Analyzer<'a> {
     pub fn expression(&mut self, expr: &'a ast::Expr) -> Checked<Operand> {
+        self.deeper(expr.span, |analyzer| analyzer.operand(expr))
+    }
+
+    fn operand(&mut self, expr: &'a ast::Expr) -> Checked<Operand> {
         let span = expr.span;
         let whole = |number| Ok(Operand::array(Array::scalar(Kind::Whole, number), span));
         if !matches!(expr.kind, ast::ExprKind::Whole(_) | ast::ExprKind::Real(_)) {

@@ -47,8 +47,8 @@ pub use parameters::{Accepts, Layout, ParameterInfo, entry_parameters};
 pub use session::{Session, Step};
 
 use crate::diagnostics::{Diagnostic, Span, counted};
-use crate::limits;
 use crate::model::Type;
+use crate::{limits, stack};
 use rustc_hash::FxHashMap;
 use tree::{FunctionId, Variable, VariableId};
 
@@ -60,6 +60,8 @@ pub enum Argument {
     /// A value that is compiled in.
     Constant(Constant),
 }
+
+const TOO_DEEP: &str = "calls and expressions nest too deeply here";
 
 type Checked<T> = Result<T, Diagnostic>;
 
@@ -74,7 +76,6 @@ struct Analyzer<'a> {
     pending: Vec<function::Pending<'a>>,
     frame: Frame<'a>,
     operations: usize,
-    stack_origin: limits::StackMark,
 }
 
 /// The state of the function being analysed.
@@ -106,7 +107,6 @@ impl<'a> Analyzer<'a> {
             pending: Vec::new(),
             frame: Frame::default(),
             operations: 0,
-            stack_origin: limits::StackMark::here(),
         }
     }
 
@@ -134,9 +134,14 @@ impl<'a> Analyzer<'a> {
                 format!("once specialised, the program is over the limit of {limit} operations"),
             );
         }
-        if self.stack_origin.bytes_used() > limits::STACK_BYTES / 2 {
-            return fail(span, "calls and expressions nest too deeply here");
+        if stack::bytes_used() > limits::STACK_BYTES / 2 {
+            return fail(span, TOO_DEEP);
         }
         Ok(())
+    }
+
+    /// Analysis follows calls and constants, so the stack grows as it goes.
+    fn deeper<T>(&mut self, span: Span, analyse: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        stack::deeper(|| analyse(self)).unwrap_or_else(|_| fail(span, format!("out of memory: {TOO_DEEP}")))
     }
 }

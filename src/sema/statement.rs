@@ -31,7 +31,7 @@ impl<'a> Analyzer<'a> {
     pub fn statements(&mut self, statements: &'a [ast::Statement], block: &mut Block) -> Checked<Flow> {
         let mut flow = Flow::Continues;
         for statement in statements {
-            flow = flow.max(self.statement(statement, block)?);
+            flow = flow.max(self.deeper(statement.span, |analyzer| analyzer.statement(statement, block))?);
             if flow == Flow::Jumps {
                 break;
             }

@@ -8,6 +8,8 @@ pub struct Module {
     pub items: Vec<Item>,
     /// The start of the first file, where an error about the whole program points.
     pub span: Span,
+    /// How deep blocks and expressions nest, at most.
+    pub depth: usize,
 }
 
 #[derive(Debug)]

@@ -17,13 +17,14 @@ impl Parser<'_> {
     }
 
     /// A node that reaches from `start` to the last token taken.
-    fn node(&self, start: Span, kind: ExprKind) -> Parsed<Expr> {
+    fn node(&mut self, start: Span, kind: ExprKind) -> Parsed<Expr> {
         let height = kind.children().iter().map(|child| child.height + 1).max().unwrap_or(0);
         if height as usize > limits::CHAIN {
             let message =
                 format!("this expression chains more than the limit of {} operations", limits::CHAIN);
             return Err(Diagnostic::at(self.previous, message));
         }
+        self.depth = self.depth.max(self.nesting + height as usize);
         Ok(Expr { kind, span: start.to(self.previous), height })
     }
 

@@ -29,7 +29,8 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>>
     let start = sources.start(file);
     let mut parser = Parser::new(sources.text(file), start);
     let items = parser.items();
-    if parser.errors.is_empty() { Ok(Module { items, span: Span::at(start) }) } else { Err(parser.errors) }
+    let module = Module { items, span: Span::at(start), depth: parser.depth };
+    if parser.errors.is_empty() { Ok(module) } else { Err(parser.errors) }
 }
 
 pub fn check_size(sources: &Sources, file: FileId) -> Result<(), Diagnostic> {
@@ -65,7 +66,10 @@ pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Result<Mo
             Ok(Some(text)) => {
                 let imported = sources.add(path.to_string_lossy(), text);
                 match parse(sources, imported) {
-                    Ok(imported) => module.items.extend(imported.items),
+                    Ok(imported) => {
+                        module.items.extend(imported.items);
+                        module.depth = module.depth.max(imported.depth);
+                    }
                     Err(more) => errors.extend(more),
                 }
             }

@@ -19,7 +19,9 @@ pub struct Parser<'a> {
     pub next: usize,
     /// The span of the last token taken.
     pub previous: Span,
-    nesting: usize,
+    pub nesting: usize,
+    /// The most levels of nesting and of expressions so far.
+    pub depth: usize,
     /// A struct may be named like a keyword, and then hides it.
     pub struct_names: FxHashSet<&'a str>,
     /// Whether the function being parsed has a `return` with a value so far.
@@ -39,6 +41,7 @@ impl<'a> Parser<'a> {
             next: 0,
             previous: Span::at(start),
             nesting: 0,
+            depth: 0,
             struct_names: FxHashSet::default(),
             returns_values: false,
             is_interactive: false,
@@ -194,6 +197,7 @@ impl<'a> Parser<'a> {
             return Err(Diagnostic::at(self.span(), message));
         }
         self.nesting += 1;
+        self.depth = self.depth.max(self.nesting);
         let result = parse(self);
         self.nesting -= 1;
         result

@@ -11,13 +11,15 @@ const BINDINGS: [&str; 3] = ["melior", "mlir_sys", "llvm_sys"];
 const LAYERS: &[(&str, &str)] = &[
     // The ground.
     ("limits", ""),
+    ("stack", "limits"),
+    ("cache", ""),
     ("diagnostics", ""),
     ("model", "diagnostics"),
     ("runtime", "diagnostics model"),
     // The front end.
     ("syntax", "limits diagnostics"),
-    ("sema", "limits diagnostics model syntax"),
-    ("reference", "limits diagnostics model runtime sema"),
+    ("sema", "limits stack diagnostics model syntax"),
+    ("reference", "limits stack diagnostics model runtime sema"),
     ("data", "limits diagnostics model sema"),
     // The optimiser.
     ("loops", "limits model"),
@@ -38,8 +40,8 @@ const LAYERS: &[(&str, &str)] = &[
         "limits diagnostics model runtime syntax sema loops transform optimize schedule \
          ir dialect emit passes affine lower backend",
     ),
-    ("api", "limits diagnostics model runtime syntax sema reference data pipeline"),
-    ("cli", "limits diagnostics model runtime syntax sema reference data backend pipeline api"),
+    ("api", "limits stack cache diagnostics model runtime syntax sema reference data pipeline"),
+    ("cli", "limits stack diagnostics model runtime syntax sema reference data backend pipeline api"),
     ("lib", ""),
     ("main", ""),
 ];

@@ -33,7 +33,7 @@ impl Workshop {
             program => program.into(),
         };
         let mut command = Command::new(program);
-        command.args(words).current_dir(self.0.path()).env_remove("TOY_NUM_THREADS");
+        command.args(words).current_dir(self.0.path()).env_remove("TOY_NUM_THREADS").env("TOY_CACHE", "0");
         command
     }
 

@@ -110,7 +110,7 @@ impl<'a> Workspace<'a> {
     fn analyze(&mut self, statement: &'a ast::Statement) -> Result<(Specialization, Step<'a>), Error> {
         let (tree, step) =
             self.session.analyze(statement).map_err(|error| Error::compile(&self.sources, &[error]))?;
-        Ok((Specialization::from_tree(self.sources.clone(), tree, Vec::new(), self.options.clone()), step))
+        Ok((Specialization::from_tree(self.sources.clone(), tree, self.options.clone()), step))
     }
 }
 

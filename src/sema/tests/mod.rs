@@ -10,11 +10,10 @@ use super::{Argument, analyze};
 use crate::diagnostics::Sources;
 use crate::model::Stop;
 use crate::runtime::foreign::Libraries;
-use crate::{limits, reference, syntax};
+use crate::{limits, reference, stack, syntax};
 
 fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let builder = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
-    std::thread::scope(|scope| builder.spawn_scoped(scope, work).unwrap().join().unwrap())
+    stack::on_thread(limits::STACK_BYTES, work).unwrap()
 }
 
 /// A source with no `def main` is the body of one.
