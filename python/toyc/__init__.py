@@ -6,11 +6,13 @@
 array([ 5., 13.])
 """
 
+import atexit
 import os
 import threading
 
 from . import _native
 from ._errors import Error, Exit
+from ._exit import AfterExitHandlers
 from ._native import Function
 from ._program import Program, compile, load
 
@@ -24,3 +26,4 @@ os.register_at_fork(
 
 _native.set_main_thread(threading.main_thread().ident or 0)
 os.register_at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))
+atexit.register(AfterExitHandlers())
