@@ -37,7 +37,9 @@ mod sema;
 mod syntax;
 mod transform;
 
-pub use api::{Argument, Error, ErrorKind, Function, Location, Options, Output, Program, Specialization};
+pub use api::{
+    Argument, Error, ErrorKind, Function, Location, Options, Out, Output, Program, Specialization,
+};
 pub use model::tensor::Scalar;
 pub use model::{Element, Tensor, Value};
 pub use ndarray;

@@ -23,7 +23,7 @@ use crate::emit::emit;
 use crate::ir::{self, Module};
 use crate::lower;
 use crate::passes;
-use crate::runtime::{Function, Signature};
+use crate::runtime::{Function, Place, Signature};
 use crate::sema::tree::Program;
 use observer::Observer;
 
@@ -37,6 +37,8 @@ pub struct Options {
     pub filter: TraceFilter,
     /// The names of the optional [`STEPS`] that are left out.
     pub skipped: Vec<&'static str>,
+    /// Parts of the entry's parameters, each with the part of its results in whose memory it arrives.
+    pub in_place: Vec<(Place, Place)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -188,7 +190,11 @@ impl<'a> Run<'a> {
 
     fn lower_to_affine(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, ref target, .. } = *self.job.options;
-        let options = lower::Options { level, debug, machine: target.machine() };
+        let in_place = match self.job.input {
+            Input::Program(program) => signature::shared_leaves(program, &self.job.options.in_place),
+            Input::Mlir { .. } => Vec::new(),
+        };
+        let options = lower::Options { level, debug, machine: target.machine(), in_place };
         let lower = |module: &mut Module| Ok::<_, Diagnostic>(lower::lower(module, &options));
         self.explanation = self.observer.pass("lower", &mut self.module, lower)?;
         // The optimiser reads all of it at once, and what that writes is verified.

@@ -20,10 +20,7 @@ impl Explanation {
         for (group, relation) in notes.groups.into_inner() {
             let lines: BTreeSet<_> = group.into_iter().filter_map(line_of).collect();
             for line in &lines {
-                let name = |other: &(String, u32)| match other {
-                    (file, number) if *file == line.0 => number.to_string(),
-                    (file, number) => format!("{file}:{number}"),
-                };
+                let name = |other| name(other, &line.0);
                 let others: Vec<_> =
                     lines.iter().filter(|&other| other != line).take(MOST_LINES_NAMED).map(name).collect();
                 let more = if lines.len() > MOST_LINES_NAMED + 1 { " and more" } else { "" };
@@ -34,10 +31,14 @@ impl Explanation {
                 }
             }
         }
-        for (site, remark) in notes.remarks.into_inner() {
-            if let Some(line) = line_of(site) {
-                self.remark(line, remark);
-            }
+        for (site, remark, cause) in notes.remarks.into_inner() {
+            let Some(line) = line_of(site) else { continue };
+            let cause = match cause.and_then(line_of) {
+                Some(cause) if cause == line => "this line".into(),
+                Some(cause) => format!("line {}", name(&cause, &line.0)),
+                None => "another line".into(),
+            };
+            self.remark(line, remark.replace("{line}", &cause));
         }
     }
 
@@ -64,4 +65,9 @@ impl Explanation {
         }
         text
     }
+}
+
+/// A line's number, with its file unless that is `here`.
+fn name((file, number): &(String, u32), here: &str) -> String {
+    if file == here { number.to_string() } else { format!("{file}:{number}") }
 }

@@ -2,7 +2,7 @@
 
 use crate::model::tensor::{Scalar, with_array};
 use crate::model::{Element, Tensor, Value};
-use crate::runtime::Leaf;
+use crate::runtime::{Leaf, Place};
 use ndarray::{Array, ArrayBase, ArrayView, Data, Dimension};
 use std::borrow::Cow;
 
@@ -26,6 +26,8 @@ pub(crate) enum Kind<'a> {
     Struct(Vec<(Cow<'a, str>, Argument<'a>)>),
     /// Enough to compile, but not to run.
     Type(Element, Vec<usize>),
+    /// The contents of the [`Out`](super::Out) for this part of the results.
+    Out(Element, Vec<usize>, Place),
 }
 
 impl<'a> Argument<'a> {

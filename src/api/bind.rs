@@ -68,6 +68,7 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
             });
         }
         (Kind::Type(..), _) => return Err("' has a type but no data to run on".into()),
+        (Kind::Out(..), _) => return Err("' is an `out`, which only `call_into` can run on".into()),
         _ => return Err(mismatch(argument, ty)),
     };
     leaves.push(leaf);
@@ -112,7 +113,9 @@ pub fn describe(argument: &Argument) -> String {
     match &argument.0 {
         Kind::Tensor(tensor) => TensorType::new(tensor.element(), tensor.shape()).to_string(),
         Kind::Weak(numbers) => TensorType::new(Element::F64, numbers.shape()).to_string(),
-        Kind::Type(element, shape) => TensorType::new(*element, shape).to_string(),
+        Kind::Type(element, shape) | Kind::Out(element, shape, _) => {
+            TensorType::new(*element, shape).to_string()
+        }
         Kind::String(_) => "a string".into(),
         Kind::Struct(fields) => format!("a struct of {} fields", fields.len()),
     }

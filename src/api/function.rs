@@ -4,7 +4,7 @@ use super::argument::{Argument, Kind};
 use super::program::Parsed;
 use super::specialization::check_count;
 use super::stack::on_large_stack;
-use super::{Error, Specialization, bind};
+use super::{Error, Out, Specialization, bind};
 use crate::data;
 use crate::model::tensor::join_path;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
@@ -48,9 +48,24 @@ impl Function {
         self.0.parameters.iter().map(|parameter| parameter.name.as_str())
     }
 
+    /// Whether the function is compiled for this parameter's value, and not only for its type.
+    pub fn is_const(&self, parameter: &str) -> bool {
+        self.0.parameters.iter().any(|info| info.name == parameter && info.is_const)
+    }
+
     /// Runs the function on one argument for each parameter, compiling it first if their types are new.
     pub fn call(&self, arguments: &[Argument]) -> Result<Vec<Value>, Error> {
         self.specialize(arguments)?.call(arguments)
+    }
+
+    /// Like [`Self::call`], but writes some results into the caller's arrays. Each of those is given
+    /// back as a tensor with no elements. After a run-time error, the arrays' contents are unspecified.
+    pub fn call_into<'a>(
+        &self,
+        arguments: &[Argument],
+        outs: impl IntoIterator<Item = Out<'a>>,
+    ) -> Result<Vec<Value>, Error> {
+        self.specialize(arguments)?.call_into(arguments, outs, None)
     }
 
     /// The function for these arguments' types, and for the values of the `const` ones.
@@ -132,7 +147,10 @@ impl Function {
         let tree = sema::analyze(&program.module, name, &given)
             .map_err(|errors| Error::compile(&program.sources, &errors))?;
         let is_const = parameters.iter().map(|parameter| parameter.is_const).collect();
-        Ok(Specialization::from_tree(program.sources.clone(), tree, is_const, program.options.clone()))
+        let mut new =
+            Specialization::from_tree(program.sources.clone(), tree, is_const, program.options.clone());
+        new.in_place = super::out::in_place(new.passed(arguments));
+        Ok(new)
     }
 }
 
@@ -175,6 +193,10 @@ fn fingerprint(argument: &Argument, with_value: bool, key: &mut Vec<u8>) {
         }
         Kind::Tensor(elements) => tensor(b't', elements.element(), elements.shape()),
         Kind::Type(element, shape) => tensor(b't', *element, shape),
+        Kind::Out(element, shape, place) => {
+            tensor(b'o', *element, shape);
+            counted(place.to_string().as_bytes(), key);
+        }
         Kind::Weak(numbers) => tensor(b'w', Element::F64, numbers.shape()),
         Kind::String(text) => {
             key.push(b's');
@@ -197,7 +219,7 @@ fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
         Kind::Tensor(elements) => Ok(Constant::from_tensor(&elements.to_tensor())),
         Kind::Weak(numbers) => Ok(Constant::from_tensor(numbers)),
         Kind::String(text) => Ok(Constant::String(text.as_ref().into())),
-        Kind::Type(..) => {
+        Kind::Type(..) | Kind::Out(..) => {
             Err(Error::usage(format!("'{name}' is const, so it needs a value and not just a type")))
         }
         Kind::Struct(_) => Err(Error::argument(format!("'{name}' is const, so it cannot be a struct"))),
@@ -213,7 +235,7 @@ fn type_of(
     let given = match &argument.0 {
         Kind::Tensor(elements) => return tensor(elements.element(), elements.shape()),
         Kind::Weak(numbers) => return tensor(element.unwrap_or(Element::F64), numbers.shape()),
-        Kind::Type(element, shape) => return tensor(*element, shape),
+        Kind::Type(element, shape) | Kind::Out(element, shape, _) => return tensor(*element, shape),
         Kind::String(_) => return Ok(Type::String),
         Kind::Struct(given) => given,
     };

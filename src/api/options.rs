@@ -63,6 +63,7 @@ impl Options {
             flags: self.mlir,
             filter: steps.filter,
             skipped: steps.skipped,
+            in_place: Vec::new(),
         })
     }
 }

@@ -2,12 +2,12 @@
 
 use super::bind::{self, Bound};
 use super::stack::{Deep, on_large_stack};
-use super::{Argument, Error, Options, StepOptions};
+use super::{Argument, Error, Options, Out, StepOptions, out};
 use crate::diagnostics::{Diagnostic, FileId, Sources, counted};
 use crate::model::{Stop, Value};
 use crate::pipeline::{Artifact, Input, Job, Stage, entry_signature};
 use crate::reference;
-use crate::runtime::{self, CallOptions, Signature, foreign::Libraries};
+use crate::runtime::{self, CallOptions, Destination, Place, Signature, foreign::Libraries};
 use crate::sema::{self, tree};
 use std::io::Write;
 use std::sync::OnceLock;
@@ -46,6 +46,7 @@ pub struct Specialization {
     steps: OnceLock<StepOptions>,
     /// For each argument, whether it is compiled in. Empty if none is.
     is_const: Vec<bool>,
+    pub(super) in_place: Vec<(Place, Place)>,
     compiled: OnceLock<Result<runtime::Function, Error>>,
 }
 
@@ -63,7 +64,15 @@ impl Specialization {
     ) -> Self {
         let signature = entry_signature(&tree);
         let code = Code::Tree(Deep::new(tree), signature);
-        Self { sources, code, options, steps: OnceLock::new(), is_const, compiled: OnceLock::new() }
+        Self {
+            sources,
+            code,
+            options,
+            steps: OnceLock::new(),
+            is_const,
+            in_place: Vec::new(),
+            compiled: OnceLock::new(),
+        }
     }
 
     /// The text may be of any MLIR stage.
@@ -76,6 +85,7 @@ impl Specialization {
             options,
             steps: OnceLock::new(),
             is_const: Vec::new(),
+            in_place: Vec::new(),
             compiled: OnceLock::new(),
         }
     }
@@ -100,6 +110,25 @@ impl Specialization {
         printed: &mut dyn Write,
     ) -> Result<Vec<Value>, Error> {
         self.run_compiled(arguments, Some(printed))?.map_err(|stop| self.stopped(stop))
+    }
+
+    /// As [`Function::call_into`](super::Function::call_into). What the program prints goes to `printed`,
+    /// or else to standard output.
+    pub fn call_into<'a>(
+        &self,
+        arguments: &[Argument],
+        outs: impl IntoIterator<Item = Out<'a>>,
+        printed: Option<&mut dyn Write>,
+    ) -> Result<Vec<Value>, Error> {
+        self.check_in_place(arguments)?;
+        out::with_destinations(
+            self.signature()?,
+            arguments,
+            Vec::from_iter(outs),
+            |arguments, destinations| {
+                self.run_into(arguments, destinations, printed)?.map_err(|stop| self.stopped(stop))
+            },
+        )
     }
 
     /// Runs on the reference interpreter, which is slow and uses no MLIR, printing to `printed`.
@@ -162,10 +191,34 @@ impl Specialization {
         arguments: &[Argument],
         capture: Option<&mut dyn Write>,
     ) -> Result<Result<Vec<Value>, Stop>, Error> {
+        if !self.in_place.is_empty() {
+            self.check_in_place(arguments)?;
+        }
+        self.run_into(arguments, &[], capture)
+    }
+
+    /// Code that updates an argument where it lies looks for it nowhere else, and other code would trip over it.
+    fn check_in_place(&self, arguments: &[Argument]) -> Result<(), Error> {
+        match out::in_place(self.passed(arguments)) == self.in_place {
+            true => Ok(()),
+            false => {
+                Err(Error::argument("the function was compiled for other arguments to be its `out` arrays"))
+            }
+        }
+    }
+
+    fn run_into(
+        &self,
+        arguments: &[Argument],
+        destinations: &[Option<Destination>],
+        capture: Option<&mut dyn Write>,
+    ) -> Result<Result<Vec<Value>, Stop>, Error> {
         let function = self.compiled()?;
         let bound = self.bind(function.signature(), arguments)?;
         let leaves: Vec<_> = bound.iter().map(Bound::leaf).collect();
-        let ending = function.call(&leaves, CallOptions { threads: self.options.threads, capture });
+        let capture = capture.map(|output| output as &mut dyn Write);
+        let ending =
+            function.call(&leaves, CallOptions { threads: self.options.threads, capture, destinations });
         Ok(ending.map_err(|stop| self.placed(stop)))
     }
 
@@ -199,9 +252,16 @@ impl Specialization {
 
     fn bind<'a>(&self, signature: &Signature, arguments: &'a [Argument]) -> Result<Vec<Bound<'a>>, Error> {
         check_count(&signature.name, self.is_const.len().max(signature.parameters.len()), arguments)?;
+        bind::bind(&signature.parameters, self.passed(arguments))
+    }
+
+    /// The arguments that are not compiled in.
+    pub(super) fn passed<'a, 'data>(
+        &self,
+        arguments: &'a [Argument<'data>],
+    ) -> impl Iterator<Item = &'a Argument<'data>> {
         let is_passed = |&(position, _): &(usize, _)| self.is_const.get(position) != Some(&true);
-        let passed = arguments.iter().enumerate().filter(is_passed).map(|(_, argument)| argument);
-        bind::bind(&signature.parameters, passed)
+        arguments.iter().enumerate().filter(is_passed).map(|(_, argument)| argument)
     }
 
     fn compiled(&self) -> Result<&runtime::Function, Error> {
@@ -214,7 +274,8 @@ impl Specialization {
                 Code::Tree(tree, _) => Input::Program(tree),
                 Code::Mlir { file, entry } => Input::Mlir { file: *file, entry },
             };
-            let options = &self.options.for_pipeline(self.steps.get().cloned().unwrap_or_default())?;
+            let options = self.options.for_pipeline(self.steps.get().cloned().unwrap_or_default())?;
+            let options = &crate::pipeline::Options { in_place: self.in_place.clone(), ..options };
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
             work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })

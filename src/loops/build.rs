@@ -1,6 +1,6 @@
 //! Builders of loops, branches and temporaries. Each leaves out what constants make needless.
 
-use super::{Access, Block, Expr, Index, Kernel, Loop, Order, Plan, Statement};
+use super::{Access, Block, Buffer, Expr, Index, Kernel, Loop, Order, Plan, Site, Statement};
 use crate::model::{Element, machine::LINE_BYTES};
 
 /// A loop over `0..count`, or just its body if that runs once.
@@ -53,6 +53,16 @@ impl Plan {
     pub fn temporary_over(&self, element: Element, indices: &[Index]) -> Access {
         let shape = indices.iter().map(|&index| self.trips(index)).collect();
         Access { buffer: self.temporary(element, shape), subscripts: self.points(indices) }
+    }
+}
+
+impl Kernel {
+    /// Copies all of a tensor to another of the same type.
+    pub fn copy(plan: &Plan, target: Buffer, source: Buffer, site: Site) -> Self {
+        let axes: Vec<_> = plan.buffer(target).shape.iter().map(|&size| plan.axis(size)).collect();
+        let at = |buffer| Access { buffer, subscripts: plan.points(&axes) };
+        Self { target: at(target), value: plan.load(at(source)), sites: vec![site], axes }
+            .without_unit_axes(plan)
     }
 }
 

@@ -6,13 +6,18 @@ use std::cell::RefCell;
 /// What the steps say as they decide.
 #[derive(Default)]
 pub struct Notes {
-    pub remarks: RefCell<Vec<(Site, String)>>,
+    /// Each may name a second site, for whose line `{line}` stands in its text.
+    pub remarks: RefCell<Vec<(Site, String, Option<Site>)>>,
     pub groups: RefCell<Vec<(Vec<Site>, &'static str)>>,
 }
 
 impl Notes {
     pub fn add(&self, site: Site, remark: impl Into<String>) {
-        self.remarks.borrow_mut().push((site, remark.into()));
+        self.add_with_cause(site, remark.into(), None);
+    }
+
+    pub fn add_with_cause(&self, site: Site, remark: String, cause: Option<Site>) {
+        self.remarks.borrow_mut().push((site, remark, cause));
     }
 
     pub fn add_to_each(&self, sites: &[Site], remark: &str) {

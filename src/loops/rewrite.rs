@@ -175,10 +175,15 @@ impl Plan {
 
     /// Uses `new` wherever a statement uses `old`, which has the same type and shape.
     pub fn rename(&self, statement: &mut Statement, old: Buffer, new: Buffer) {
+        self.rename_all(statement, &|buffer| if buffer == old { new } else { buffer });
+    }
+
+    pub fn rename_all(&self, statement: &mut Statement, name: &impl Fn(Buffer) -> Buffer) {
         self.redirect(statement, &|access| {
-            (access.buffer == old).then(|| Access { buffer: new, subscripts: access.subscripts.clone() })
+            let buffer = name(access.buffer);
+            (buffer != access.buffer).then(|| Access { buffer, subscripts: access.subscripts.clone() })
         });
-        rename_whole_uses(statement, old, new);
+        rename_whole_uses(statement, name);
     }
 
     /// Puts values in the place of indices.
@@ -199,8 +204,8 @@ impl Plan {
     }
 }
 
-fn rename_whole_uses(statement: &mut Statement, old: Buffer, new: Buffer) {
-    let rename = |buffer: &mut Buffer| *buffer = if *buffer == old { new } else { *buffer };
+fn rename_whole_uses(statement: &mut Statement, name: &impl Fn(Buffer) -> Buffer) {
+    let rename = |buffer: &mut Buffer| *buffer = name(*buffer);
     match statement {
         Statement::Call(call) => {
             call.results.iter_mut().for_each(rename);
@@ -217,7 +222,7 @@ fn rename_whole_uses(statement: &mut Statement, old: Buffer, new: Buffer) {
         _ => {}
     }
     for inner in statement.blocks_mut().into_iter().flat_map(|block| &mut block.statements) {
-        rename_whole_uses(inner, old, new);
+        rename_whole_uses(inner, name);
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{Access, Buffer, Check, Expr, Index, Plan, Site};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Function {
     pub name: String,
     /// One for each leaf: structs are taken apart. No two tensors overlap, unless neither is written.

@@ -31,6 +31,17 @@ pub(super) fn step_of(reduction: Reduction) -> Elementwise {
     }
 }
 
+/// Whether nothing but reductions and products reads a tensor, perhaps through other views of it.
+fn is_only_reduced(value: Value) -> bool {
+    value.users().into_iter().all(|user| match ToyOp::decode_unless_constant(user) {
+        Some(ToyOp::Reduce { .. } | ToyOp::Cumsum { .. } | ToyOp::MatMul) => true,
+        Some(ToyOp::Reshape | ToyOp::NewAxis { .. } | ToyOp::Slice { .. } | ToyOp::Convert) => {
+            is_only_reduced(user.result(0))
+        }
+        _ => false,
+    })
+}
+
 impl<'m> Translator<'_, 'm> {
     pub(super) fn tensor_op(&mut self, op: Op<'m>, kind: ToyOp) -> View {
         let plan = self.plan;
@@ -102,7 +113,12 @@ impl<'m> Translator<'_, 'm> {
             && !plan.may_fail(view.element)
             && (!plan.has_loads(view.element) || matches!(plan.node(view.element), Node::Linear(_)))
             && plan.nodes(view.element).len() <= MOST_VIEW_NODES;
-        if is_index_arithmetic { view } else { self.define(&view) }
+        // A sum of bytes would otherwise start by storing each in 64 bits. The optimiser would fuse them itself.
+        let is_term = self.options.level == 0
+            && matches!(kind, loops::Op::Cast(_))
+            && !view.axes.is_empty()
+            && is_only_reduced(op.result(0));
+        if is_index_arithmetic || is_term { view } else { self.define(&view) }
     }
 
     /// An operation with the check that it needs, if any.

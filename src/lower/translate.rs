@@ -33,7 +33,8 @@ impl<'a, 'm> Translator<'a, 'm> {
         Self { plan, origins, options, items: Map::default(), scopes: Scopes::new(plan) }
     }
 
-    pub fn function(mut self, function: dialect::Function<'m>) -> Function {
+    /// With a `callee`, the body is only a call of that.
+    pub fn function(mut self, function: dialect::Function<'m>, callee: Option<&str>) -> Function {
         self.plan.site.set(self.origins.add(function.0.location()));
         let mut parameters = Vec::new();
         for argument in function.body().arguments() {
@@ -44,7 +45,15 @@ impl<'a, 'm> Translator<'a, 'm> {
         let returned = function.body().terminator().expect("a function ends in a return").operands();
         let targets: Vec<_> =
             returned.iter().map(|&value| self.storage(&value_type(value), &mut results)).collect();
-        let body = self.region_into(function.body(), &targets);
+        let body = match callee {
+            None => self.region_into(function.body(), &targets),
+            Some(callee) => self.nested(|this| {
+                let arguments =
+                    parameters.iter().map(|&it| this.argument(&View::of(this.plan, it))).collect();
+                let (callee, results) = (Callee::Function(callee.into()), results.clone());
+                this.push(Statement::Call(Call { callee, arguments, results, site: this.site() }));
+            }),
+        };
         Function { name: function.name().into(), parameters, results, body }
     }
 

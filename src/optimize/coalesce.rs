@@ -1,19 +1,16 @@
-//! Takes out whole copies of a buffer that is not needed afterwards.
+//! Takes out the whole copies that are left once overlaps are resolved.
 //!
 //! ```text
-//! p = a; p[i] = v; a = p        =>      a[i] = v
+//! p = x; p[i] = v; result = p   =>      result = x; result[i] = v
 //! t = a; a = b; b = t           =>      swap t, a; swap a, b; swap b, t
 //! ```
 
-use crate::loops::{Block, Buffer, Effects, Function, Plan, Set, Statement, Storage, Uses};
+use super::moves::{WholeCopy, whole_copy};
+use super::overlap::reads_what_it_overwrites;
+use crate::loops::{Access, Block, Buffer, Effects, Function, Kernel, Plan, Set, Statement, Storage, Uses};
 
 /// Smaller buffers are copied. The back end may keep them on the stack, where they cannot move.
 const LEAST_SWAPPED_BYTES: usize = 32 << 10;
-
-/// Function results wait for `coalesce_results`, as the caller's memory cannot be swapped.
-pub fn coalesce_copies(plan: &Plan, Function { body, results, .. }: &mut Function) {
-    body.change_blocks(&mut |block| coalesce(plan, block, &|target, _| !results.contains(&target)));
-}
 
 pub fn coalesce_results(plan: &Plan, Function { body, results, .. }: &mut Function) {
     let mut swapped = Set::default();
@@ -37,13 +34,15 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
             continue;
         }
         let life: Vec<_> = uses.users(source).collect();
-        let is_named = life.iter().any(|&at| matches!(block.statements[at], Statement::Name { .. }));
-        // The first statement may read the target: a kernel loads before it stores.
-        let is_start = |at: usize| {
-            at == life[0] && block.statements[at].as_kernel().is_some_and(|it| it.target.buffer == source)
+        // The first statement may read each element of the target as it replaces it.
+        let is_in_step = |kernel: &Kernel| {
+            let target = Access { buffer: target, ..kernel.target.clone() };
+            kernel.target.buffer == source
+                && !reads_what_it_overwrites(plan, &Kernel { target, ..kernel.clone() })
         };
+        let is_start = |at: usize| at == life[0] && block.statements[at].as_kernel().is_some_and(is_in_step);
         let is_disturbed = uses.users(target).any(|at| (life[0]..position).contains(&at) && !is_start(at));
-        if is_named || is_disturbed || life.last() != Some(&position) {
+        if is_disturbed || life.last() != Some(&position) {
             continue;
         }
         life.iter().for_each(|&at| plan.rename(&mut block.statements[at], source, target));
@@ -54,16 +53,6 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
     let mut positions = 0..;
     block.statements.retain(|_| positions.next().is_some_and(|position| !removed.contains(&position)));
     block.locals.retain(|&local| uses.users(local).next().is_some());
-}
-
-struct WholeCopy {
-    target: Buffer,
-    source: Buffer,
-}
-
-fn whole_copy(plan: &Plan, statement: &Statement) -> Option<WholeCopy> {
-    let kernel = statement.as_kernel().filter(|kernel| !kernel.target.subscripts.is_empty())?;
-    Some(WholeCopy { target: kernel.target.buffer, source: kernel.copied_buffer(plan)? })
 }
 
 /// For a buffer that is written somewhere, and so is no parameter.

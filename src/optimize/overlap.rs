@@ -12,6 +12,7 @@
 //! ```
 
 use super::coalesce::{can_swap, swap_copies};
+use super::stand_in::stand_in_for_results;
 use crate::loops::{
     Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Order, Plan, Set, Statement, repeat,
 };
@@ -35,14 +36,14 @@ struct Steady {
 type Spares = Map<Buffer, Steady>;
 
 pub fn resolve_overlaps(plan: &Plan, Function { body, results, .. }: &mut Function) {
+    stand_in_for_results(plan, body, results, &|block| resolve_in(plan, block, results, None));
     resolve_in(plan, body, results, None);
 }
 
 /// The plainest remedy, which always sends the result through a temporary.
 pub fn stage_overlaps(plan: &Plan, function: &mut Function) {
     function.replace_kernels(plan, |kernel, block| {
-        let bound = plan.bound_indices(&kernel.clone().into());
-        if plan.loads(kernel.value).iter().any(|load| is_overwritten(plan, &kernel, load.1, &bound)) {
+        if reads_what_it_overwrites(plan, &kernel) {
             stage(plan, kernel, block);
         } else if kernel.value != plan.load(kernel.target.clone()) {
             block.push(kernel);
@@ -186,6 +187,11 @@ fn stage(plan: &Plan, kernel: Kernel, block: &mut Block) {
         Access { buffer: block.declare(plan.temporary(plan.element(kernel.value), shape)), subscripts };
     block.push(Kernel { target: staged.clone(), ..kernel.clone() });
     block.push(Kernel { value: plan.load(staged), sites: vec![kernel.site()], ..kernel });
+}
+
+pub(super) fn reads_what_it_overwrites(plan: &Plan, kernel: &Kernel) -> bool {
+    let bound = plan.kernel_indices(kernel);
+    plan.loaded(kernel.value).any(|read| is_overwritten(plan, kernel, read, &bound))
 }
 
 /// Whether one point of the kernel may read what another one stores.

@@ -1,6 +1,6 @@
 //! The type of a program's entry, as the runtime and the back end take it.
 
-use crate::runtime::Signature;
+use crate::runtime::{Place, Signature};
 use crate::sema::tree::Program;
 
 pub fn entry_signature(program: &Program) -> Signature {
@@ -12,4 +12,16 @@ pub fn entry_signature(program: &Program) -> Signature {
         results: entry.results.clone(),
         in_place: None,
     }
+}
+
+/// The numbers of the leaves in each pair of a parameter and a result. A scalar arrives by value, and a
+/// pair whose types differ is refused when the entry is called.
+pub fn shared_leaves(program: &Program, pairs: &[(Place, Place)]) -> Vec<(usize, usize)> {
+    let Signature { parameters, results, .. } = entry_signature(program);
+    let numbers = |(parameter, result): &(Place, Place)| {
+        let (parameter, ty) = parameter.find_in(parameters.iter().map(|(_, ty)| ty))?;
+        let (result, _) = result.find_in(&results).filter(|(_, other)| *other == ty)?;
+        (!ty.as_tensor()?.shape.is_empty()).then_some((parameter, result))
+    };
+    pairs.iter().filter_map(numbers).collect()
 }

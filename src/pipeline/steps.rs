@@ -9,6 +9,7 @@ use crate::{optimize, passes, schedule};
 
 pub const READ: &str = "read-affine";
 pub const WRITE: &str = "write-affine";
+const LAST_TO_REMOVE_COPIES: &str = "coalesce-results";
 
 pub struct Step {
     pub name: &'static str,
@@ -69,7 +70,7 @@ pub const STEPS: &[Step] = &[
         "gives repeated work and nested contractions kernels of their own"),
     required("resolve-overlaps", 1, optimize::resolve_overlaps,
         "copies what a kernel would overwrite before reading it"),
-    optional("coalesce-results", 1, optimize::coalesce_results,
+    optional(LAST_TO_REMOVE_COPIES, 1, optimize::coalesce_results,
         "builds each result in the caller's buffer"),
     optional("find-parallel-loops", 1, schedule::find_parallel_loops,
         "marks the loops that carry no dependence"),
@@ -136,7 +137,7 @@ pub fn optimise(
 
 fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, observer: &mut Observer) {
     functions.iter().for_each(|(plan, _)| plan.skipped.borrow_mut().clone_from(&options.skipped));
-    let is_wanted = |step: &&Step| step.level <= options.level && !options.skipped.contains(&step.name);
+    let is_wanted = |step: &Step| step.level <= options.level && !options.skipped.contains(&step.name);
     let verify = |functions: &[(&Plan, &mut Function)], when: &str| {
         for (plan, function) in functions.iter().filter(|_| cfg!(debug_assertions)) {
             if let Err(fault) = plan.verify(function) {
@@ -145,9 +146,13 @@ fn run(functions: &mut [(&Plan, &mut Function)], options: &super::Options, obser
         }
     };
     verify(functions, "before the first step");
-    for step in STEPS.iter().filter(is_wanted) {
-        let Some(run) = step.run else { continue };
-        observer.step(step.name, functions, run);
-        verify(functions, &format!("after `{}`", step.name));
+    for step in STEPS {
+        if let Some(run) = step.run.filter(|_| is_wanted(step)) {
+            observer.step(step.name, functions, run);
+            verify(functions, &format!("after `{}`", step.name));
+        }
+        if step.name == LAST_TO_REMOVE_COPIES {
+            functions.iter().for_each(|(plan, function)| optimize::note_copies(plan, function));
+        }
     }
 }

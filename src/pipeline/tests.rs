@@ -16,6 +16,7 @@ impl Case {
         let mut sources = Sources::default();
         let file = sources.add("t.mlir", text);
         let options = Options {
+            in_place: Vec::new(),
             level,
             debug: false,
             target: Target::host(),
@@ -42,12 +43,14 @@ impl Case {
     /// What the program printed, followed by how it stopped, if it did.
     fn outcome(&self, function: &Function, arguments: &[Leaf]) -> String {
         let mut printed = Vec::new();
-        let ending =
-            match function.call(arguments, CallOptions { threads: Some(3), capture: Some(&mut printed) }) {
-                Ok(_) => String::new(),
-                Err(Stop::Exit(code)) => format!("exit {code}"),
-                Err(Stop::Error(error)) => self.first_line(&error),
-            };
+        let ending = match function.call(
+            arguments,
+            CallOptions { threads: Some(3), capture: Some(&mut printed), ..Default::default() },
+        ) {
+            Ok(_) => String::new(),
+            Err(Stop::Exit(code)) => format!("exit {code}"),
+            Err(Stop::Error(error)) => self.first_line(&error),
+        };
         String::from_utf8(printed).unwrap() + &ending
     }
 

@@ -1,6 +1,6 @@
 //! Calls a function that the JIT has compiled.
 
-use super::results::Results;
+use super::results::{Destination, Results};
 use super::{Signature, Site, capture};
 use crate::diagnostics::Diagnostic;
 use crate::model::tensor::Scalar;
@@ -38,10 +38,10 @@ const EXITED: i32 = 2;
 /// One leaf of an argument, borrowed. A struct is passed as the leaves of its fields, in order.
 #[derive(Clone, Copy, Debug)]
 pub struct Leaf<'a> {
-    address: *const c_void,
+    pub(super) address: *const c_void,
     /// `None` for a string.
-    contents: Option<(Element, usize)>,
-    data: PhantomData<&'a [u8]>,
+    pub(super) contents: Option<(Element, usize)>,
+    pub(super) data: PhantomData<&'a [u8]>,
 }
 
 // SAFETY: it stands for a shared slice of plain numbers.
@@ -70,6 +70,8 @@ pub struct CallOptions<'a> {
     pub threads: Option<usize>,
     /// Takes what the program prints, in place of standard output.
     pub capture: Option<&'a mut dyn std::io::Write>,
+    /// The caller's own memory for some leaves of the results, by their numbers.
+    pub destinations: &'a [Option<Destination<'a>>],
 }
 
 /// Compiled code, which any number of threads may call at once.
@@ -110,7 +112,8 @@ impl Function {
         }
         let mut addresses = Vec::with_capacity(arguments.len() + self.signature.results.len());
         addresses.extend(arguments.iter().map(|leaf| leaf.address));
-        let results = Results::reserve(&self.signature.results, &mut addresses).map_err(Stop::Error)?;
+        let results = Results::reserve(&self.signature.results, options.destinations, &mut addresses)
+            .map_err(Stop::Error)?;
         // The caller's arguments never change, so the function updates copies of them.
         let copies = addresses.split_off(addresses.len() - self.signature.updates().len());
         for (&parameter, copy) in self.signature.updates().iter().zip(copies) {

@@ -5,11 +5,14 @@ mod capture;
 pub mod foreign;
 pub mod host;
 pub mod pipe;
+mod place;
 mod results;
 mod signature;
 mod site;
 pub mod standby;
 
 pub use call::{CallOptions, Function, Leaf};
+pub use place::Place;
+pub use results::Destination;
 pub use signature::{InPlace, LeafType, Signature};
 pub use site::Site;

@@ -51,8 +51,11 @@ impl<'m> Writer<'_, 'm> {
 
     pub(super) fn call(&mut self, call: &Call) {
         let (plan, module) = (self.plan, self.at.module);
-        let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
+        let (returned, mut filled): (Vec<Buffer>, Vec<Buffer>) =
             call.results.iter().partition(|&&it| plan.buffer(it).is_register());
+        filled.retain(|&result| {
+            !call.arguments.iter().any(|it| matches!(*it, Argument::Tensor(own) if own == result))
+        });
         let types: Vec<_> = returned.iter().map(|&result| passed_type(module, plan, result)).collect();
         let results = match &call.callee {
             Callee::Opaque { number, .. } => self.copy_opaque(*number, &call.arguments),

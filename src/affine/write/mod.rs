@@ -69,7 +69,8 @@ struct Writer<'a, 'm> {
     declared_under: Map<Buffer, Option<Value<'m>>>,
 }
 
-/// Builds a private `func.func`. It returns its scalar results, and fills the others as further parameters.
+/// Builds a private `func.func`. It returns its scalar results, and fills the others as further parameters,
+/// unless they are parameters already.
 pub fn new_function<'m>(
     writing: Writing<'_, 'm>,
     symbols: &mut Symbols<'m>,
@@ -77,10 +78,11 @@ pub fn new_function<'m>(
     function: &Function,
 ) -> Op<'m> {
     let (plan, module) = (writing.plan, at.module);
-    let (returned, filled): (Vec<Buffer>, Vec<Buffer>) =
+    let (returned, mut filled): (Vec<Buffer>, Vec<Buffer>) =
         function.results.iter().partition(|&&result| plan.buffer(result).is_register());
     let passed =
         |buffers: &[Buffer]| buffers.iter().map(|&it| passed_type(module, plan, it)).collect::<Vec<_>>();
+    filled.retain(|result| !function.parameters.contains(result));
     let parameters = [&function.parameters[..], &filled].concat();
     let body = at.new_block(&passed(&parameters));
     write_body(writing, symbols, at.inside(body), function, &parameters, &passed(&returned));

@@ -48,6 +48,12 @@ impl<'m> Symbols<'m> {
         symbols
     }
 
+    /// A name that no other symbol has.
+    pub fn fresh(&mut self, stem: &str) -> String {
+        let mut names = (self.made.len()..).map(|number| format!("{stem}.{number}"));
+        names.find(|name| self.taken.insert(name.clone())).expect("numbers do not run out")
+    }
+
     /// The symbol with this meaning. If there is none yet, `build` is given a name to make it with.
     fn once(
         &mut self,
@@ -58,8 +64,7 @@ impl<'m> Symbols<'m> {
         if let Some(&symbol) = self.made.get(&meaning) {
             return symbol;
         }
-        let mut names = (self.made.len()..).map(|number| format!("{stem}.{number}"));
-        let name = names.find(|name| self.taken.insert(name.clone())).expect("numbers do not run out");
+        let name = self.fresh(stem);
         build(self, &name);
         *self.made.entry(meaning).or_insert(Attribute::symbol(self.module, &name))
     }
