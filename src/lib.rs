@@ -39,7 +39,9 @@ mod stack;
 mod syntax;
 mod transform;
 
-pub use api::{Argument, Error, ErrorKind, Function, Location, Options, Output, Program, Specialization};
+pub use api::{
+    Argument, Error, ErrorKind, Function, Location, Options, Out, Output, Program, Specialization,
+};
 pub use model::tensor::Scalar;
 pub use model::{Element, Tensor, Value};
 pub use ndarray;

@@ -6,12 +6,15 @@
 use crate::limits;
 use corosensei::stack::DefaultStack;
 use std::cell::Cell;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 use std::{io, panic, thread};
 
 /// What LLVM, and any program within [`limits::NESTING`], may need.
 const LEAST_ROOM: usize = 8 << 20;
 /// What any stage takes for one level of a tree, even in an unoptimised build.
 const LEVEL_BYTES: usize = 4 << 10;
+const WAKING_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A stack of ours that is in use.
 #[derive(Clone, Copy)]
@@ -57,16 +60,36 @@ pub fn bytes_used() -> usize {
 }
 
 /// Like [`for_depth`], for work that calls the host back: its code may insist on a thread's own stack.
-pub fn on_thread_for_depth<T: Send>(depth: usize, work: impl FnOnce() -> T + Send) -> io::Result<T> {
-    on_thread(2 * room_for(depth), work)
+/// This thread calls `meanwhile` every so often.
+pub fn on_thread_for_depth<T: Send>(
+    depth: usize,
+    work: impl FnOnce() -> T + Send,
+    meanwhile: impl FnMut(),
+) -> io::Result<T> {
+    beside_thread(2 * room_for(depth), work, meanwhile)
 }
 
 /// Does `work` on a new thread with this much stack.
 pub fn on_thread<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+    beside_thread(bytes, work, || ())
+}
+
+fn beside_thread<T: Send>(
+    bytes: usize,
+    work: impl FnOnce() -> T + Send,
+    mut meanwhile: impl FnMut(),
+) -> io::Result<T> {
+    let (running, ended) = mpsc::channel::<()>();
+    let start = move || {
+        let _running = running;
+        within(Segment { top: here(), bytes, room: bytes / 2, earlier_bytes: 0 }, work)
+    };
     thread::scope(|scope| {
-        let start = || within(Segment { top: here(), bytes, room: bytes / 2, earlier_bytes: 0 }, work);
         let worker =
             thread::Builder::new().name("toyc".into()).stack_size(bytes).spawn_scoped(scope, start)?;
+        while ended.recv_timeout(WAKING_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+            meanwhile();
+        }
         Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
     })
 }

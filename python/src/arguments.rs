@@ -2,6 +2,7 @@
 
 use crate::error;
 use crate::exit::Visit;
+use crate::out::{Outs, Overlap};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArray};
 use pyo3::intern;
@@ -9,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
 use std::fmt;
-use toyc::{Argument, Function, Scalar};
+use toyc::{Argument, Function, Out, Scalar};
 
 /// The most axes that an array can be viewed with.
 const RANK: usize = 32;
@@ -19,6 +20,8 @@ const NESTING: usize = 100;
 /// An argument that keeps the arrays it borrows alive.
 pub enum Given<'py> {
     Array(Box<dyn Borrowed + 'py>),
+    /// The array of this number among those of `out=`.
+    Out(usize),
     /// An array of bools, whose bytes need not be 0 or 1.
     Bools(PyReadonlyArrayDyn<'py, u8>),
     /// A list of whole numbers.
@@ -45,6 +48,7 @@ impl<T: Scalar + numpy::Element> Borrowed for PyReadonlyArrayDyn<'_, T> {
 /// Where a value lies: a parameter, or a field inside one.
 struct Path<'a> {
     function: &'a Function,
+    overlap: &'a dyn Fn(&Bound<PyUntypedArray>) -> Overlap,
     outer: Option<&'a Path<'a>>,
     name: &'a str,
     depth: usize,
@@ -52,7 +56,7 @@ struct Path<'a> {
 
 impl Path<'_> {
     fn field<'a>(&'a self, name: &'a str) -> Path<'a> {
-        Path { function: self.function, outer: Some(self), name, depth: self.depth + 1 }
+        Path { outer: Some(self), name, depth: self.depth + 1, ..*self }
     }
 
     fn error(&self, py: Python, fault: impl fmt::Display) -> PyErr {
@@ -70,14 +74,23 @@ impl fmt::Display for Path<'_> {
 }
 
 impl<'py> Given<'py> {
-    pub fn new(value: &Bound<'py, PyAny>, function: &Function, parameter: &str) -> PyResult<Self> {
+    pub fn new(
+        value: &Bound<'py, PyAny>,
+        function: &Function,
+        parameter: &str,
+        outs: Option<&Outs>,
+    ) -> PyResult<Self> {
         let _visit = Visit::attached(value.py());
-        Self::any(value, &Path { function, outer: None, name: parameter, depth: 0 })
+        let overlap = &|array: &Bound<PyUntypedArray>| {
+            outs.map_or(Overlap::None, |outs| outs.overlap(array, function.is_const(parameter)))
+        };
+        Self::any(value, &Path { function, overlap, outer: None, name: parameter, depth: 0 })
     }
 
-    pub fn argument(&self) -> Argument<'_> {
+    pub fn argument(&self, outs: &[Out]) -> Argument<'_> {
         match self {
             Self::Array(array) => array.argument(),
+            Self::Out(number) => outs[*number].argument(),
             Self::Bools(bytes) => Argument::bools(bytes.as_array()),
             Self::Integers(values) => Argument::integers(values.to_owned_array()),
             Self::Floats(values) => Argument::floats(values.to_owned_array()),
@@ -86,7 +99,7 @@ impl<'py> Given<'py> {
             Self::Float(value) => Argument::float(*value),
             Self::String(text) => text.as_str().into(),
             Self::Struct(fields) => {
-                Argument::fields(fields.iter().map(|(name, field)| (name.as_str(), field.argument())))
+                Argument::fields(fields.iter().map(|(name, field)| (name.as_str(), field.argument(outs))))
             }
         }
     }
@@ -98,8 +111,11 @@ impl<'py> Given<'py> {
         let converted =
             value.py().import("toyc._convert")?.call_method1("convert", (value, path.to_string()))?;
         let (value, is_literal): (Bound<PyAny>, bool) = converted.extract()?;
-        let given =
-            Self::common(&value, path)?.ok_or_else(|| path.error(value.py(), "has no type in Toy"))?;
+        let fault = || match value.is_instance_of::<PyUntypedArray>() {
+            true => "is the `out` of a call that is still running",
+            false => "has no type in Toy",
+        };
+        let given = Self::common(&value, path)?.ok_or_else(|| path.error(value.py(), fault()))?;
         Ok(match (is_literal, borrow(&value), borrow(&value)) {
             (true, Some(integers), _) => Self::Integers(integers),
             (true, _, Some(floats)) => Self::Floats(floats),
@@ -112,9 +128,10 @@ impl<'py> Given<'py> {
             if array.ndim() > RANK {
                 return Err(path.error(value.py(), format!("has more than {RANK} axes")));
             }
-            match array.is_c_contiguous() && array.is_aligned() {
-                true => Self::array(array),
-                false => Self::array(array.call_method0(intern!(value.py(), "copy"))?.cast()?),
+            match (array.is_c_contiguous() && array.is_aligned()).then(|| (path.overlap)(array)) {
+                Some(Overlap::None) => Self::array(array),
+                Some(Overlap::Whole(number)) => Some(Self::Out(number)),
+                _ => Self::array(array.call_method0(intern!(value.py(), "copy"))?.cast()?),
             }
         } else if let Ok(number) = value.cast_exact::<PyFloat>() {
             Some(Self::Float(number.value()))

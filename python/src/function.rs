@@ -3,12 +3,13 @@
 use crate::arguments::Given;
 use crate::error::{self, detached};
 use crate::interrupt::interruptible;
+use crate::out::{self, Outs};
 use crate::stdout::Stdout;
 use crate::{fork, results};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString, PyTuple};
 use std::path::PathBuf;
-use toyc::{Argument, Output, Specialization, Value};
+use toyc::{Argument, Out, Output, Specialization, Value};
 
 /// Named as the command line's `-emit` names them.
 const STAGES: [(&str, Output); 6] = [
@@ -38,13 +39,14 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.run(args, kwargs, |arguments, stdout| {
-            let compiled = fork::postponed(|| {
-                let specialization = self.function.specialize(arguments)?;
-                specialization.compile().map(|()| specialization)
-            });
-            compiled?.call_capturing(arguments, stdout)
-        })
+        let (mut outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
+        let values = interruptible(|| {
+            self.with_specialization(args, kwargs, outs.as_mut(), |specialization, arguments, outs| {
+                fork::postponed(|| specialization.compile())?;
+                specialization.call_into(arguments, outs, Some(&mut stdout))
+            })
+        });
+        conclude(args.py(), stdout, values, outs, true)
     }
 
     /// Runs on the reference interpreter, which is slow and shares no code generator with a call.
@@ -54,9 +56,13 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        self.run(args, kwargs, |arguments, stdout| {
-            fork::postponed(|| self.function.specialize(arguments))?.interpret(arguments, stdout)
-        })
+        let (outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
+        let values = interruptible(|| {
+            self.with_specialization(args, kwargs, None, |specialization, arguments, _| {
+                specialization.interpret(arguments, &mut stdout)
+            })
+        });
+        conclude(args.py(), stdout, values, outs, false)
     }
 
     /// Compiles for arguments like these, without running.
@@ -123,18 +129,14 @@ impl Function {
         Self { function, name: name.into(), recipe }
     }
 
-    fn run<'py>(
-        &self,
-        args: &Bound<'py, PyTuple>,
-        kwargs: Option<&Bound<'py, PyDict>>,
-        work: impl FnOnce(&[Argument], &mut Stdout) -> Result<Vec<Value>, toyc::Error> + Send,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let mut stdout = Stdout::default();
-        let values = interruptible(|| self.with_arguments(args, kwargs, |arguments| work(arguments, &mut stdout)));
-        match stdout.failure {
-            Some(failure) => Err(failure),
-            None => results::convert_all(args.py(), values?),
-        }
+    /// A function with a parameter of that name keeps it.
+    fn takes_out(&self) -> bool {
+        self.function.parameter_names().all(|name| name != out::KEYWORD)
+    }
+
+    fn outs<'py>(&self, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<Option<Outs<'py>>> {
+        let Some(kwargs) = kwargs.filter(|_| self.takes_out()) else { return Ok(None) };
+        kwargs.get_item(out::KEYWORD)?.filter(|out| !out.is_none()).map(|out| Outs::new(&out)).transpose()
     }
 
     fn inspect<T: Send>(
@@ -143,27 +145,39 @@ impl Function {
         kwargs: Option<&Bound<PyDict>>,
         work: impl FnOnce(&Specialization) -> Result<T, toyc::Error> + Send,
     ) -> PyResult<T> {
-        self.with_arguments(args, kwargs, |arguments| {
-            fork::postponed(|| work(&*self.function.specialize(arguments)?))
+        self.with_specialization(args, kwargs, self.outs(kwargs)?.as_mut(), |specialization, _, _| {
+            fork::postponed(|| work(specialization))
         })
     }
 
     /// Does `work` without the GIL, on one argument for each parameter.
-    fn with_arguments<T: Send>(
+    fn with_specialization<T: Send>(
         &self,
         args: &Bound<PyTuple>,
         kwargs: Option<&Bound<PyDict>>,
-        work: impl FnOnce(&[Argument]) -> Result<T, toyc::Error> + Send,
+        outs: Option<&mut Outs>,
+        work: impl FnOnce(&Specialization, &[Argument], Vec<Out>) -> Result<T, toyc::Error> + Send,
     ) -> PyResult<T> {
-        let given = self.in_order(args, kwargs)?;
-        let arguments: Vec<_> = given.iter().map(Given::argument).collect();
-        detached(args.py(), || work(&arguments))
+        let given = self.in_order(args, kwargs, outs.as_deref())?;
+        let expected = outs.as_ref().map(|outs| outs.result_count);
+        let outs = outs.map(Outs::for_call).unwrap_or_default();
+        let arguments: Vec<_> = given.iter().map(|given| given.argument(&outs)).collect();
+        let outcome = detached(args.py(), || {
+            let specialization = fork::postponed(|| self.function.specialize(&arguments))?;
+            let count = specialization.result_count()?;
+            Ok(match expected.filter(|&expected| expected != count) {
+                None => Ok(work(&specialization, &arguments, outs)?),
+                Some(expected) => Err(out::miscount(expected, count)),
+            })
+        });
+        outcome?.map_err(|fault| error::argument(args.py(), &fault))
     }
 
     fn in_order<'py>(
         &self,
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<PyDict>>,
+        outs: Option<&Outs>,
     ) -> PyResult<Vec<Given<'py>>> {
         let py = args.py();
         let wrong = |fault: String| error::argument(py, &format!("{:?} {fault}", self.function));
@@ -174,6 +188,7 @@ impl Function {
         for (keyword, _) in kwargs.into_iter().flatten() {
             let keyword = keyword.cast::<PyString>()?.to_str()?;
             match names().position(|name| name == keyword) {
+                None if keyword == out::KEYWORD => {}
                 None => return Err(wrong(format!("has no parameter '{keyword}'"))),
                 Some(position) if position < args.len() => {
                     return Err(wrong(format!("is given '{keyword}' twice")));
@@ -188,8 +203,22 @@ impl Function {
                 (value, _) => value,
             };
             let value = value.ok_or_else(|| wrong(format!("needs the argument '{name}'")))?;
-            Given::new(&value, &self.function, name)
+            Given::new(&value, &self.function, name, outs)
         });
         given.collect()
     }
+}
+
+fn conclude<'py>(
+    py: Python<'py>,
+    stdout: Stdout,
+    values: PyResult<Vec<Value>>,
+    outs: Option<Outs<'py>>,
+    are_outs_written: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let mut results = results::convert_each(py, stdout.failure.map_or(values, Err)?)?;
+    if let Some(outs) = outs {
+        results = outs.deliver(results, are_outs_written)?;
+    }
+    results::returned(py, results)
 }

@@ -6,6 +6,7 @@ mod exit;
 mod fork;
 mod function;
 mod interrupt;
+mod out;
 mod program;
 mod results;
 mod stdout;

@@ -7,11 +7,11 @@ use toyc::ndarray::ArcArrayD;
 use toyc::{Tensor, Value};
 
 /// `None`, the one result, or a tuple, as a Python function would give.
-pub fn convert_all(py: Python, mut values: Vec<Value>) -> PyResult<Bound<PyAny>> {
-    match values.len() {
+pub fn returned<'py>(py: Python<'py>, mut results: Vec<Bound<'py, PyAny>>) -> PyResult<Bound<'py, PyAny>> {
+    match results.len() {
         0 => Ok(py.None().into_bound(py)),
-        1 => convert(py, values.remove(0)),
-        _ => Ok(PyTuple::new(py, convert_each(py, values)?)?.into_any()),
+        1 => Ok(results.remove(0)),
+        _ => Ok(PyTuple::new(py, results)?.into_any()),
     }
 }
 
@@ -40,7 +40,7 @@ pub fn convert(py: Python, value: Value) -> PyResult<Bound<PyAny>> {
     }
 }
 
-fn convert_each(py: Python, values: impl IntoIterator<Item = Value>) -> PyResult<Vec<Bound<PyAny>>> {
+pub fn convert_each(py: Python, values: impl IntoIterator<Item = Value>) -> PyResult<Vec<Bound<PyAny>>> {
     values.into_iter().map(|value| convert(py, value)).collect()
 }
 

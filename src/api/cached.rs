@@ -1,5 +1,6 @@
 //! What a specialisation keeps in the cache on disk, and under which key.
 
+use super::out::InPlace;
 use super::{Options, StepOptions};
 use crate::cache::Slot;
 use crate::diagnostics::{Sources, Span};
@@ -20,7 +21,7 @@ pub struct Cached {
 pub fn slot(
     sources: &Sources,
     entry: &str,
-    arguments: Option<&[sema::Argument]>,
+    arguments: Option<(&[sema::Argument], &InPlace)>,
     options: &Options,
     steps: &StepOptions,
 ) -> Option<Slot> {

@@ -65,6 +65,7 @@ impl Options {
             flags: self.mlir,
             filter: steps.filter,
             skipped: steps.skipped,
+            in_place: Vec::new(),
         })
     }
 }

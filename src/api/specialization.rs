@@ -4,15 +4,17 @@ use super::analysis::{self, Analysis, Request, Tree};
 use super::bind::{self, Bound};
 use super::cached::{self, Cached};
 use super::stack::{no_stack, stage};
-use super::{Argument, Error, Options, StepOptions};
+use super::out::{self, InPlace};
+use super::{Argument, Error, Options, Out, StepOptions};
 use crate::cache::Slot;
 use crate::diagnostics::{Diagnostic, FileId, Sources, Span, counted};
 use crate::model::{Stop, Value};
 use crate::pipeline::{Artifact, Input, Job, Loadable, Stage, mlir_depth};
-use crate::runtime::{self, CallOptions, Signature, foreign::Libraries};
+use crate::runtime::{self, CallOptions, Destination, Signature, foreign::Libraries, interrupt};
 use crate::sema::{self, tree};
 use crate::{reference, stack};
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// What [`Specialization::emit`] can make.
@@ -49,6 +51,7 @@ pub struct Specialization {
     steps: StepOptions,
     /// For each argument, whether it is compiled in. Empty if none is.
     is_const: Vec<bool>,
+    in_place: InPlace,
     /// Where the code is kept for later processes.
     slot: Option<Slot>,
     /// Code from the slot, until it is loaded.
@@ -63,16 +66,17 @@ enum Code {
 
 impl Specialization {
     fn new(sources: Sources, code: Code, options: Options, steps: StepOptions) -> Self {
-        let (is_const, slot, found, compiled) = Default::default();
-        Self { sources, code, options, steps, is_const, slot, found, compiled }
+        let (is_const, in_place, slot, found, compiled) = Default::default();
+        Self { sources, code, options, steps, is_const, in_place, slot, found, compiled }
     }
 
     /// Analyses the request, unless the cache has its code.
-    pub(super) fn requested(request: Request, is_const: Vec<bool>) -> Result<Self, Error> {
+    pub(super) fn requested(request: Request, is_const: Vec<bool>, in_place: InPlace) -> Result<Self, Error> {
         let program = request.program.clone();
         let (sources, options, steps) =
             (program.sources.clone(), program.options.clone(), program.steps.clone());
-        let slot = cached::slot(&sources, &request.entry, Some(&request.arguments), &options, &steps);
+        let given = Some((&request.arguments[..], &in_place));
+        let slot = cached::slot(&sources, &request.entry, given, &options, &steps);
         let (analysis, found) = match slot.as_ref().and_then(Slot::load) {
             Some(Cached { code, span }) => {
                 (Analysis::recalled(code.signature().clone(), span, request), Some(code))
@@ -81,6 +85,7 @@ impl Specialization {
         };
         Ok(Self {
             is_const,
+            in_place,
             slot,
             found: found.into(),
             ..Self::new(sources, Code::Tree(analysis), options, steps)
@@ -122,6 +127,29 @@ impl Specialization {
         printed: &mut dyn Write,
     ) -> Result<Vec<Value>, Error> {
         self.run_compiled(arguments, Some(printed))?.map_err(|stop| self.stopped(stop))
+    }
+
+    /// As [`Function::call_into`](super::Function::call_into). What the program prints goes to `printed`,
+    /// or else to standard output.
+    pub fn call_into<'a>(
+        &self,
+        arguments: &[Argument],
+        outs: impl IntoIterator<Item = Out<'a>>,
+        printed: Option<&mut dyn Write>,
+    ) -> Result<Vec<Value>, Error> {
+        let outs = Vec::from_iter(outs);
+        if outs.is_empty() {
+            return self.run_compiled(arguments, printed)?.map_err(|stop| self.stopped(stop));
+        }
+        self.check_in_place(arguments)?;
+        out::with_destinations(self.signature()?, arguments, outs, |arguments, destinations| {
+            self.run_into(arguments, destinations, printed)?.map_err(|stop| self.stopped(stop))
+        })
+    }
+
+    /// How many results a call gives.
+    pub fn result_count(&self) -> Result<usize, Error> {
+        Ok(self.signature()?.results.len())
     }
 
     /// Runs on the reference interpreter, which is slow and uses no MLIR, printing to `printed`.
@@ -187,10 +215,34 @@ impl Specialization {
         arguments: &[Argument],
         capture: Option<&mut dyn Write>,
     ) -> Result<Result<Vec<Value>, Stop>, Error> {
+        if !self.in_place.is_empty() {
+            self.check_in_place(arguments)?;
+        }
+        self.run_into(arguments, &[], capture)
+    }
+
+    /// Code that updates an argument where it lies looks for it nowhere else, and other code would trip over it.
+    fn check_in_place(&self, arguments: &[Argument]) -> Result<(), Error> {
+        match out::in_place(self.passed(arguments)) == self.in_place {
+            true => Ok(()),
+            false => {
+                Err(Error::argument("the function was compiled for other arguments to be its `out` arrays"))
+            }
+        }
+    }
+
+    fn run_into(
+        &self,
+        arguments: &[Argument],
+        destinations: &[Option<Destination>],
+        capture: Option<&mut dyn Write>,
+    ) -> Result<Result<Vec<Value>, Stop>, Error> {
         let function = self.compiled()?;
         let bound = self.bind(function.signature(), arguments)?;
         let leaves: Vec<_> = bound.iter().map(Bound::leaf).collect();
-        let ending = function.call(&leaves, CallOptions { threads: self.options.threads, capture });
+        let capture = capture.map(|output| output as &mut dyn Write);
+        let ending =
+            function.call(&leaves, CallOptions { threads: self.options.threads, capture, destinations });
         Ok(ending.map_err(|stop| self.placed(stop)))
     }
 
@@ -205,8 +257,10 @@ impl Specialization {
         let values = signature.parameters.iter().map(|(_, ty)| bind::assemble(ty, &mut leaves)).collect();
         let libraries =
             Libraries::open(&self.options.link).map_err(|error| Error::compile(&self.sources, &[error]))?;
-        stack::on_thread_for_depth(tree.depth(), || reference::run(&tree, values, &libraries, printed))
-            .map_err(no_stack)
+        let is_stopped = AtomicBool::new(false);
+        let run = || reference::run(&tree, values, &libraries, printed, &is_stopped);
+        let meanwhile = || is_stopped.store(is_stopped.load(Relaxed) || interrupt::is_wanted(), Relaxed);
+        stack::on_thread_for_depth(tree.depth(), run, meanwhile).map_err(no_stack)
     }
 
     /// An error from no one operation, such as a result that cannot be allocated, is the entry's.
@@ -225,9 +279,16 @@ impl Specialization {
 
     fn bind<'a>(&self, signature: &Signature, arguments: &'a [Argument]) -> Result<Vec<Bound<'a>>, Error> {
         check_count(&signature.name, self.is_const.len().max(signature.parameters.len()), arguments)?;
+        bind::bind(&signature.parameters, self.passed(arguments))
+    }
+
+    /// The arguments that are not compiled in.
+    fn passed<'a, 'data>(
+        &self,
+        arguments: &'a [Argument<'data>],
+    ) -> impl Iterator<Item = &'a Argument<'data>> {
         let is_passed = |&(position, _): &(usize, _)| self.is_const.get(position) != Some(&true);
-        let passed = arguments.iter().enumerate().filter(is_passed).map(|(_, argument)| argument);
-        bind::bind(&signature.parameters, passed)
+        arguments.iter().enumerate().filter(is_passed).map(|(_, argument)| argument)
     }
 
     fn compiled(&self) -> Result<&runtime::Function, Error> {
@@ -269,7 +330,8 @@ impl Specialization {
             }
         };
         stage(depth, || {
-            let options = &self.options.for_pipeline(self.steps.clone())?;
+            let options = self.options.for_pipeline(self.steps.clone())?;
+            let options = &crate::pipeline::Options { in_place: self.in_place.clone(), ..options };
             let job = Job { input, sources: &self.sources, options, links: &self.options.link };
             work(&job).map_err(|error| Error::compile(&self.sources, &[error]))
         })

@@ -31,17 +31,12 @@ impl Loadable {
     pub fn load(self, links: &[String]) -> Result<Function, Diagnostic> {
         let libraries = Libraries::open(links)?;
         let mut known: FxHashMap<String, *const c_void> =
-            host::functions().into_iter().map(|(name, address)| (name.into(), address)).collect();
+            host::functions().map(|(name, address)| (name.into(), address)).collect();
         for (name, declaration) in &self.externs {
             let address = libraries.symbol(name).ok_or_else(|| declaration.error(&foreign::missing(name)))?;
             known.insert(format!("{EXTERN_PREFIX}{name}"), std::ptr::with_exposed_provenance(address));
         }
-        let resolve = |name: &str| {
-            if name == "rt.parallel" {
-                host::load_openmp().ok()?;
-            }
-            known.get(name).copied().or_else(|| in_process(name))
-        };
+        let resolve = |name: &str| known.get(name).copied().or_else(|| in_process(name));
         let (image, entry) = Image::load(&self.object, CALL_ENTRY, self.has_debug_information, &resolve)?;
         // SAFETY: the glue made `entry` from this signature, and the image owns its code.
         Ok(unsafe { Function::new(entry, Box::new((image, libraries)), self.signature, self.sites) })

@@ -17,15 +17,18 @@ use crate::runtime::foreign::Libraries;
 use crate::sema::tree::{Program, VariableId};
 use datum::Datum;
 use std::io::Write;
+use std::sync::atomic::AtomicBool;
 
 /// Runs the entry function on arguments of exactly its parameters' types, printing to `out`.
 ///
-/// The calling thread must have the stack to walk any one function; calls add more.
+/// The calling thread must have the stack to walk any one function; calls add more. Another thread may
+/// end the run by setting `is_stopped`.
 pub fn run(
     program: &Program,
     arguments: Vec<Value>,
     libraries: &Libraries,
     out: &mut dyn Write,
+    is_stopped: &AtomicBool,
 ) -> Result<Vec<Value>, Stop> {
     let mut interpreter = Interpreter {
         program,
@@ -35,8 +38,8 @@ pub fn run(
         frame: 0,
         held_bytes: 0,
         position: Vec::new(),
+        is_stopped,
     };
-    crate::runtime::interrupt::watch();
     let entry = &program.functions[program.entry.0];
     interpreter.enter(entry, entry.span).map_err(|stop| *stop)?;
     Ok(interpreter.stack.into_iter().zip(&entry.results).map(|(datum, ty)| datum.into_value(ty)).collect())
@@ -57,6 +60,7 @@ struct Interpreter<'a> {
     held_bytes: usize,
     /// The indices of the element accesses under way, innermost last.
     position: Vec<usize>,
+    is_stopped: &'a AtomicBool,
 }
 
 impl Interpreter<'_> {

@@ -5,9 +5,9 @@ use super::{Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::number::Number;
 use crate::model::{Fault, Stop};
-use crate::runtime::interrupt;
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
 use crate::{limits, stack};
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, sync::Arc};
 
 /// What calls may use of the stack. The rest is for the deepest expression of the last one.
@@ -82,7 +82,7 @@ impl Interpreter<'_> {
 
     fn block(&mut self, block: &Block) -> Outcome<Flow> {
         // Every loop and call comes here.
-        if interrupt::is_wanted() {
+        if self.is_stopped.load(Relaxed) {
             return Err(error(Diagnostic::unplaced(Fault::Interrupted.to_string())));
         }
         let mut flow = Flow::Next;

@@ -53,10 +53,9 @@ pub extern "C" fn watch() {
     }
 }
 
-/// The interpreter's poll.
+/// Asks the host, for a thread that is waiting and so can afford to.
 pub fn is_wanted() -> bool {
-    // SAFETY: it has no preconditions.
-    SCOPE.get().is_some() && unsafe { ffi::was_asked_to_stop() } && ask_host()
+    SCOPE.get().is_some_and(|scope| (scope.should_stop)())
 }
 
 /// The host runs code of its own to answer, which may change its handler or run another program.

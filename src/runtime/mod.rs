@@ -7,11 +7,14 @@ pub mod foreign;
 pub mod host;
 pub mod interrupt;
 pub mod pipe;
+mod place;
 mod results;
 mod signature;
 mod site;
 pub mod standby;
 
 pub use call::{CallOptions, Function, Leaf};
+pub use place::Place;
+pub use results::Destination;
 pub use signature::{InPlace, LeafType, Signature};
 pub use site::Site;
