@@ -1,0 +1,126 @@
+//! The arrays of `out=`, which `toyc._out` has made row-major.
+
+use crate::error;
+use crate::exit::Visit;
+use numpy::prelude::*;
+use numpy::{PyArrayDyn, PyReadwriteArrayDyn, PyUntypedArray};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyList;
+use std::cell::Cell;
+use std::ops::Range;
+use toyc::{Out, Scalar};
+
+pub const KEYWORD: &str = "out";
+
+pub struct Outs<'py> {
+    pub result_count: usize,
+    targets: Vec<Target<'py>>,
+    /// As `toyc._out` gave them.
+    described: Bound<'py, PyList>,
+}
+
+struct Target<'py> {
+    result: usize,
+    fields: Vec<String>,
+    memory: Bound<'py, PyUntypedArray>,
+    writer: Box<dyn Writer + 'py>,
+    is_argument: Cell<bool>,
+}
+
+/// How an argument lies beside the arrays.
+pub enum Overlap {
+    None,
+    /// It is the array of this number, which the function can so update where it lies.
+    Whole(usize),
+    /// The function must get a copy.
+    Partial,
+}
+
+trait Writer {
+    fn out(&mut self, result: usize) -> Out<'_>;
+}
+
+impl<T: Scalar + numpy::Element> Writer for PyReadwriteArrayDyn<'_, T> {
+    fn out(&mut self, result: usize) -> Out<'_> {
+        Out::new(result, self.as_array_mut())
+    }
+}
+
+impl<'py> Outs<'py> {
+    pub fn new(out: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = out.py();
+        let _visit = Visit::attached(py);
+        let (result_count, described): (_, Bound<PyList>) =
+            helpers(py)?.call_method1(intern!(py, "take_apart"), (out,))?.extract()?;
+        let targets = described.iter().map(|target| Target::new(&target)).collect::<PyResult<_>>()?;
+        Ok(Self { result_count, targets, described })
+    }
+
+    /// For a row-major array. Only one argument can be updated in each, and none that is compiled in.
+    pub fn overlap(&self, argument: &Bound<PyUntypedArray>, is_const: bool) -> Overlap {
+        let own = addresses(argument);
+        let meets = |other: Range<usize>| own.start.max(other.start) < own.end.min(other.end);
+        let Some(number) = self.targets.iter().position(|target| meets(addresses(&target.memory))) else {
+            return Overlap::None;
+        };
+        let Target { memory, is_argument, .. } = &self.targets[number];
+        let is_same = addresses(memory) == own
+            && memory.shape() == argument.shape()
+            && memory.dtype().is_equiv_to(&argument.dtype());
+        if is_same && !is_const && !is_argument.replace(true) { Overlap::Whole(number) } else { Overlap::Partial }
+    }
+
+    pub fn for_call(&mut self) -> Vec<Out<'_>> {
+        let outs = self.targets.iter_mut().map(|Target { result, fields, writer, .. }| {
+            fields.iter().fold(writer.out(*result), |out, name| out.field(name))
+        });
+        outs.collect()
+    }
+
+    pub fn deliver(self, results: Vec<Bound<'py, PyAny>>, is_written: bool) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let py = self.described.py();
+        let _visit = Visit::attached(py);
+        if results.len() != self.result_count {
+            return Err(error::argument(py, &miscount(self.result_count, results.len())));
+        }
+        let results = PyList::new(py, results)?;
+        helpers(py)?.call_method1(intern!(py, "deliver"), (&results, self.described, is_written))?;
+        Ok(results.iter().collect())
+    }
+}
+
+impl<'py> Target<'py> {
+    fn new(described: &Bound<'py, PyAny>) -> PyResult<Self> {
+        fn of<'py, T: Scalar + numpy::Element>(
+            array: &Bound<'py, PyAny>,
+        ) -> Option<PyResult<Box<dyn Writer + 'py>>> {
+            Some(match array.cast::<PyArrayDyn<T>>().ok()?.try_readwrite() {
+                Ok(writer) => Ok(Box::new(writer)),
+                Err(_) => Err(error::argument(array.py(), "`out` is in use by another call")),
+            })
+        }
+        let (result, fields, memory, _): (_, _, Bound<PyUntypedArray>, Bound<PyAny>) = described.extract()?;
+        let types = [of::<f64>, of::<f32>, of::<i64>, of::<i32>, of::<i16>, of::<i8>, of::<u8>, of::<bool>];
+        let Some(writer) = types.iter().find_map(|of| of(&memory)) else {
+            return Err(PyErr::from_value(helpers(described.py())?.call_method1("unknown_type", (described,))?));
+        };
+        Ok(Self { result, fields, memory, writer: writer?, is_argument: Cell::new(false) })
+    }
+}
+
+pub fn miscount(given: usize, results: usize) -> String {
+    format!("`out` must have one entry for each result: it has {given}, and the function gives {results}")
+}
+
+fn helpers<'py>(py: Python<'py>) -> PyResult<&'py Bound<'py, PyModule>> {
+    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    Ok(MODULE.get_or_try_init(py, || py.import("toyc._out").map(Bound::unbind))?.bind(py))
+}
+
+fn addresses(array: &Bound<PyUntypedArray>) -> Range<usize> {
+    // SAFETY: the array is live, and this thread holds the GIL.
+    let start = unsafe { (*array.as_array_ptr()).data }.addr();
+    start..start + array.len() * array.dtype().itemsize()
+}
