@@ -83,7 +83,8 @@ impl Runtime<'_> {
     fn compile_for_outputs(&self, is_host: bool) -> Result<()> {
         let debians = format!("/usr/{}-linux-gnu/include", self.architecture).into();
         let headers = (!is_host).then(|| PathBuf::from(env::var_os(CROSS_HEADERS).unwrap_or(debians)));
-        if let Some(headers) = &headers {
+        // Cargo takes a path that is missing for one that has changed.
+        if let Some(headers) = headers.as_ref().filter(|headers| headers.is_dir()) {
             println!("cargo::rerun-if-changed={}", headers.display());
         }
         for (name, parts) in [("standalone", &RUNTIME[..]), ("recursion", &[])] {

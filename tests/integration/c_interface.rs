@@ -22,6 +22,8 @@ const HOST: &str = r#"
 
 static double x[600 * 600];
 static void *library;
+static int private;
+#pragma omp threadprivate(private)
 
 static void *try_both(void *unused) {
   int32_t (*kernel)(const double *, const int64_t *, double *) = dlsym(library, "toy_main");
@@ -47,7 +49,7 @@ int main(void) {
 fn hosting(body: &str, options: &str) -> Workshop {
     let shop = Workshop::with(&[("k.toy", KERNEL), ("host.c", &HOST.replace("BODY", body))]);
     shop.run(&format!("toyc k.toy -opt -emit=shared -o k.so {options}"));
-    shop.run("cc host.c -o host -pthread -ldl");
+    shop.run("cc host.c -o host -pthread -ldl -fopenmp");
     shop
 }
 
@@ -66,6 +68,71 @@ fn a_library_serves_several_threads_and_a_forked_child() {
 }
 
 #[test]
+fn a_fork_disturbs_neither_a_hosts_openmp_nor_a_library() {
+    let body = "
+        _Pragma(\"omp parallel num_threads(2)\") private = 7;
+        for (int round = 0; round < 2; round++) {
+          if (fork() == 0) { alarm(60); try_both(NULL); _exit(0); }
+          int status;
+          wait(&status);
+          assert(status == 0);
+          try_both(NULL);
+        }
+        _Pragma(\"omp parallel num_threads(2)\") assert(private == 7);";
+    assert_eq!(succeed(hosting(body, "").command("./host").env("TOY_NUM_THREADS", "3")), "");
+}
+
+#[test]
+fn an_unloaded_library_leaves_nothing_that_runs() {
+    let body = r#"
+        for (int round = 0; round < 20; round++) {
+          try_both(NULL);
+          assert(dlclose(library) == 0 && !dlopen("./k.so", RTLD_NOW | RTLD_NOLOAD));
+          if (fork() == 0) _exit(0);
+          int status;
+          wait(&status);
+          assert(status == 0);
+          usleep(1000);
+          library = dlopen("./k.so", RTLD_NOW);
+        }
+        assert(system("test $(ls /proc/$PPID/task | wc -l) = 1") == 0);"#;
+    assert_eq!(succeed(hosting(body, "").command("./host").env("TOY_NUM_THREADS", "3")), "");
+}
+
+#[test]
+fn numbers_are_printed_with_a_point_in_any_locale() {
+    let host = r#"
+        #include "p.h"
+        #include <locale.h>
+        #include <stdio.h>
+        int main(void) {
+          if (!setlocale(LC_ALL, "de_DE")) return 9;
+          int status = toy_main(0.5);
+          printf("%.1f\n", 0.5);
+          return status;
+        }"#;
+    let shop = Workshop::with(&[("p.toy", "def main(x: f64) { println(x); print([x]); }"), ("host.c", host)]);
+    shop.run("localedef -i de_DE -f ISO-8859-1 ./de_DE");
+    shop.run("toyc p.toy -emit=header -o p.h");
+    shop.run("toyc p.toy -opt -emit=shared -o p.so");
+    shop.run("cc host.c ./p.so -o host");
+    let printed = succeed(shop.command("./host").env("LOCPATH", shop.path("")));
+    assert_eq!(printed.split_whitespace().collect::<Vec<_>>(), ["0.500000", "0.500000", "0,5"]);
+}
+
+#[test]
+fn the_same_source_gives_the_same_bytes() {
+    let shop = Workshop::with(&[("k.toy", KERNEL)]);
+    for options in ["-opt", "-opt -g", "-O0"] {
+        let [first, second] = [(); 2].map(|()| {
+            shop.run(&format!("toyc k.toy {options} -emit=shared -o k.so"));
+            std::fs::read(shop.path("k.so")).unwrap()
+        });
+        assert!(first == second, "{options}");
+    }
+}
+
+#[test]
 fn a_library_leaks_nothing_even_after_an_error() {
     // Valgrind does not know the widest vectors.
     let cpu = if cfg!(target_arch = "x86_64") { "--cpu x86-64-v2" } else { "--cpu generic" };
@@ -73,7 +140,7 @@ fn a_library_leaks_nothing_even_after_an_error() {
     let mut valgrind = shop.command(
         "valgrind -q --leak-check=full --errors-for-leak-kinds=definite,indirect --error-exitcode=9 ./host",
     );
-    assert_eq!(succeed(valgrind.env("TOY_NUM_THREADS", "2").env("OMP_WAIT_POLICY", "passive")), "");
+    assert_eq!(succeed(valgrind.env("TOY_NUM_THREADS", "2")), "");
 }
 
 #[test]
@@ -82,7 +149,7 @@ fn a_library_is_small_and_stands_alone() {
     assert!(shop.path("k.so").metadata().unwrap().len() < 1 << 20);
     let needed = shop.run("llvm-readelf --needed-libs k.so");
     let allowed =
-        ["NeededLibraries", "[", "]", "libc.", "libm.", "libdl.", "libpthread.", "libgomp.", "ld-linux"];
+        ["NeededLibraries", "[", "]", "libc.", "libm.", "libdl.", "libpthread.", "ld-linux"];
     assert!(
         needed.split_whitespace().all(|word| allowed.iter().any(|name| word.starts_with(name))),
         "{needed}"

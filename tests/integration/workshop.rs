@@ -27,13 +27,14 @@ impl Workshop {
         let program = match words.next().unwrap() {
             "toyc" => env!("CARGO_BIN_EXE_toyc").into(),
             local if local.starts_with("./") => self.path(local),
-            tool if tool.starts_with("llvm-") || tool.starts_with("mlir-") => {
+            tool if ["llvm-", "mlir-", "clang-"].iter().any(|family| tool.starts_with(family)) => {
                 [env!("MLIR_SYS_220_PREFIX"), "bin", tool].iter().collect()
             }
             program => program.into(),
         };
         let mut command = Command::new(program);
-        command.args(words).current_dir(self.0.path()).env_remove("TOY_NUM_THREADS").env("TOY_CACHE", "0");
+        command.args(words).current_dir(self.0.path()).env("TOY_CACHE", "0");
+        command.env_remove("TOY_NUM_THREADS").env_remove("OMP_NUM_THREADS");
         command
     }
 

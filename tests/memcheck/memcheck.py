@@ -93,11 +93,11 @@ def main() -> int:
             library = Path(scratch, f"{number}-{kernel.stem}-{elements}.so")
             call = build(toyc, kernel.resolve(), elements, library)
             calls += call
-            if b"libgomp" in library.read_bytes():
+            if b"toy-worker" in library.read_bytes():
                 threaded_calls += call
         is_clean = True
         for threads, words in [("1", calls), ("3", threaded_calls)]:
-            settings = {"TOY_NUM_THREADS": threads, "OMP_WAIT_POLICY": "passive"}
+            settings = {"TOY_NUM_THREADS": threads}
             status = subprocess.run([*VALGRIND, host, *words], env=os.environ | settings, check=False).returncode
             print(f"{words.count('--')} libraries, TOY_NUM_THREADS={threads}: {'FAULTS' if status else 'clean'}")
             is_clean &= status == 0

@@ -6,7 +6,16 @@ use super::plan::{Comparison, Mode, Plan};
 use npyz::WriterBuilder;
 use std::path::Path;
 use std::{fs, io, panic};
-use toyc::{Argument, ErrorKind, Options, Tensor, Value};
+use toyc::{Argument, ErrorKind, Function, Options, Out, Tensor, Value};
+
+macro_rules! with_array {
+    ($tensor:expr, $array:ident => $body:expr) => {
+        with_array!($tensor, $array => $body, Bool U8 I8 I16 I32 I64 F32 F64)
+    };
+    ($tensor:expr, $array:ident => $body:expr, $($element:ident)*) => {
+        match $tensor { $(Tensor::$element($array) => $body,)* }
+    };
+}
 
 pub struct Failure {
     pub comparison: Comparison,
@@ -41,12 +50,14 @@ fn run(program: &Program, mode: Mode, cpu: Option<&str>) -> Result<Outcome, Stri
     if let Mode::Compiled { level, threads, debug } = mode {
         options = Options { level, threads: Some(threads), debug, ..options };
     }
-    let arguments: Vec<_> = program.arguments.iter().map(|(_, tensor)| Argument::from(tensor)).collect();
     let results = toyc::Program::compile_with("main.toy", &program.source, options)
-        .and_then(|parsed| parsed.function("main")?.specialize(&arguments))
+        .and_then(|parsed| parsed.function("main"))
         .and_then(|main| match mode {
-            Mode::Reference => main.interpret(&arguments, &mut io::sink()),
-            Mode::Compiled { .. } => main.call(&arguments),
+            Mode::Reference => {
+                let arguments: Vec<_> = program.arguments.iter().map(|(_, it)| Argument::from(it)).collect();
+                main.specialize(&arguments)?.interpret(&arguments, &mut io::sink())
+            }
+            Mode::Compiled { .. } => call(&main, program),
         });
     let tensor = |value| match value {
         Value::Tensor(tensor) => Ok(tensor),
@@ -61,6 +72,27 @@ fn run(program: &Program, mode: Mode, cpu: Option<&str>) -> Result<Outcome, Stri
     }
 }
 
+/// Makes an `out` of each argument that the program wants overwritten.
+fn call(main: &Function, program: &Program) -> Result<Vec<Value>, toyc::Error> {
+    let mut tensors: Vec<_> = program.arguments.iter().map(|(_, tensor)| tensor.clone()).collect();
+    let (mut arguments, mut outs) = (Vec::new(), Vec::new());
+    for (tensor, result) in tensors.iter_mut().zip(&program.overwritten_by) {
+        match *result {
+            None => arguments.push(Argument::from(&*tensor)),
+            Some(result) => {
+                outs.push(with_array!(tensor, array => Out::new(result, array.view_mut())));
+                arguments.extend(outs.last().map(Out::argument));
+            }
+        }
+    }
+    let mut results = main.call_into(&arguments, outs)?;
+    drop(arguments);
+    for (tensor, result) in tensors.into_iter().zip(&program.overwritten_by) {
+        result.inspect(|&result| results[result] = Value::Tensor(tensor));
+    }
+    Ok(results)
+}
+
 /// Writes `main.toy` and a `.npy` file for each argument, and gives the source with its commands.
 pub fn save(program: &Program, plan: &Plan, directory: &Path) -> io::Result<String> {
     fs::create_dir_all(directory)?;
@@ -71,7 +103,10 @@ pub fn save(program: &Program, plan: &Plan, directory: &Path) -> io::Result<Stri
     }
     let commands: String =
         plan.options().map(|options| format!("# toyc main.toy --check {options}{arguments}\n")).collect();
-    let text = format!("{}\n{commands}", program.source);
+    let outs: String = (program.arguments.iter().zip(&program.overwritten_by))
+        .filter_map(|((name, _), result)| Some(format!("# {name} was the `out` of result {}\n", (*result)?)))
+        .collect();
+    let text = format!("{}\n{commands}{outs}", program.source);
     fs::write(directory.join("main.toy"), &text)?;
     Ok(text)
 }
@@ -87,14 +122,5 @@ fn write_npy(tensor: &Tensor, path: &Path) -> io::Result<()> {
         writer.extend(array.iter().copied())?;
         writer.finish()
     }
-    match tensor {
-        Tensor::Bool(array) => write(array, path),
-        Tensor::U8(array) => write(array, path),
-        Tensor::I8(array) => write(array, path),
-        Tensor::I16(array) => write(array, path),
-        Tensor::I32(array) => write(array, path),
-        Tensor::I64(array) => write(array, path),
-        Tensor::F32(array) => write(array, path),
-        Tensor::F64(array) => write(array, path),
-    }
+    with_array!(tensor, array => write(array, path))
 }

@@ -55,6 +55,61 @@ impl Generator {
         format!("{name}({levels}{arguments})")
     }
 
+    /// Writes `a = f(a, ...)` for a new function that updates its first parameter, and so may be handed it.
+    pub(super) fn update(&mut self) {
+        const OTHERS: &str = "OTHERS";
+        let (target, name, levels) = (self.assignable(), self.name("u"), self.choices.below(3));
+        if !self.can_afford(target.holds.count() << levels) {
+            return self.assignment_to(&target);
+        }
+        let second = self.choices.chance(30).then(|| self.want());
+        let results: Vec<_> = [target.holds.clone()].into_iter().chain(second.clone()).collect();
+        let mut frame = self.in_new_function(&[], |this| {
+            this.repeats <<= levels;
+            let (own, mut calls) = (this.parameter(target.holds.clone()), 0);
+            let leave = |this: &mut Self| {
+                let first = if this.choices.chance(85) { own.text.clone() } else { this.expr(&own.holds) };
+                let second = second.iter().map(|want| this.expr(want));
+                let values = join([first].into_iter().chain(second));
+                this.line(format!("return {values};"));
+            };
+            for _ in 0..1 + this.choices.below(4) {
+                match this.choices.below(6) {
+                    0 | 1 => this.nested(|this| this.assignment_to(&own)),
+                    2 => this.statements(40),
+                    3 if calls < 2 => {
+                        calls += 1;
+                        let rest = if second.is_some() { format!(", {}", this.name("v")) } else { String::new() };
+                        let (result, own) = (this.name("v"), &own.text);
+                        let call = format!("var {result}{rest} = {name}(n - 1, {own}{OTHERS});");
+                        this.line(format!("if n > 0 {{ {call} {own} = {result}; }}"));
+                    }
+                    _ => {
+                        let heading = format!("if {}", this.condition());
+                        this.block(heading, leave);
+                    }
+                }
+            }
+            leave(this);
+        });
+        let others: String = frame.parameters[1..].iter().map(|it| format!(", {}", it.text)).collect();
+        frame.lines.iter_mut().for_each(|line| *line = line.replace(OTHERS, &others));
+        let types = join(results.iter().map(Want::annotation));
+        self.define(format!("{name}(n: i64, {}{others}) -> {types}", frame.parameters[0].text), &frame);
+
+        let arguments: String = frame.parameters[1..].iter().map(|it| format!(", {}", self.expr(&it.holds))).collect();
+        let call = format!("{name}({levels}, {}{arguments})", target.text);
+        match second {
+            None if self.choices.chance(20) => drop(self.bind(&call, target.holds)),
+            None => self.line(format!("{} = {call};", target.text)),
+            Some(want) => {
+                let value = self.expr(&want);
+                let other = self.bind(&value, want);
+                self.line(format!("{}, {other} = {call};", target.text));
+            }
+        }
+    }
+
     fn in_new_function(&mut self, results: &[Want], write: impl FnOnce(&mut Self)) -> Frame {
         let caller =
             std::mem::replace(&mut self.frame, Frame { results: results.to_vec(), ..Frame::default() });

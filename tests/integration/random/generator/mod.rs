@@ -34,6 +34,8 @@ pub struct Program {
     pub source: String,
     pub arguments: Vec<(String, Tensor)>,
     pub results: Vec<Accuracy>,
+    /// For each argument, the result that compiled code writes over it.
+    pub overwritten_by: Vec<Option<usize>>,
     /// Whether no operation leaves the sign of a zero open.
     pub zero_signs_are_fixed: bool,
 }

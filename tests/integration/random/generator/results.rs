@@ -10,11 +10,20 @@ impl Generator {
         self.statements(72);
 
         let mut results = Vec::new();
+        let mut overwritten_by = vec![None; self.frame.parameters.len()];
+        let has_outs = self.choices.chance(30);
         // Values that are not returned are free to fuse into others.
         for (age, variable) in self.variables(|_| true).into_iter().enumerate() {
             let is_assigned = |line: &String| line.trim_start().starts_with(&variable.text);
             let is_local = !variable.text.starts_with('p');
             if age == 0 || self.frame.lines.iter().any(is_assigned) || is_local && self.choices.chance(50) {
+                let suits = |&at: &usize| {
+                    overwritten_by[at].is_none() && self.frame.parameters[at].holds.annotation() == variable.holds.annotation()
+                };
+                let candidates: Vec<_> = (0..overwritten_by.len()).filter(suits).filter(|_| has_outs).collect();
+                if let Some(argument) = self.choices.pick_any(&candidates) {
+                    overwritten_by[argument] = Some(results.len());
+                }
                 results.push((variable.text, Accuracy::Exact));
             }
         }
@@ -29,11 +38,13 @@ impl Generator {
         let frame = std::mem::take(&mut self.frame);
         let parameters = frame.parameters.iter().map(|it| format!("{}: {}", it.text, it.holds.annotation()));
         self.define(format!("main({})", join(parameters)), &frame);
+        overwritten_by.resize(frame.parameters.len(), None);
         let arguments = frame.parameters.into_iter().zip(data_seed << 16..);
         Program {
             source: self.items.join("\n"),
             arguments: arguments.map(|(it, seed)| (it.text, data::tensor(&it.holds, seed))).collect(),
             results: results.into_iter().map(|(_, accuracy)| accuracy).collect(),
+            overwritten_by,
             zero_signs_are_fixed: self.zero_signs_are_fixed,
         }
     }

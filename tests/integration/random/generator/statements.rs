@@ -24,6 +24,7 @@ const COMPOUND: &[(usize, Form)] = &[
     (1, Generator::closure),
     (1, Generator::record),
     (1, Generator::bind_two_results),
+    (3, Generator::update),
 ];
 
 impl Generator {
@@ -45,7 +46,7 @@ impl Generator {
         self.choices.weighted(forms)(self);
     }
 
-    fn block(&mut self, heading: String, write: impl FnOnce(&mut Self)) {
+    pub(super) fn block(&mut self, heading: String, write: impl FnOnce(&mut Self)) {
         self.line(format!("{heading} {{"));
         self.frame.indent += 1;
         self.scoped(write);
@@ -98,7 +99,7 @@ impl Generator {
         self.choices.pick_any(&candidates)
     }
 
-    fn assignable(&mut self) -> Variable {
+    pub(super) fn assignable(&mut self) -> Variable {
         let candidates = self.variables(|it| it.is_assignable);
         self.choices.pick_any(&candidates).unwrap_or_else(|| {
             let want = self.want();
@@ -132,6 +133,10 @@ impl Generator {
 
     fn assignment(&mut self) {
         let target = self.assignable();
+        self.assignment_to(&target);
+    }
+
+    pub(super) fn assignment_to(&mut self, target: &Variable) {
         let (whole, axis) = (&target.holds, self.choices.below(target.holds.rank().max(1)));
         let form = if self.can_afford(whole.count()) { self.choices.below(8) } else { 7 };
         self.scoped(|this| {
@@ -139,7 +144,7 @@ impl Generator {
                 _ if whole.rank() == 0 || whole.is_empty() && form > 4 => (String::new(), whole.clone()),
                 0 | 1 => (String::new(), whole.clone()),
                 2..=4 => {
-                    let window = this.windows(&target);
+                    let window = this.windows(target);
                     (this.slices(&whole.shape, &window.shape), window)
                 }
                 5 => {
