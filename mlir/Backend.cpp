@@ -43,7 +43,7 @@ struct ConvertSCFToCF : PassWrapper<ConvertSCFToCF, OperationPass<ModuleOp>> {
     for (bool changed = true; std::exchange(changed, false);) {
       SmallVector<Operation *> ops;
       getOperation()->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
-        if (isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::ParallelOp>(op))
+        if (isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::ParallelOp, scf::IndexSwitchOp>(op))
           ops.push_back(op);
       });
       for (Operation *op : ops)
@@ -77,7 +77,6 @@ struct ConvertToLLVM : PassWrapper<ConvertToLLVM, OperationPass<ModuleOp>> {
       signalPassFailure();
   }
 };
-
 
 } // namespace
 

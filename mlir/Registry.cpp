@@ -14,6 +14,8 @@
 #include "mlir/CAPI/Support.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/Transforms/Passes.h"
+#include "mlir/Dialect/DLTI/DLTI.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassRegistry.h"
@@ -38,6 +40,7 @@ void toycLoadDialects(MlirContext context) {
   registerBuiltinDialectTranslation(*unwrap(context));
   registerLLVMDialectTranslation(*unwrap(context));
   unwrap(context)->getOrLoadDialect("llvm");
+  unwrap(context)->getOrLoadDialect<DLTIDialect>();
   for (auto handle : {mlirGetDialectHandle__toy__, mlirGetDialectHandle__func__, mlirGetDialectHandle__affine__,
                       mlirGetDialectHandle__arith__, mlirGetDialectHandle__math__, mlirGetDialectHandle__memref__,
                       mlirGetDialectHandle__scf__, mlirGetDialectHandle__cf__, mlirGetDialectHandle__vector__,
@@ -70,7 +73,15 @@ MlirModule toycParseModule(MlirContext context, MlirStringRef text, MlirStringRe
   // Some stock parsers crash on malformed text, such as a `distinct[0]<` with no attribute after it.
   llvm::CrashRecoveryContext::Enable();
   bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
-    module = parseSourceString<ModuleOp>(terminated, ParserConfig(unwrap(context)), unwrap(name)).release();
+    ParserConfig config(unwrap(context), /*verifyAfterParse=*/false);
+    auto parsed = parseSourceString<ModuleOp>(terminated, config, unwrap(name));
+    if (!parsed)
+      return;
+    // A C front end records its own target, but toyc's options choose that.
+    for (StringRef target : {"dlti.dl_spec", "llvm.data_layout", "llvm.target_triple"})
+      (*parsed)->removeAttr(target);
+    if (succeeded(verify(*parsed)))
+      module = parsed.release();
   });
   llvm::CrashRecoveryContext::Disable();
   if (!survived)

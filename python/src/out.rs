@@ -69,7 +69,11 @@ impl<'py> Outs<'py> {
         let is_same = addresses(memory) == own
             && memory.shape() == argument.shape()
             && memory.dtype().is_equiv_to(&argument.dtype());
-        if is_same && !is_const && !is_argument.replace(true) { Overlap::Whole(number) } else { Overlap::Partial }
+        if is_same && !is_const && !is_argument.replace(true) {
+            Overlap::Whole(number)
+        } else {
+            Overlap::Partial
+        }
     }
 
     pub fn for_call(&mut self) -> Vec<Out<'_>> {
@@ -79,7 +83,11 @@ impl<'py> Outs<'py> {
         outs.collect()
     }
 
-    pub fn deliver(self, results: Vec<Bound<'py, PyAny>>, is_written: bool) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    pub fn deliver(
+        self,
+        results: Vec<Bound<'py, PyAny>>,
+        is_written: bool,
+    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let py = self.described.py();
         let _visit = Visit::attached(py);
         if results.len() != self.result_count {
@@ -104,7 +112,9 @@ impl<'py> Target<'py> {
         let (result, fields, memory, _): (_, _, Bound<PyUntypedArray>, Bound<PyAny>) = described.extract()?;
         let types = [of::<f64>, of::<f32>, of::<i64>, of::<i32>, of::<i16>, of::<i8>, of::<u8>, of::<bool>];
         let Some(writer) = types.iter().find_map(|of| of(&memory)) else {
-            return Err(PyErr::from_value(helpers(described.py())?.call_method1("unknown_type", (described,))?));
+            return Err(PyErr::from_value(
+                helpers(described.py())?.call_method1("unknown_type", (described,))?,
+            ));
         };
         Ok(Self { result, fields, memory, writer: writer?, is_argument: Cell::new(false) })
     }

@@ -3,8 +3,8 @@
 use super::analysis::{self, Analysis, Request, Tree};
 use super::bind::{self, Bound};
 use super::cached::{self, Cached};
-use super::stack::{no_stack, stage};
 use super::out::{self, InPlace};
+use super::stack::{no_stack, stage};
 use super::{Argument, Error, Options, Out, StepOptions};
 use crate::cache::Slot;
 use crate::diagnostics::{Diagnostic, FileId, Sources, Span, counted};

@@ -189,7 +189,9 @@ impl Codegen<'_> {
         };
         let sites: Vec<_> = self.sites().iter().map(|site| site.frame(self.sources)).collect();
         glue.define_c_function(&export, self.signature, runner, &sites);
-        glue.run_at_unload(CLEAN_UPS.iter().filter(|(used, _)| self.calls(used)).map(|&(_, clean_up)| clean_up));
+        glue.run_at_unload(
+            CLEAN_UPS.iter().filter(|(used, _)| self.calls(used)).map(|&(_, clean_up)| clean_up),
+        );
         Ok(export)
     }
 

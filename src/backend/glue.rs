@@ -165,7 +165,8 @@ impl<'m, 'c> Glue<'m, 'c> {
         // SAFETY: see the type.
         unsafe {
             let (default_priority, null) = (LLVMConstInt(self.int32, 65535, 0), LLVMConstNull(self.pointer));
-            let entry = |name| self.record(&mut [default_priority, self.declare(name, &mut [], &mut []), null]);
+            let entry =
+                |name| self.record(&mut [default_priority, self.declare(name, &mut [], &mut []), null]);
             let mut entries: Vec<_> = functions.map(entry).collect();
             let Some(&first) = entries.first() else { return };
             let list = LLVMConstArray2(LLVMTypeOf(first), entries.as_mut_ptr(), entries.len() as u64);

@@ -65,7 +65,7 @@ extern \"C\" {{
 #endif
 
 /*
- * Runs the Toy function {name}. Several threads may call it at once.
+ * Runs the function {name}. Several threads may call it at once.
 {descriptions} *
  * Tensors are row-major, and need only their element's alignment. The caller provides the memory
  * for each result. Whatever is written must overlap no other argument.

@@ -98,9 +98,9 @@ impl<'m> Type<'m> {
 
     /// `i64` for an `index`, and otherwise the type itself.
     pub fn without_index(self) -> Self {
-        // SAFETY: the module keeps the context.
-        let context = unsafe { self.0.context().to_ref() };
-        if self.is_index() { Self(IntegerType::new(context, 64).into()) } else { self }
+        let context = self.0.context();
+        // SAFETY: `to_ref` points into `context`, which outlives its one use.
+        if self.is_index() { Self(IntegerType::new(unsafe { context.to_ref() }, 64).into()) } else { self }
     }
 
     pub fn is_index(self) -> bool {

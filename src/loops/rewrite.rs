@@ -268,8 +268,13 @@ impl<'a> Substitution<'a> {
     fn rebind(&mut self, old: Index) -> Index {
         let info = self.plan.index(old);
         let (start, stop) = (self.expr(info.start), self.expr(info.stop));
-        let tighter = self.plan.index(self.plan.range(start, stop)).capacity;
-        let capacity = tighter.into_iter().chain(info.capacity).min();
+        let derived = |start, stop| self.plan.index(self.plan.range(start, stop)).capacity;
+        // What followed from the old bounds may now hold only where some other loop is not empty, and
+        // code can later move out of that loop.
+        let capacity = match (derived(start, stop), info.capacity) {
+            (Some(new), Some(old)) if new > old && derived(info.start, info.stop) != Some(old) => Some(old),
+            (new, old) => new.or(old),
+        };
         let new = self.plan.add_index(IndexInfo { start, stop, capacity, ..info });
         self.values.insert(old, self.plan.at(new));
         new

@@ -55,7 +55,7 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
     block.locals.retain(|&local| uses.users(local).next().is_some());
 }
 
-/// For a buffer that is written somewhere, and so is no parameter.
+/// For a buffer that is written somewhere. A parameter that is counts among the results.
 pub fn can_swap(plan: &Plan, buffer: Buffer, results: &[Buffer]) -> bool {
     let info = plan.buffer(buffer);
     matches!(info.storage, Storage::Memory)

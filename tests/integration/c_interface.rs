@@ -148,8 +148,7 @@ fn a_library_is_small_and_stands_alone() {
     let shop = hosting("", "");
     assert!(shop.path("k.so").metadata().unwrap().len() < 1 << 20);
     let needed = shop.run("llvm-readelf --needed-libs k.so");
-    let allowed =
-        ["NeededLibraries", "[", "]", "libc.", "libm.", "libdl.", "libpthread.", "ld-linux"];
+    let allowed = ["NeededLibraries", "[", "]", "libc.", "libm.", "libdl.", "libpthread.", "ld-linux"];
     assert!(
         needed.split_whitespace().all(|word| allowed.iter().any(|name| word.starts_with(name))),
         "{needed}"

@@ -12,7 +12,12 @@ fn function(source: &str, level: u8) -> Function {
 
 /// The remarks of `--explain` on copies.
 fn copies(code: &Specialization) -> Vec<String> {
-    code.explain().unwrap().lines().filter(|line| line.contains("copies ")).map(|it| it.trim().into()).collect()
+    code.explain()
+        .unwrap()
+        .lines()
+        .filter(|line| line.contains("copies "))
+        .map(|it| it.trim().into())
+        .collect()
 }
 
 /// `body` works on a local `a`, which is then returned.

@@ -65,7 +65,8 @@ fn a_program_for_musl_runs_on_musl() {
 fn the_schedule_for_avx_512_runs_on_the_host() {
     let build = |shop: &Workshop, toyc: &str| {
         shop.run(&format!("{toyc} --cpu x86-64-v4 -emit=mlir-llvm -o p.mlir"));
-        let has_wide_vectors = std::fs::read_to_string(shop.path("p.mlir")).unwrap().contains("vector<16xf32>");
+        let has_wide_vectors =
+            std::fs::read_to_string(shop.path("p.mlir")).unwrap().contains("vector<16xf32>");
         assert_eq!(has_wide_vectors, toyc.ends_with("-opt"));
     };
     agrees_with_the_interpreter(build, "toyc p.mlir -emit=jit -opt");

@@ -75,8 +75,10 @@ impl<'m> Symbols<'m> {
 
     pub fn global(&mut self, tensor: &Tensor, ty: Type<'m>, location: Location<'m>) -> Attribute<'m> {
         let module = self.module;
+        // A constant of rank 0 has been given an axis.
+        let sizes = if tensor.shape().is_empty() { &[1] } else { tensor.shape() };
         let contents =
-            Attribute::dense(Type::tensor(ty.element_type(), &shape::of(tensor.shape())), &tensor.to_bytes());
+            Attribute::dense(Type::tensor(ty.element_type(), &shape::of(sizes)), &tensor.to_bytes());
         self.once(Meaning::Constant(contents), "constant", |this, name| {
             (this.at_end(location).op("memref.global"))
                 .attribute("sym_name", Attribute::string(module, name))

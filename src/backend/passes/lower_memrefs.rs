@@ -133,14 +133,17 @@ impl<'m> Lowering<'m> {
         let ty = op.attribute("type").and_then(Attribute::as_type).expect("a verified global has a type");
         let buffer = Buffer::of(ty, op)?;
         let value = op.attribute("initial_value");
-        if buffer.count() > CONSTANT_ELEMENTS && value.and_then(Attribute::as_splat).is_some() {
+        let is_uninitialised = value == Some(Attribute::unit(self.module));
+        if buffer.count() > CONSTANT_ELEMENTS
+            && (is_uninitialised || value.and_then(Attribute::as_splat).is_some())
+        {
             return Err(error_at(op, format!("a global of one value has over {CONSTANT_ELEMENTS} elements")));
         }
-        let Some(contents) = value.and_then(Attribute::as_tensor) else {
+        let contents = value.and_then(Attribute::as_tensor).map(|contents| contents.to_bytes());
+        let Some(mut bytes) = contents.or(is_uninitialised.then(Vec::new)) else {
             return Err(error_at(op, "a global needs dense elements as its value"));
         };
         // LLVM has no constant of no elements, and builds one of many axes row by row.
-        let mut bytes = contents.to_bytes();
         bytes.resize(buffer.bytes.max(buffer.element_bytes()), 0);
         let count = buffer.count().max(1);
         (at.op("llvm.mlir.global").region(None))

@@ -33,7 +33,13 @@ fn prints(source: &str, expected: &str) {
     let printed = on_large_stack(|| {
         let mut out = Vec::new();
         let program = compile(source, &[]).1?;
-        let ending = match reference::run(&program, Vec::new(), &Libraries::open(&[]).unwrap(), &mut out, &false.into()) {
+        let ending = match reference::run(
+            &program,
+            Vec::new(),
+            &Libraries::open(&[]).unwrap(),
+            &mut out,
+            &false.into(),
+        ) {
             Err(Stop::Error(error)) => format!(" error: {}", error.message),
             Err(Stop::Exit(code)) => format!(" exit: {code}"),
             Ok(_) => String::new(),

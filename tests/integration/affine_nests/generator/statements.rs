@@ -25,10 +25,11 @@ impl Generator {
             vec![(simple, Self::assign), (simple, Self::update), (2 + simple / 2, Self::name)];
         if self.depth < DEEPEST {
             let unusual = self.oddity / 8;
-            forms.extend::<[(usize, Form); 10]>([
+            forms.extend::<[(usize, Form); 11]>([
                 (10, |this, _| this.loops()),
                 (4, Self::total),
                 (3, Self::temporary),
+                (2, Self::through_a_copy),
                 (3, Self::product),
                 (2, Self::time_steps),
                 (2, Self::parallel_map),
@@ -177,6 +178,39 @@ impl Generator {
         if !is_on_stack {
             self.write(format!("memref.dealloc {} : {}", array.name, array.layout));
         }
+    }
+
+    /// Updates an array from its own neighbours, by way of a copy that is made before or after.
+    fn through_a_copy(&mut self, element: Element) {
+        let rank = self.choices.pick(&[1, 2]);
+        let lengths = self.box_lengths(rank);
+        let layout = Layout { element, shape: lengths.iter().map(|&length| length as usize).collect() };
+        let name = self.parameter("a", layout.clone(), true, Contents::Any);
+        self.parameters.last_mut().unwrap().is_written = true;
+        let [array, spare] = [name, self.fresh("t")].map(|name| Array { name, layout: layout.clone() });
+        self.write(format!("{} = memref.alloc() : {layout}", spare.name));
+        let copy = |from: &Array, to: &Array| {
+            format!("memref.copy {}, {} : {layout} to {layout}", from.name, to.name)
+        };
+        let copies_first = self.choices.chance(50);
+        let (source, target) = if copies_first { (&spare, &array) } else { (&array, &spare) };
+        if copies_first {
+            self.write(copy(&array, &spare));
+        }
+        let whole: Vec<_> = lengths.iter().map(|&length| Bounds::fixed(0, length)).collect();
+        self.nest(&whole, &mut |this, indices| {
+            let mut read = indices.to_vec();
+            if lengths[0] == lengths[rank - 1] && this.choices.chance(50) {
+                read.reverse();
+            }
+            let (near, other) = (this.neighbours(source, &read), this.expression(element));
+            let (value, place) = (this.combine(&near, &other), this.place_in(target.clone(), indices, 0));
+            this.store(&value, &place);
+        });
+        if !copies_first {
+            self.write(copy(&spare, &array));
+        }
+        self.write(format!("memref.dealloc {} : {layout}", spare.name));
     }
 
     /// The sum of a few elements at and beside these subscripts.

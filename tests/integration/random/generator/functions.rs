@@ -79,7 +79,8 @@ impl Generator {
                     2 => this.statements(40),
                     3 if calls < 2 => {
                         calls += 1;
-                        let rest = if second.is_some() { format!(", {}", this.name("v")) } else { String::new() };
+                        let rest =
+                            if second.is_some() { format!(", {}", this.name("v")) } else { String::new() };
                         let (result, own) = (this.name("v"), &own.text);
                         let call = format!("var {result}{rest} = {name}(n - 1, {own}{OTHERS});");
                         this.line(format!("if n > 0 {{ {call} {own} = {result}; }}"));
@@ -97,7 +98,8 @@ impl Generator {
         let types = join(results.iter().map(Want::annotation));
         self.define(format!("{name}(n: i64, {}{others}) -> {types}", frame.parameters[0].text), &frame);
 
-        let arguments: String = frame.parameters[1..].iter().map(|it| format!(", {}", self.expr(&it.holds))).collect();
+        let arguments: String =
+            frame.parameters[1..].iter().map(|it| format!(", {}", self.expr(&it.holds))).collect();
         let call = format!("{name}({levels}, {}{arguments})", target.text);
         match second {
             None if self.choices.chance(20) => drop(self.bind(&call, target.holds)),

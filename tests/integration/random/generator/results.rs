@@ -18,9 +18,11 @@ impl Generator {
             let is_local = !variable.text.starts_with('p');
             if age == 0 || self.frame.lines.iter().any(is_assigned) || is_local && self.choices.chance(50) {
                 let suits = |&at: &usize| {
-                    overwritten_by[at].is_none() && self.frame.parameters[at].holds.annotation() == variable.holds.annotation()
+                    overwritten_by[at].is_none()
+                        && self.frame.parameters[at].holds.annotation() == variable.holds.annotation()
                 };
-                let candidates: Vec<_> = (0..overwritten_by.len()).filter(suits).filter(|_| has_outs).collect();
+                let candidates: Vec<_> =
+                    (0..overwritten_by.len()).filter(suits).filter(|_| has_outs).collect();
                 if let Some(argument) = self.choices.pick_any(&candidates) {
                     overwritten_by[argument] = Some(results.len());
                 }
