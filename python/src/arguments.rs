@@ -48,7 +48,7 @@ impl<T: Scalar + numpy::Element> Borrowed for PyReadonlyArrayDyn<'_, T> {
 /// Where a value lies: a parameter, or a field inside one.
 struct Path<'a> {
     function: &'a Function,
-    overlap: &'a dyn Fn(&Bound<PyUntypedArray>) -> Overlap,
+    overlap: &'a dyn Fn(&Bound<PyUntypedArray>) -> PyResult<Overlap>,
     outer: Option<&'a Path<'a>>,
     name: &'a str,
     depth: usize,
@@ -82,7 +82,7 @@ impl<'py> Given<'py> {
     ) -> PyResult<Self> {
         let _visit = Visit::attached(value.py());
         let overlap = &|array: &Bound<PyUntypedArray>| {
-            outs.map_or(Overlap::None, |outs| outs.overlap(array, function.is_const(parameter)))
+            outs.map_or(Ok(Overlap::None), |outs| outs.overlap(array, function.is_const(parameter)))
         };
         Self::any(value, &Path { function, overlap, outer: None, name: parameter, depth: 0 })
     }
@@ -128,7 +128,10 @@ impl<'py> Given<'py> {
             if array.ndim() > RANK {
                 return Err(path.error(value.py(), format!("has more than {RANK} axes")));
             }
-            match (array.is_c_contiguous() && array.is_aligned()).then(|| (path.overlap)(array)) {
+            match (array.is_c_contiguous() && array.is_aligned())
+                .then(|| (path.overlap)(array))
+                .transpose()?
+            {
                 Some(Overlap::None) => Self::array(array),
                 Some(Overlap::Whole(number)) => Some(Self::Out(number)),
                 _ => Self::array(array.call_method0(intern!(value.py(), "copy"))?.cast()?),

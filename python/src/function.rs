@@ -40,7 +40,7 @@ impl Function {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (mut outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
-        let values = interruptible(|| {
+        let values = interruptible(args.py(), || {
             self.with_specialization(args, kwargs, outs.as_mut(), |specialization, arguments, outs| {
                 fork::postponed(|| specialization.compile())?;
                 specialization.call_into(arguments, outs, Some(&mut stdout))
@@ -57,7 +57,7 @@ impl Function {
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
-        let values = interruptible(|| {
+        let values = interruptible(args.py(), || {
             self.with_specialization(args, kwargs, None, |specialization, arguments, _| {
                 specialization.interpret(arguments, &mut stdout)
             })

@@ -1,31 +1,35 @@
 //! Lets Python's handler for Ctrl-C run, and raise, while Toy is running.
 
+use crate::exit::Visit;
 use pyo3::prelude::*;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// Python runs handlers on this thread alone.
-static MAIN_THREAD: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
+    /// Python runs handlers on its main thread alone.
+    static IS_MAIN: Cell<Option<bool>> = const { Cell::new(None) };
     static RAISED: Cell<Option<PyErr>> = const { Cell::new(None) };
 }
 
-unsafe extern "C" {
-    safe fn PyThread_get_thread_ident() -> std::ffi::c_ulong;
-}
-
+/// The thread that forks is the child's main one.
 #[pyfunction]
-pub fn set_main_thread(ident: u64) {
-    MAIN_THREAD.store(ident, Relaxed);
+pub fn become_main_thread() {
+    IS_MAIN.set(Some(true));
 }
 
 /// Does `work`, which runs Toy on this thread. If a handler raises meanwhile, that is the outcome.
-pub fn interruptible<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
-    if PyThread_get_thread_ident() != MAIN_THREAD.load(Relaxed) {
-        return work();
+pub fn interruptible<T>(py: Python, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    if IS_MAIN.get().is_none() {
+        let _visit = Visit::attached(py);
+        let threading = py.import("threading")?;
+        let main = threading.call_method0("main_thread")?.getattr("ident")?;
+        IS_MAIN.set(Some(main.eq(threading.call_method0("get_ident")?)?));
     }
-    toyc::interruptible(run_handlers, work).map_err(|failure| RAISED.take().unwrap_or(failure))
+    match IS_MAIN.get() {
+        Some(true) => {
+            toyc::interruptible(run_handlers, work).map_err(|failure| RAISED.take().unwrap_or(failure))
+        }
+        _ => work(),
+    }
 }
 
 fn run_handlers() -> bool {

@@ -20,7 +20,7 @@ mod _native {
     #[pymodule_export]
     use crate::function::Function;
     #[pymodule_export]
-    use crate::interrupt::set_main_thread;
+    use crate::interrupt::become_main_thread;
     #[pymodule_export]
     use crate::program::{Options, Program};
 }

@@ -25,6 +25,7 @@ struct Target<'py> {
     result: usize,
     fields: Vec<String>,
     memory: Bound<'py, PyUntypedArray>,
+    addresses: Range<usize>,
     writer: Box<dyn Writer + 'py>,
     is_argument: Cell<bool>,
 }
@@ -59,21 +60,18 @@ impl<'py> Outs<'py> {
     }
 
     /// For a row-major array. Only one argument can be updated in each, and none that is compiled in.
-    pub fn overlap(&self, argument: &Bound<PyUntypedArray>, is_const: bool) -> Overlap {
-        let own = addresses(argument);
-        let meets = |other: Range<usize>| own.start.max(other.start) < own.end.min(other.end);
-        let Some(number) = self.targets.iter().position(|target| meets(addresses(&target.memory))) else {
-            return Overlap::None;
+    pub fn overlap(&self, argument: &Bound<PyUntypedArray>, is_const: bool) -> PyResult<Overlap> {
+        let own = addresses(argument)?;
+        let meets = |other: &Range<usize>| own.start.max(other.start) < own.end.min(other.end);
+        let Some(number) = self.targets.iter().position(|target| meets(&target.addresses)) else {
+            return Ok(Overlap::None);
         };
-        let Target { memory, is_argument, .. } = &self.targets[number];
-        let is_same = addresses(memory) == own
+        let Target { memory, addresses, is_argument, .. } = &self.targets[number];
+        let is_same = *addresses == own
             && memory.shape() == argument.shape()
             && memory.dtype().is_equiv_to(&argument.dtype());
-        if is_same && !is_const && !is_argument.replace(true) {
-            Overlap::Whole(number)
-        } else {
-            Overlap::Partial
-        }
+        let is_updated = is_same && !is_const && !is_argument.replace(true);
+        Ok(if is_updated { Overlap::Whole(number) } else { Overlap::Partial })
     }
 
     pub fn for_call(&mut self) -> Vec<Out<'_>> {
@@ -116,7 +114,14 @@ impl<'py> Target<'py> {
                 helpers(described.py())?.call_method1("unknown_type", (described,))?,
             ));
         };
-        Ok(Self { result, fields, memory, writer: writer?, is_argument: Cell::new(false) })
+        Ok(Self {
+            result,
+            fields,
+            addresses: addresses(&memory)?,
+            memory,
+            writer: writer?,
+            is_argument: Cell::new(false),
+        })
     }
 }
 
@@ -129,8 +134,9 @@ fn helpers<'py>(py: Python<'py>) -> PyResult<&'py Bound<'py, PyModule>> {
     Ok(MODULE.get_or_try_init(py, || py.import("toyc._out").map(Bound::unbind))?.bind(py))
 }
 
-fn addresses(array: &Bound<PyUntypedArray>) -> Range<usize> {
-    // SAFETY: the array is live, and this thread holds the GIL.
-    let start = unsafe { (*array.as_array_ptr()).data }.addr();
-    start..start + array.len() * array.dtype().itemsize()
+fn addresses(array: &Bound<PyUntypedArray>) -> PyResult<Range<usize>> {
+    let py = array.py();
+    let interface = array.getattr(intern!(py, "__array_interface__"))?;
+    let start: usize = interface.get_item(intern!(py, "data"))?.get_item(0)?.extract()?;
+    Ok(start..start + array.len() * array.dtype().itemsize())
 }

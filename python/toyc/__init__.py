@@ -8,7 +8,6 @@ array([ 5., 13.])
 
 import atexit
 import os
-import threading
 
 from . import _native
 from ._errors import Error, Exit
@@ -23,7 +22,5 @@ os.register_at_fork(
     after_in_parent=_native.after_fork,
     after_in_child=_native.after_fork,
 )
-
-_native.set_main_thread(threading.main_thread().ident or 0)
-os.register_at_fork(after_in_child=lambda: _native.set_main_thread(threading.get_ident()))
+os.register_at_fork(after_in_child=_native.become_main_thread)
 atexit.register(AfterExitHandlers())

@@ -3,7 +3,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias, final
 
-__all__ = ["Function", "Options", "Program", "after_fork", "before_exit", "before_fork", "set_main_thread"]
+__all__ = [
+    "Function",
+    "Options",
+    "Program",
+    "after_fork",
+    "become_main_thread",
+    "before_exit",
+    "before_fork",
+]
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Stage: TypeAlias = Literal["mlir", "mlir-affine", "mlir-llvm", "llvm", "asm", "header"]
@@ -45,4 +53,4 @@ class Program:
 def before_exit() -> None: ...
 def before_fork() -> None: ...
 def after_fork() -> None: ...
-def set_main_thread(ident: int) -> None: ...
+def become_main_thread() -> None: ...

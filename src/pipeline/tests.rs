@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{Stop, Tensor, Value};
-use crate::runtime::{CallOptions, Leaf};
+use crate::runtime::{CallOptions, Function, Leaf};
 use ndarray::array;
 
 struct Case {
