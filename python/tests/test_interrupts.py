@@ -9,7 +9,7 @@ ENDLESS = {
     "for": "var h = n; for i in 0:n * 1000000000000 { h = h * 31 ^ i; } return h;",
     "recursion": "return fibonacci(n * 10);",
     "reduction": "return sum[i in 0:1000000, j in 0:100000000](sin(f64(i * j + n)));",
-    "threads": "var t[i: 64] = collatz(i64(i) - n * 100); return t;",
+    "threads": "var t[i in 0:64] = collatz(i64(i) - n * 100); return t;",
     "products": "var a = eye(500); for i in 0:n * 100000000 { a = a @ a; } return a;",
 }
 HELPERS = """

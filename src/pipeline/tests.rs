@@ -37,7 +37,9 @@ impl Case {
     }
 
     fn refusal(&self) -> String {
-        self.first_line(&self.job().jit().err().expect("the module is refused"))
+        self.first_line(
+            &self.job().jit().and_then(|code| code.load(&[])).err().expect("the module is refused"),
+        )
     }
 
     /// What the program printed, followed by how it stopped, if it did.

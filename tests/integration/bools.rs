@@ -11,7 +11,7 @@ const USES: &str = "def uses(x, flag) {
   var kept = x;
   kept[0] = x[1];
   var counts = zeros([2]);
-  for i in 0:len(x) { if x[i, 0] { counts[i64(x[i, 1])] += 1; } }
+  for i in 0:40 { if x[i, 0] { counts[i64(x[i, 1])] += 1; } }
   return x, flag, kept, transpose(x), sum(x), x == transpose(x), x & transpose(x), x ^ flag, !x, u8(x), f32(x),
     where(x, 3, 4), max(x, axis=0), all(x, axis=1), argmax(x, axis=1), x @ x, concat([x, x]), counts;
 }";

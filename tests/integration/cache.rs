@@ -121,7 +121,7 @@ fn cached_code_reports_errors_as_fresh_code_does() {
     for (source, place) in [
         ("import \"scale.toy\";\ndef main(i: i64) { return pick(i); }", "scale.toy:2:"),
         ("\n\ndef main(i: i64) { return ones([2 ** 23, 2 ** 23]); }", "main.toy:3:"),
-        ("\nextern def absent();\ndef main(i: i64) { absent(); }", "main.toy:2:"),
+        ("\nextern def absent();\ndef main(i: i64) { absent(); }", "main.toy:3:"),
     ] {
         let shop = Cached::new();
         shop.write("scale.toy", "def pick(i) {\n  return [1, 2][i];\n}");

@@ -32,17 +32,23 @@ fn what_is_too_deep_for_a_gigabyte_gets_a_located_error() {
     let runaway = "def f(n: i64) -> i64 { return f(n + 1) ^ f(n + 2); } def main() { print(f(0)); }";
     for (source, modes, expected) in [
         (format!("{constants} const C300000 = 0; def main() {{}}"), &MODES[..1], "nest too deeply"),
-        (format!("def main(x: i64) {{ print(x{}); }}", " + x".repeat(99_000)), &MODES[..1], "out of memory"),
         (runaway.into(), &MODES[..], "the recursion is too deep"),
     ] {
         let shop = Workshop::with(&[("t.toy", &source)]);
         for mode in modes {
-            let argument = if source.contains("main(x") { "--arg x=1" } else { "" };
-            let output = outcome(&mut in_a_gigabyte(&shop, &format!("t.toy {mode} {argument}")));
+            let output = outcome(&mut in_a_gigabyte(&shop, &format!("t.toy {mode}")));
             let said = String::from_utf8_lossy(&output.stderr);
             assert!(said.starts_with("t.toy:") && said.contains(expected), "{mode}: {said:.500}");
         }
     }
+}
+
+#[test]
+fn a_stack_that_cannot_be_had_is_an_error() {
+    let shop =
+        Workshop::with(&[("t.toy", &format!("def main(x: i64) {{ print(x{}); }}", " + x".repeat(99_000)))]);
+    let output = outcome(&mut in_a_gigabyte(&shop, "t.toy -emit=reference --arg x=1"));
+    assert!(output.stderr.starts_with(b"error: cannot allocate a stack"), "{output:?}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn copies(code: &Specialization) -> Vec<String> {
 fn copies_nothing(helpers: &str, body: &str) {
     let source = format!(
         "{helpers}
-         def f() {{ var a[i: 500] = f64(i * 37 % 101) - 50; {body} return a @ arange(500); }}"
+         def f() {{ var a[i in 0:500] = f64(i * 37 % 101) - 50; {body} return a @ arange(500); }}"
     );
     for level in LEVELS {
         let code = function(&source, level).specialize(&[]).unwrap();

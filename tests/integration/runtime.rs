@@ -36,7 +36,8 @@ fn the_number_of_threads_is_the_first_that_is_given() {
 #[test]
 fn the_tightest_quota_of_either_cgroup_version_counts() {
     let version_1 = "4:cpuset:/other\n3:cpu,cpuacct:/pod";
-    let cases: [(&str, &[(&str, &str)], i32); 6] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(&str, Files, i32); 6] = [
         ("0::/", &[("cpu.max", "max 100000")], i32::MAX),
         ("0::/", &[("cpu.max", "250000 100000")], 3),
         ("0::/a/b", &[("a/b/cpu.max", "800000 100000"), ("a/cpu.max", "50000 100000")], 1),

@@ -8,7 +8,7 @@ const PROGRAM: &str = "
 def deep(n: i64) -> i64 { return deep(n + 1) * 2; }
 
 def main(const fault) {
-  var x[i: 301, j: 301] = f64((i * 7 + j * 13) % 17) - 8;
+  var x[i in 0:301, j in 0:301] = f64((i * 7 + j * 13) % 17) - 8;
   var product = x @ transpose(x);
   println(sum(product), max(product), argmax(sum(product + transpose(x), axis=0)));
   var narrow = f32(x);
@@ -28,7 +28,7 @@ const OTHER_ARCHITECTURE: &str = if cfg!(target_arch = "x86_64") { "aarch64" } e
 /// `build` makes what the command `run` runs, from toyc's first words.
 fn agrees_with_the_interpreter(build: impl Fn(&Workshop, &str), run: &str) {
     let shop = Workshop::with(&[("p.toy", PROGRAM)]);
-    let expected = shop.run("toyc p.toy --arg fault=0 -emit=interpret");
+    let expected = shop.run("toyc p.toy --arg fault=0 -emit=reference");
     for level in ["-O0", "-opt"] {
         build(&shop, &format!("toyc p.toy --arg fault=0 {level}"));
         assert_eq!(succeed(shop.command(run).env("TOY_NUM_THREADS", "3")), expected, "{level}");

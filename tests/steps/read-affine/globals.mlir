@@ -1,4 +1,5 @@
 // Globals of rank 0, of indices and without a value, in a module that names its target as C front ends do.
+// RUN: %form
 // RUN: %same
 // RUN: %toyc --arg=arg0=[1,2,3,4] | FileCheck %s
 

@@ -58,7 +58,7 @@ impl Generator {
     /// Writes `a = f(a, ...)` for a new function that updates its first parameter, and so may be handed it.
     pub(super) fn update(&mut self) {
         const OTHERS: &str = "OTHERS";
-        let (target, name, levels) = (self.assignable(), self.name("u"), self.choices.below(3));
+        let (target, name, levels) = (self.assignable(), self.name("update"), self.choices.below(3));
         if !self.can_afford(target.holds.count() << levels) {
             return self.assignment_to(&target);
         }
