@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 // The terms of `attention`: a flag, and a count of the calls whose threads have yet to leave.
 enum { STOP_ASKED = 1, CALL_ENDING = 2 };
@@ -13,8 +14,6 @@ enum { STOP_ASKED = 1, CALL_ENDING = 2 };
 _Alignas(CACHE_LINE) atomic_int attention;
 
 _Thread_local Part *current_part;
-
-static FILE *output_of(const Call *call) { return call->request->output ? call->request->output : stdout; }
 
 // Whether this was the call's first ending. Later ones, from other threads, are dropped.
 static bool end_call(Call *call, Ending ending, int site, int code) {
@@ -32,7 +31,7 @@ void run(const Request *request, Outcome *outcome) {
   outcome->ending = RETURNED;
   outcome->site = outcome->code = 0;
   take_part(&call, CALLER, request->entry, request->leaves);
-  if (call.has_printed && fflush(output_of(&call)) != 0)
+  if (call.has_printed && fflush(stdout) != 0)
     end_call(&call, UNWRITTEN, 0, errno);
   if (call.has_ended)
     attention -= CALL_ENDING;
@@ -76,14 +75,27 @@ void exit_program(int site, int64_t code) {
   abandon();
 }
 
+static int print_to_output(Call *call, const char *format, va_list values) {
+  Output output = call->request->output;
+  if (!output.write) {
+    call->has_printed = true;
+    return vprintf(format, values);
+  }
+  char *text;
+  int count = vasprintf(&text, format, values);
+  if (count < 0)
+    return count;
+  bool is_written = output.write(output.sink, text, count);
+  free(text);
+  return is_written ? count : -1;
+}
+
 int print(const char *format, ...) {
-  Call *call = current_part->call;
-  call->has_printed = true;
   // The host's locale may have a decimal comma. Asking for this one allocates nothing.
   locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), hosts = uselocale(plain);
   va_list values;
   va_start(values, format);
-  int count = vfprintf(output_of(call), format, values);
+  int count = print_to_output(current_part->call, format, values);
   va_end(values);
   uselocale(hosts);
   freelocale(plain);

@@ -16,6 +16,7 @@ typedef struct {
   Outcome *outcome;
   // Set by the first thread to fail or exit, which alone writes the outcome.
   atomic_bool has_ended;
+  // To standard output.
   bool has_printed;
   // 0 until the first parallel loop.
   int threads;

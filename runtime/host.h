@@ -2,10 +2,18 @@
 
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // No C or Toy function can have such a name. Dumps hold the names, so they never change.
 #define SYMBOL(name) __asm__("rt." #name)
+
+// Where a program prints. Without `write`, that is C's standard output.
+typedef struct {
+  // Gives false if it has failed, which stops the program.
+  bool (*write)(void *sink, const char *bytes, size_t count);
+  void *sink;
+} Output;
 
 typedef struct {
   // Takes one pointer for each leaf of the parameters and results.
@@ -13,8 +21,7 @@ typedef struct {
   void *leaves;
   // Or 0, to leave the number to the environment.
   int threads;
-  // The `FILE` that the program prints to, or null for standard output.
-  void *output;
+  Output output;
   // If given, it is asked on the calling thread after `ask_to_stop`.
   bool (*should_stop)(void);
 } Request;

@@ -1,6 +1,6 @@
 //! Calls a function that the JIT has compiled.
 
-use super::host::ffi::{self, Ending, Outcome, Request};
+use super::host::ffi::{self, Ending, Outcome, Output, Request};
 use super::results::{Destination, Results};
 use super::{Signature, Site, capture, interrupt};
 use crate::diagnostics::Diagnostic;
@@ -118,7 +118,7 @@ impl Function {
         };
         match options.capture {
             Some(output) => capture::capture_output(output, run).map_err(unwritten)?,
-            None => run(std::ptr::null_mut()),
+            None => run(Output { write: None, sink: std::ptr::null_mut() }),
         }
         let outcome = outcome.as_ptr();
         // SAFETY: `run` sets all but the message, which a failure sets. An entry that returns has
