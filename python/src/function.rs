@@ -39,14 +39,14 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (mut outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
+        let (mut outs, mut stdout) = (self.outs(kwargs, true)?, Stdout::default());
         let values = interruptible(args.py(), || {
             self.with_specialization(args, kwargs, outs.as_mut(), |specialization, arguments, outs| {
                 fork::postponed(|| specialization.compile())?;
                 specialization.call_into(arguments, outs, Some(&mut stdout))
             })
         });
-        conclude(args.py(), stdout, values, outs, true)
+        conclude(args.py(), stdout, values, outs)
     }
 
     /// Runs on the reference interpreter, which is slow and shares no code generator with a call.
@@ -56,13 +56,13 @@ impl Function {
         args: &Bound<'py, PyTuple>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (outs, mut stdout) = (self.outs(kwargs)?, Stdout::default());
+        let (mut outs, mut stdout) = (self.outs(kwargs, false)?, Stdout::default());
         let values = interruptible(args.py(), || {
-            self.with_specialization(args, kwargs, None, |specialization, arguments, _| {
+            self.with_specialization(args, kwargs, outs.as_mut(), |specialization, arguments, _| {
                 specialization.interpret(arguments, &mut stdout)
             })
         });
-        conclude(args.py(), stdout, values, outs, false)
+        conclude(args.py(), stdout, values, outs)
     }
 
     /// Compiles for arguments like these, without running.
@@ -134,9 +134,17 @@ impl Function {
         self.function.parameter_names().all(|name| name != out::KEYWORD)
     }
 
-    fn outs<'py>(&self, kwargs: Option<&Bound<'py, PyDict>>) -> PyResult<Option<Outs<'py>>> {
+    fn outs<'py>(
+        &self,
+        kwargs: Option<&Bound<'py, PyDict>>,
+        is_compiled: bool,
+    ) -> PyResult<Option<Outs<'py>>> {
         let Some(kwargs) = kwargs.filter(|_| self.takes_out()) else { return Ok(None) };
-        kwargs.get_item(out::KEYWORD)?.filter(|out| !out.is_none()).map(|out| Outs::new(&out)).transpose()
+        kwargs
+            .get_item(out::KEYWORD)?
+            .filter(|out| !out.is_none())
+            .map(|out| Outs::new(&out, is_compiled))
+            .transpose()
     }
 
     fn inspect<T: Send>(
@@ -145,7 +153,7 @@ impl Function {
         kwargs: Option<&Bound<PyDict>>,
         work: impl FnOnce(&Specialization) -> Result<T, toyc::Error> + Send,
     ) -> PyResult<T> {
-        self.with_specialization(args, kwargs, self.outs(kwargs)?.as_mut(), |specialization, _, _| {
+        self.with_specialization(args, kwargs, self.outs(kwargs, true)?.as_mut(), |specialization, _, _| {
             fork::postponed(|| work(specialization))
         })
     }
@@ -167,7 +175,9 @@ impl Function {
             let count = specialization.result_count()?;
             Ok(match expected.filter(|&expected| expected != count) {
                 None => Ok(work(&specialization, &arguments, outs)?),
-                Some(expected) => Err(out::miscount(expected, count)),
+                Some(expected) => {
+                    Err(format!("`out` must have one entry for each result: {count}, not {expected}"))
+                }
             })
         });
         outcome?.map_err(|fault| error::argument(args.py(), &fault))
@@ -214,11 +224,10 @@ fn conclude<'py>(
     stdout: Stdout,
     values: PyResult<Vec<Value>>,
     outs: Option<Outs<'py>>,
-    are_outs_written: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let mut results = results::convert_each(py, stdout.failure.map_or(values, Err)?)?;
     if let Some(outs) = outs {
-        results = outs.deliver(results, are_outs_written)?;
+        results = outs.deliver(results)?;
     }
     results::returned(py, results)
 }

@@ -16,6 +16,8 @@ pub const KEYWORD: &str = "out";
 
 pub struct Outs<'py> {
     pub result_count: usize,
+    /// Compiled code writes the arrays itself. The interpreter's results are copied into them.
+    is_compiled: bool,
     targets: Vec<Target<'py>>,
     /// As `toyc._out` gave them.
     described: Bound<'py, PyList>,
@@ -50,13 +52,13 @@ impl<T: Scalar + numpy::Element> Writer for PyReadwriteArrayDyn<'_, T> {
 }
 
 impl<'py> Outs<'py> {
-    pub fn new(out: &Bound<'py, PyAny>) -> PyResult<Self> {
+    pub fn new(out: &Bound<'py, PyAny>, is_compiled: bool) -> PyResult<Self> {
         let py = out.py();
         let _visit = Visit::attached(py);
         let (result_count, described): (_, Bound<PyList>) =
             helpers(py)?.call_method1(intern!(py, "take_apart"), (out,))?.extract()?;
         let targets = described.iter().map(|target| Target::new(&target)).collect::<PyResult<_>>()?;
-        Ok(Self { result_count, targets, described })
+        Ok(Self { result_count, is_compiled, targets, described })
     }
 
     /// For a row-major array. Only one argument can be updated in each, and none that is compiled in.
@@ -70,7 +72,7 @@ impl<'py> Outs<'py> {
         let is_same = *addresses == own
             && memory.shape() == argument.shape()
             && memory.dtype().is_equiv_to(&argument.dtype());
-        let is_updated = is_same && !is_const && !is_argument.replace(true);
+        let is_updated = is_same && self.is_compiled && !is_const && !is_argument.replace(true);
         Ok(if is_updated { Overlap::Whole(number) } else { Overlap::Partial })
     }
 
@@ -81,18 +83,11 @@ impl<'py> Outs<'py> {
         outs.collect()
     }
 
-    pub fn deliver(
-        self,
-        results: Vec<Bound<'py, PyAny>>,
-        is_written: bool,
-    ) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    pub fn deliver(self, results: Vec<Bound<'py, PyAny>>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let py = self.described.py();
         let _visit = Visit::attached(py);
-        if results.len() != self.result_count {
-            return Err(error::argument(py, &miscount(self.result_count, results.len())));
-        }
         let results = PyList::new(py, results)?;
-        helpers(py)?.call_method1(intern!(py, "deliver"), (&results, self.described, is_written))?;
+        helpers(py)?.call_method1(intern!(py, "deliver"), (&results, self.described, self.is_compiled))?;
         Ok(results.iter().collect())
     }
 }
@@ -123,10 +118,6 @@ impl<'py> Target<'py> {
             is_argument: Cell::new(false),
         })
     }
-}
-
-pub fn miscount(given: usize, results: usize) -> String {
-    format!("`out` must have one entry for each result: it has {given}, and the function gives {results}")
 }
 
 fn helpers<'py>(py: Python<'py>) -> PyResult<&'py Bound<'py, PyModule>> {

@@ -10,7 +10,7 @@ import pytest
 import toyc._native
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-HUNG_AFTER_SECONDS = 300
+HUNG_AFTER_SECONDS = 120
 
 
 def output_of(script, folder=None):

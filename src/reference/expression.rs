@@ -116,6 +116,7 @@ impl Interpreter<'_> {
     ) -> Outcome<Number> {
         let mut accumulator = Accumulator::new(op, element_of(&expr.ty));
         for value in self.integer(start)?..self.integer(stop)? {
+            self.poll()?;
             *self.variable(index) = Datum::Number(Number::Int(value));
             accumulator.push(self.scalar(body)?);
         }
@@ -152,6 +153,7 @@ impl Interpreter<'_> {
             }
             ExprKind::Generate { indices, body } => {
                 let mut element_at = |position: &[usize]| {
+                    self.poll()?;
                     for (&index, &value) in indices.iter().zip(position) {
                         *self.variable(index) = Datum::Number(Number::Int(value as i64));
                     }

@@ -80,11 +80,16 @@ impl Interpreter<'_> {
         Ok(())
     }
 
-    fn block(&mut self, block: &Block) -> Outcome<Flow> {
-        // Every loop and call comes here.
-        if self.is_stopped.load(Relaxed) {
-            return Err(error(Diagnostic::unplaced(Fault::Interrupted.to_string())));
+    /// Every loop and call comes here.
+    pub(super) fn poll(&self) -> Outcome<()> {
+        match self.is_stopped.load(Relaxed) {
+            true => Err(error(Diagnostic::unplaced(Fault::Interrupted.to_string()))),
+            false => Ok(()),
         }
+    }
+
+    fn block(&mut self, block: &Block) -> Outcome<Flow> {
+        self.poll()?;
         let mut flow = Flow::Next;
         for statement in block {
             flow = self.statement(statement)?;
