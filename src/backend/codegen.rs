@@ -124,12 +124,7 @@ impl Codegen<'_> {
                 helper.map_err(|cause| Diagnostic::unplaced(format!("cannot start a thread: {cause}")))?;
             let own = compile(module, machine);
             let other = helper.map(|helper| helper.join().expect("generating code does not panic"));
-            let runtime = Precompiled::of(target)?.object.to_vec();
-            [own, Ok(runtime)]
-                .into_iter()
-                .chain(other)
-                .collect::<Result<_, _>>()
-                .map_err(Diagnostic::unplaced)
+            [own].into_iter().chain(other).collect::<Result<_, _>>().map_err(Diagnostic::unplaced)
         })
     }
 
@@ -227,7 +222,7 @@ impl Codegen<'_> {
     ) -> Result<Vec<u8>, Diagnostic> {
         let shared = caller == Caller::Library;
         let link = Link { target: self.target, shared, debug: self.debug, libraries: self.links };
-        link.run(&self.objects(module, machine)?).map_err(|error| {
+        link.run(&self.objects(module, machine)?, Precompiled::of(self.target)?.object).map_err(|error| {
             // The linker's own words name no line of the program.
             let is_undefined = |name: &str| {
                 let spellings = [

@@ -2,6 +2,8 @@
 
 use super::Target;
 use crate::diagnostics::Diagnostic;
+use object::{Object, ObjectSymbol};
+use rustc_hash::FxHashSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -19,8 +21,8 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
-    /// Gives the result's bytes.
-    pub fn run(&self, objects: &[Vec<u8>]) -> Result<Vec<u8>, Diagnostic> {
+    /// Links the program's objects with the runtime's, and gives the result's bytes.
+    pub fn run(&self, objects: &[Vec<u8>], runtime: &[u8]) -> Result<Vec<u8>, Diagnostic> {
         let compiler = chosen_compiler().unwrap_or_else(|| vec![self.target.c_compiler().into()]);
         let name = compiler[0].display();
         let mut command = Command::new(&compiler[0]);
@@ -29,17 +31,20 @@ impl Link<'_> {
         let scratch_error = |error| Diagnostic::unplaced(format!("cannot write the linker's files: {error}"));
         let folder = tempfile::tempdir().map_err(scratch_error)?;
         let output = folder.path().join("program");
-        for (part, bytes) in objects.iter().enumerate() {
+        for (part, bytes) in objects.iter().map(Vec::as_slice).chain([runtime]).enumerate() {
             let input = folder.path().join(format!("part{part}.o"));
             fs::write(&input, bytes).map_err(scratch_error)?;
             command.arg(input);
         }
         command.arg("-o").arg(&output);
 
-        let outcome = self.add_options(&mut command).and_then(|()| command.output()).map_err(|error| {
-            Diagnostic::unplaced(format!("cannot run the linker '{name}': {error}"))
-                .with_note("install a C compiler, or name one in the variable CC; -emit=obj needs none", None)
-        })?;
+        let outcome =
+            self.add_options(&mut command, objects).and_then(|()| command.output()).map_err(|error| {
+                Diagnostic::unplaced(format!("cannot run the linker '{name}': {error}")).with_note(
+                    "install a C compiler, or name one in the variable CC; -emit=obj needs none",
+                    None,
+                )
+            })?;
         if !outcome.status.success() {
             let failure = Diagnostic::unplaced(format!("the linker '{name}' failed ({})", outcome.status));
             let said = String::from_utf8_lossy(&outcome.stderr);
@@ -48,7 +53,7 @@ impl Link<'_> {
         fs::read(&output).map_err(|error| Diagnostic::unplaced(format!("the linker left no output: {error}")))
     }
 
-    fn add_options(&self, command: &mut Command) -> io::Result<()> {
+    fn add_options(&self, command: &mut Command, objects: &[Vec<u8>]) -> io::Result<()> {
         // The runtime comes whole, and most programs use a part of it.
         command.args(["-Wl,--gc-sections", "-Wl,--as-needed"]);
         command.args(self.shared.then_some(["-shared", "-Wl,--no-undefined"]).into_iter().flatten());
@@ -65,9 +70,26 @@ impl Link<'_> {
                 command.arg(format!("-l{}{library}", if library.contains(".so") { ":" } else { "" }));
             }
         }
-        command.args(["-lm", "-pthread"]);
+        // The linker's time goes on the symbols of the libraries that it is shown, needed or not.
+        match self.shared && self.libraries.is_empty() && needs_only_libc(objects) == Some(true) {
+            true => command.args(["-fno-lto", "-nostdlib", "-lpthread", "-lc"]),
+            false => command.args(["-lm", "-pthread"]),
+        };
         Ok(())
     }
+}
+
+fn needs_only_libc(objects: &[Vec<u8>]) -> Option<bool> {
+    let (mut defined, mut wanted) = (FxHashSet::from_iter(["memcpy", "memmove", "memset"]), Vec::new());
+    for bytes in objects {
+        for symbol in object::File::parse(&bytes[..]).ok()?.symbols() {
+            match symbol.is_undefined() {
+                true => wanted.push(symbol.name().ok()?),
+                false => _ = defined.insert(symbol.name().ok()?),
+            }
+        }
+    }
+    Some(wanted.iter().all(|name| name.starts_with("rt.") || defined.contains(name)))
 }
 
 /// The program and first arguments that `CC` names. As in `make`, it may hold several words.
