@@ -128,12 +128,12 @@ private:
   ScalarEvolution evolution;
 };
 
-// Calls `rt.attend` and keeps every register, so that a poll costs its loop none.
+// Calls `rt.attend` and keeps the integer registers, so that a poll costs its loop none. `PreserveAll`
+// would not do: LLVM ends such a function with `vzeroupper`, which clears half of each vector that it kept.
 Function *defineRegisterSaver(Module &module, const Function &model) {
   auto *type = FunctionType::get(Type::getVoidTy(module.getContext()), false);
   auto *saver = Function::Create(type, GlobalValue::InternalLinkage, "rt.save_and_attend", module);
-  saver->setCallingConv(CallingConv::PreserveAll);
-  // The target's features decide which registers there are to keep.
+  saver->setCallingConv(CallingConv::PreserveMost);
   for (Attribute attribute : model.getAttributes().getFnAttrs())
     if (attribute.isStringAttribute() || attribute.hasAttribute(Attribute::UWTable))
       saver->addFnAttr(attribute);
@@ -173,6 +173,6 @@ extern "C" void toycInsertPolls(Module *module, Function *entry) {
     at.SetInsertPoint(next);
     Value *isWanted = at.CreateIsNotNull(at.CreateLoad(at.getInt32Ty(), attention, /*isVolatile=*/true));
     at.SetInsertPoint(SplitBlockAndInsertIfThen(isWanted, next, /*Unreachable=*/false, unlikely));
-    at.CreateCall(saver)->setCallingConv(CallingConv::PreserveAll);
+    at.CreateCall(saver)->setCallingConv(CallingConv::PreserveMost);
   }
 }

@@ -20,6 +20,7 @@ mod memory;
 mod minilm;
 mod moves;
 mod mutation;
+mod polls;
 mod polybench;
 mod random;
 mod repl;

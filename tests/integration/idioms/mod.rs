@@ -41,6 +41,7 @@ fn compiled(source: &str, level: u8, cpu: &str) -> Arc<Specialization> {
 }
 
 fn check(name: &str) {
+    crate::polls::make_every_poll_fire();
     let path = format!("{}/tests/integration/idioms/{name}.toy", env!("CARGO_MANIFEST_DIR"));
     let template = fs::read_to_string(path).unwrap();
     let remark = template.split('"').nth(1).unwrap();

@@ -26,6 +26,7 @@ pub struct Failure {
 
 /// Stops at the first failure.
 pub fn trial(program: &Program, plan: &Plan) -> Result<(), Failure> {
+    crate::polls::make_every_poll_fire();
     let mut outcomes: Vec<(Mode, Outcome)> = Vec::new();
     for &comparison @ (mode, baseline, strictness) in &plan.comparisons {
         let mut outcome = |mode| {
