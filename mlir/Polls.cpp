@@ -61,7 +61,7 @@ public:
       }
     auto outerFirst = loops.getLoopsInPreorder();
     for (Loop *loop : reverse(outerFirst)) {
-      double work = planLoop(*loop, bodyWork[loop]);
+      double work = loopWork[loop] = planLoop(*loop, bodyWork[loop]);
       bodyWork[loop->getParentLoop()] += work;
     }
     for (Instruction *call : recursions)
@@ -99,19 +99,36 @@ private:
   double planLoop(Loop &loop, double body) {
     auto *bound = dyn_cast<SCEVConstant>(evolution.getConstantMaxBackedgeTakenCount(&loop));
     bool isBounded = bound && (bound->getAPInt().ult(mostCredibleTrips) || bound == evolution.getBackedgeTakenCount(&loop));
-    double work = isBounded ? body * (bound->getAPInt().roundToDouble() + 1) : unbounded;
-    bool isTightSweep = loop.isInnermost() && body <= tightBody && sweeps(loop);
-    if (work <= (isTightSweep ? sweepBudget : budget))
-      return work;
+    auto total = [&](double each) { return isBounded ? each * (bound->getAPInt().roundToDouble() + 1) : unbounded; };
+    auto mayGoWithout = [&](double each, bool isInnermost) {
+      return total(each) <= (isInnermost && each <= tightBody && sweeps(loop) ? sweepBudget : budget);
+    };
+    if (mayGoWithout(body, loop.isInnermost()))
+      return total(body);
+
+    // If the work lies in inner loops that an iteration may skip, as in a sieve, it is enough to poll before those.
+    SmallVector<Instruction *> entries;
+    for (Loop *inner : loop)
+      if (BasicBlock *before = inner->getLoopPredecessor(); before && !isInEveryIteration(inner->getHeader(), loop)) {
+        entries.push_back(before->getTerminator());
+        body -= loopWork[inner];
+      }
+    if (!entries.empty() && mayGoWithout(body, entries.size() == loop.getSubLoops().size())) {
+      polled.append(entries);
+      return total(body);
+    }
     polled.push_back(&*loop.getHeader()->getFirstInsertionPt());
     return 0;
   }
 
+  bool isInEveryIteration(BasicBlock *block, Loop &loop) {
+    return loop.getLoopLatch() && dominators.dominates(block, loop.getLoopLatch());
+  }
+
   // Whether every iteration loads or stores at an address further on.
   bool sweeps(Loop &loop) {
-    BasicBlock *latch = loop.getLoopLatch();
     for (BasicBlock *block : loop.blocks())
-      if (latch && dominators.dominates(block, latch))
+      if (isInEveryIteration(block, loop))
         for (Instruction &instruction : *block)
           if (Value *address = getLoadStorePointerOperand(&instruction))
             if (auto *walk = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(address)))
@@ -122,6 +139,7 @@ private:
 
   Function &function;
   const Works &works;
+  DenseMap<const Loop *, double> loopWork;
   DominatorTree dominators;
   LoopInfo loops;
   AssumptionCache assumptions;

@@ -2,7 +2,8 @@
 
 use std::sync::{Once, mpsc};
 use std::{io, thread};
-use toyc::Program;
+use toyc::ndarray::Array2;
+use toyc::{Options, Program};
 
 extern "C" fn ignore(_: libc::c_int) {}
 
@@ -46,11 +47,14 @@ pub fn make_every_poll_fire() {
 #[test]
 fn vectors_that_live_across_a_poll_survive_it() {
     make_every_poll_fire();
-    let source = "def f() {
-      var table[i in 0:3000, j in 0:128] = f32((i + j) % 7);
-      var words[i in 0:2000, j in 0:32] = (i * 37 + j * 101) % 3000;
-      return sum(table[words], axis=1);
-    }";
-    let code = Program::compile(source).unwrap().function("f").unwrap().specialize(&[]).unwrap();
-    assert!(code.call(&[]).unwrap() == code.interpret(&[], &mut io::sink()).unwrap());
+    let table = Array2::from_shape_fn((30_000, 128), |(row, column)| ((row + column) % 7) as f32);
+    let words = Array2::from_shape_fn((2000, 32), |(row, column)| (row * 37 + column * 101) as i64 % 30_000);
+    let options = Options { level: 2, ..Options::default() };
+    let source = "def f(table, words) { return mean(table[words], axis=1); }";
+    let f = Program::compile_with("t.toy", source, options).unwrap().function("f").unwrap();
+    let means = f.call(&[(&table).into(), (&words).into()]).unwrap().remove(0).into_array::<f32>().unwrap();
+    for (at, &mean) in means.indexed_iter() {
+        let total: f32 = words.row(at[0]).iter().map(|&word| table[[word as usize, at[1]]]).sum();
+        assert_eq!(mean, total / 32.0);
+    }
 }
