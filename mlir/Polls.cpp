@@ -24,15 +24,13 @@ namespace {
 
 // Work is counted in instructions. This much may pass without a poll.
 constexpr double budget = 2e6;
-// What stands for work of unknown length.
-constexpr double unbounded = 2 * budget;
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 // A recursive function's work is repeated by each of its frames on the way back.
 constexpr double recursiveBudget = 1e3;
 // An intrinsic may become a call of libm.
 constexpr double intrinsicWork = 4, remainderWork = 100;
-// A poll would slow an innermost loop with a body as small as this. If it sweeps through memory, which
-// bounds its length, it goes without, unless it is known to be longer than `sweepBudget`.
-constexpr double tightBody = 200, sweepBudget = 16 * budget;
+// A poll would slow an innermost loop with a body as small as this, so that one may do more work without.
+constexpr double tightBody = 200, tightBudget = 16 * budget;
 // A bound on a loop's length that is greater than this, and not exact, comes from the counter's type.
 constexpr uint64_t mostCredibleTrips = 1 << 30;
 
@@ -101,19 +99,25 @@ private:
     bool isBounded = bound && (bound->getAPInt().ult(mostCredibleTrips) || bound == evolution.getBackedgeTakenCount(&loop));
     auto total = [&](double each) { return isBounded ? each * (bound->getAPInt().roundToDouble() + 1) : unbounded; };
     auto mayGoWithout = [&](double each, bool isInnermost) {
-      return total(each) <= (isInnermost && each <= tightBody && sweeps(loop) ? sweepBudget : budget);
+      return total(each) <= budget ||
+             (total(each) <= tightBudget && isInnermost && each <= tightBody && !mayStall(loop));
     };
     if (mayGoWithout(body, loop.isInnermost()))
       return total(body);
 
     // If the work lies in inner loops that an iteration may skip, as in a sieve, it is enough to poll before those.
     SmallVector<Instruction *> entries;
+    bool hasOthers = false;
     for (Loop *inner : loop)
       if (BasicBlock *before = inner->getLoopPredecessor(); before && !isInEveryIteration(inner->getHeader(), loop)) {
-        entries.push_back(before->getTerminator());
+        // One that has a poll of its own counts as no work.
+        if (loopWork[inner] > 0)
+          entries.push_back(before->getTerminator());
         body -= loopWork[inner];
+      } else {
+        hasOthers = true;
       }
-    if (!entries.empty() && mayGoWithout(body, entries.size() == loop.getSubLoops().size())) {
+    if (!loop.isInnermost() && mayGoWithout(body, !hasOthers)) {
       polled.append(entries);
       return total(body);
     }
@@ -125,16 +129,16 @@ private:
     return loop.getLoopLatch() && dominators.dominates(block, loop.getLoopLatch());
   }
 
-  // Whether every iteration loads or stores at an address further on.
-  bool sweeps(Loop &loop) {
-    for (BasicBlock *block : loop.blocks())
-      if (isInEveryIteration(block, loop))
-        for (Instruction &instruction : *block)
-          if (Value *address = getLoadStorePointerOperand(&instruction))
-            if (auto *walk = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(address)))
-              if (walk->getLoop() == &loop && evolution.isKnownNonZero(walk->getStepRecurrence(evolution)))
-                return true;
-    return false;
+  // Whether the loop's own instructions may take many cycles each: it divides, or loads from scattered places.
+  bool mayStall(Loop &loop) {
+    auto stalls = [&](Instruction &instruction) {
+      if (auto *load = dyn_cast<LoadInst>(&instruction)) {
+        const SCEV *address = evolution.getSCEV(load->getPointerOperand());
+        return evolution.getLoopDisposition(address, &loop) == ScalarEvolution::LoopVariant;
+      }
+      return instruction.isIntDivRem() || instruction.getOpcode() == Instruction::FDiv;
+    };
+    return any_of(loop.blocks(), [&](BasicBlock *block) { return loops.getLoopFor(block) == &loop && any_of(*block, stalls); });
   }
 
   Function &function;

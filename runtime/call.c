@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 // The terms of `attention`: a flag, and a count of the calls whose threads have yet to leave.
 enum { STOP_ASKED = 1, CALL_ENDING = 2 };
@@ -13,7 +14,18 @@ enum { STOP_ASKED = 1, CALL_ENDING = 2 };
 // Every long loop reads it, so it shares its cache line with nothing that is often written.
 _Alignas(CACHE_LINE) atomic_int attention;
 
+// The process whose calls `attention` counts.
+static _Atomic pid_t counted_process;
+
 _Thread_local Part *current_part;
+
+// A forked child has none of the threads that would have lowered the count again.
+static void forget_parents_calls(void) {
+  int count = attention & ~STOP_ASKED;
+  pid_t counted = counted_process;
+  if (count && counted != getpid() && atomic_compare_exchange_strong(&counted_process, &counted, getpid()))
+    attention -= count;
+}
 
 // Whether this was the call's first ending. Later ones, from other threads, are dropped.
 static bool end_call(Call *call, Ending ending, int site, int code) {
@@ -22,12 +34,14 @@ static bool end_call(Call *call, Ending ending, int site, int code) {
   call->outcome->ending = ending;
   call->outcome->site = site;
   call->outcome->code = code;
+  counted_process = getpid();
   attention += CALL_ENDING;
   return true;
 }
 
 void run(const Request *request, Outcome *outcome) {
   Call call = {.request = request, .outcome = outcome};
+  forget_parents_calls();
   outcome->ending = RETURNED;
   outcome->site = outcome->code = 0;
   take_part(&call, CALLER, request->entry, request->leaves);

@@ -19,12 +19,17 @@ typedef struct {
   // Takes one pointer for each leaf of the parameters and results.
   void (*entry)(void *leaves);
   void *leaves;
-  // Or 0, to leave the number to the environment.
+  // Or one of the two below.
   int threads;
   Output output;
   // If given, it is asked on the calling thread after `ask_to_stop`.
   bool (*should_stop)(void);
 } Request;
+
+enum { AS_THE_ENVIRONMENT_SAYS = 0, ONE_FOR_EACH_CORE = -1 };
+
+// What `TOY_NUM_THREADS` or `OMP_NUM_THREADS` asks for, or else ONE_FOR_EACH_CORE.
+int threads_in_environment(void) SYMBOL(threads_in_environment);
 
 typedef enum { RETURNED, FAILED, EXITED, UNWRITTEN, INTERRUPTED } Ending;
 

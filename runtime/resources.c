@@ -123,12 +123,15 @@ static void survey(void) {
 
 const Resources *resources(void) { return &known; }
 
-int thread_count(int requested) {
-  int count = requested;
-  if (count <= 0)
-    count = number_in_variable("TOY_NUM_THREADS");
-  if (count <= 0)
+int threads_in_environment(void) {
+  int count = number_in_variable("TOY_NUM_THREADS");
+  if (count == 0)
     count = number_in_variable("OMP_NUM_THREADS");
+  return count ? count : ONE_FOR_EACH_CORE;
+}
+
+int thread_count(int requested) {
+  int count = requested == AS_THE_ENVIRONMENT_SAYS ? threads_in_environment() : requested;
   if (count != 1)
     survey();
   return count > 0 ? MIN(count, MOST_THREADS) : known.usable;

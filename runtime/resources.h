@@ -16,7 +16,7 @@ typedef struct {
 // The calling thread's own record, as of its last `thread_count`.
 const Resources *resources(void);
 
-// How many threads a call may use, if the host has asked for `requested`, or with 0 for no number.
+// How many threads a call may use, given its request's `threads`.
 int thread_count(int requested);
 
 // The size of a worker's stack, in bytes.

@@ -48,7 +48,7 @@ pub use ndarray;
 pub use pipeline::MlirFlags;
 /// For the Python package alone.
 #[doc(hidden)]
-pub use runtime::interrupt::interruptible;
+pub use runtime::{host::note_environment, interrupt::interruptible};
 
 /// Makes the manual's Rust example a doc test.
 #[cfg(doctest)]

@@ -170,6 +170,7 @@ impl Function {
         let expected = outs.as_ref().map(|outs| outs.result_count);
         let outs = outs.map(Outs::for_call).unwrap_or_default();
         let arguments: Vec<_> = given.iter().map(|given| given.argument(&outs)).collect();
+        toyc::note_environment();
         let outcome = detached(args.py(), || {
             let specialization = fork::postponed(|| self.function.specialize(&arguments))?;
             let count = specialization.result_count()?;

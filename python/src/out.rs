@@ -64,6 +64,9 @@ impl<'py> Outs<'py> {
     /// For a row-major array. Only one argument can be updated in each, and none that is compiled in.
     pub fn overlap(&self, argument: &Bound<PyUntypedArray>, is_const: bool) -> PyResult<Overlap> {
         let own = addresses(argument)?;
+        if own.is_empty() {
+            return Ok(Overlap::Partial);
+        }
         let meets = |other: &Range<usize>| own.start.max(other.start) < own.end.min(other.end);
         let Some(number) = self.targets.iter().position(|target| meets(&target.addresses)) else {
             return Ok(Overlap::None);

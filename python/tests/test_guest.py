@@ -143,3 +143,21 @@ def test_exit_handlers_and_finalisers_may_still_use_toy():
         atexit.register(id, Last())
     """
     assert output_of(script) == "1\n2\n3\n"
+
+
+def test_another_thread_may_change_the_environment():
+    script = """
+        import os, threading, numpy as np, toyc
+        total, ones = toyc.compile("def total(x) { return sum(exp(x)); }").total, np.ones(100_000)
+        total(ones)
+        callers = [
+            threading.Thread(target=lambda: [total(ones) for _ in range(3000)]) for _ in range(3)
+        ]
+        [caller.start() for caller in callers]
+        names = [f"NAME_{number}" for number in range(300)]
+        while any(caller.is_alive() for caller in callers):
+            os.environ.update(dict.fromkeys(names, "1"))
+            [os.environ.pop(name) for name in names]
+        print("done")
+    """
+    assert output_of(script) == "done\n"

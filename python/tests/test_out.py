@@ -75,6 +75,8 @@ def test_unusual_arrays_are_written_too(tmp_path):
     mapped = np.memmap(tmp_path / "data", np.float64, "w+", shape=2)
     for out in [unaligned, mapped, np.zeros(2, ">f8")]:
         assert PROGRAM.mix(x, x, out=out) is out and out.tolist() == [4, 5]
+    empty = np.zeros(0)
+    assert PROGRAM.mix(empty, empty, out=empty) is empty
     assert PROGRAM.total(x, out=np.zeros(())) == 3
     assert PROGRAM.scale(x, x, out=x).tolist() == [3, 4]
 

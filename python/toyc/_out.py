@@ -46,11 +46,11 @@ def arrays(part: Any, fields: list[str]) -> Iterator[tuple[list[str], NDArray[An
     elif len(fields) > NESTING:
         raise wrong(f"nests more than {NESTING} deep")
     elif part is not None:
-        for name, field in members(part).items():
+        for name, field in members(part, fields).items():
             yield from arrays(field, [*fields, str(name)])
 
 
-def members(struct: Any) -> Mapping[Any, Any]:
+def members(struct: Any, fields: list[str]) -> Mapping[Any, Any]:
     if isinstance(struct, Mapping):
         return struct
     if hasattr(struct, "_asdict"):
@@ -59,7 +59,8 @@ def members(struct: Any) -> Mapping[Any, Any]:
         return dict(enumerate(struct))
     if dataclasses.is_dataclass(struct):
         return {field.name: getattr(struct, field.name) for field in dataclasses.fields(struct)}
-    raise wrong(f"takes NumPy arrays, not {type(struct).__name__}")
+    advice = f"; leave the field '{'.'.join(fields)}' out, or give it None" if fields else ""
+    raise wrong(f"takes NumPy arrays, not {type(struct).__name__}{advice}")
 
 
 def memory_for(array: NDArray[Any]) -> NDArray[Any]:

@@ -84,10 +84,14 @@ impl<'m, 'c> Glue<'m, 'c> {
                 }
                 destinations.push(address);
             }
-            let calls_itself = LLVMCountParams(entry) as usize == arguments.len() + 1;
-            if calls_itself {
+            // `guard_recursion` gives an entry on a call cycle the first of these, and the second if it holds buffers.
+            let guards = (LLVMCountParams(entry) as usize).saturating_sub(arguments.len());
+            if guards > 0 {
                 arguments
                     .push(self.call(self.declare("rt.stack_limit", &mut [self.int64], &mut []), &mut []));
+            }
+            if guards > 1 {
+                arguments.push(LLVMConstInt(self.int64, crate::limits::RECURSION_BYTES as u64, 0));
             }
             let mut argument_types: Vec<_> = arguments.iter().map(|&argument| LLVMTypeOf(argument)).collect();
             let expected = self.function_type(self.packed(&mut returned_types), &mut argument_types);

@@ -108,7 +108,7 @@ impl Function {
             addresses[parameter] = copy;
         }
 
-        let threads = options.threads.map_or(0, |threads| threads.try_into().unwrap_or(i32::MAX));
+        let threads = super::host::threads(options.threads);
         let mut outcome = MaybeUninit::<Outcome>::uninit();
         let (entry, leaves) = (Some(self.entry), addresses.as_mut_ptr().cast());
         let mut run = |output| {

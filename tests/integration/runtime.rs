@@ -29,6 +29,11 @@ fn the_caller_waits_only_for_workers_that_have_begun() {
 }
 
 #[test]
+fn a_child_forgets_the_calls_that_were_failing_in_its_parent() {
+    built("").run("./scenes a_child_forgets_its_parents_calls");
+}
+
+#[test]
 fn the_number_of_threads_is_the_first_that_is_given() {
     built("").run("./scenes the_count_follows_settings_and_affinity");
 }

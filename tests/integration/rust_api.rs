@@ -109,6 +109,14 @@ fn the_interpreter_stores_in_place_beside_a_live_view() {
 }
 
 #[test]
+fn an_entry_may_call_itself_while_it_holds_arrays() {
+    let f =
+        function("def f(a: f64<N>, n: i64) -> f64 { if n == 0 { return sum(a); } return f(a * 2, n - 1); }");
+    let ones = toyc::ndarray::Array1::<f64>::ones(5000);
+    assert_eq!(f.call(&[(&ones).into(), 2i64.into()]).unwrap(), [scalar(20_000.0)]);
+}
+
+#[test]
 fn no_numbers_at_all_suit_an_integer_parameter() {
     let count = function("def f(x: u8<N>) { return i64(N); }");
     let empty = Argument::floats(toyc::ndarray::Array1::<f64>::zeros(0));

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { TASKS = 97, CALLERS = 4, THREADS = 4, ROUNDS = 200 };
@@ -197,6 +198,35 @@ static void the_count_follows_settings_and_affinity(void) {
   assert(thread_count(0) == 6 && thread_count(7) == 7);
 }
 
+static sem_t has_failed;
+
+static void fail_or_stay(void) {
+  if (current_part->worker != CALLER)
+    fail(0, "");
+  while (!attention) {
+  }
+  sem_post(&has_failed);
+  pause();
+}
+
+static void *stay_in_a_failed_call(void *unused) {
+  on_every_thread(fail_or_stay, NULL);
+  return unused;
+}
+
+static void a_child_forgets_its_parents_calls(void) {
+  sem_init(&has_failed, 0, 0);
+  pthread_create(&(pthread_t){0}, NULL, stay_in_a_failed_call, NULL);
+  sem_wait(&has_failed);
+  if (fork() == 0) {
+    expect_every_task_once(THREADS);
+    _exit(attention);
+  }
+  int status;
+  wait(&status);
+  assert(status == 0);
+}
+
 static void print_quota(void) { printf("%d", cgroup_quota(".")); }
 
 #define SCENE(name) {#name, name}
@@ -210,6 +240,7 @@ static const struct {
     SCENE(a_request_to_stop_reaches_every_thread),
     SCENE(workers_that_never_begin_delay_nobody),
     SCENE(the_count_follows_settings_and_affinity),
+    SCENE(a_child_forgets_its_parents_calls),
     SCENE(print_quota),
 };
 

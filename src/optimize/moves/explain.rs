@@ -128,6 +128,9 @@ impl Judge<'_> {
             true if matches!(self.statement(clash.step), Some(Statement::Call(_))) => {
                 "the call on {line} reads one of the two while it writes the other"
             }
+            _ if clash.written == target && self.flow.steps[clash.step].copy.is_some() => {
+                "{line} gives the same variable another array, and the original is still needed"
+            }
             _ if clash.step < step && clash.written == source => {
                 "{line} makes the new value while the old one is still needed"
             }
