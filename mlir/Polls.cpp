@@ -13,6 +13,7 @@
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Module.h"
@@ -31,17 +32,15 @@ constexpr double recursiveBudget = 1e3;
 constexpr double intrinsicWork = 4, remainderWork = 100;
 // A poll would slow an innermost loop with a body as small as this, so that one may do more work without.
 constexpr double tightBody = 200, tightBudget = 16 * budget;
-// A bound on a loop's length that is greater than this, and not exact, comes from the counter's type.
-constexpr uint64_t mostCredibleTrips = 1 << 30;
 
 // For each function that has been planned, the work that it does outside its polls.
 using Works = DenseMap<const Function *, double>;
 
 class Planner {
 public:
-  Planner(Function &function, const Works &works, TargetLibraryInfo &library)
-      : function(function), works(works), dominators(function), loops(dominators), assumptions(function),
-        evolution(function, library, assumptions, dominators, loops) {}
+  Planner(Function &function, const Works &works, double largestBuffer, TargetLibraryInfo &library)
+      : function(function), works(works), largestBuffer(largestBuffer), dominators(function), loops(dominators),
+        assumptions(function), evolution(function, library, assumptions, dominators, loops) {}
 
   // The instructions that need a poll before them.
   SmallVector<Instruction *> polled;
@@ -94,10 +93,26 @@ private:
     return works.lookup_or(callee, unbounded);
   }
 
-  double planLoop(Loop &loop, double body) {
+  double mostTrips(Loop &loop) {
     auto *bound = dyn_cast<SCEVConstant>(evolution.getConstantMaxBackedgeTakenCount(&loop));
-    bool isBounded = bound && (bound->getAPInt().ult(mostCredibleTrips) || bound == evolution.getBackedgeTakenCount(&loop));
-    auto total = [&](double each) { return isBounded ? each * (bound->getAPInt().roundToDouble() + 1) : unbounded; };
+    double most = bound ? bound->getAPInt().roundToDouble() + 1 : unbounded;
+    if (most * tightBody <= budget)
+      return most;
+    // A loop that steps through memory ends before it leaves its buffer.
+    for (BasicBlock *block : loop.blocks())
+      if (loops.getLoopFor(block) == &loop && isInEveryIteration(block, loop))
+        for (Instruction &instruction : *block)
+          if (Value *address = getLoadStorePointerOperand(&instruction))
+            if (auto *walk = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(address)); walk && walk->getLoop() == &loop)
+              if (const SCEV *step = walk->getStepRecurrence(evolution); evolution.isKnownNonZero(step)) {
+                auto *known = dyn_cast<SCEVConstant>(step);
+                most = std::min(most, largestBuffer / (known ? known->getAPInt().abs().roundToDouble() : 1) + 1);
+              }
+    return most;
+  }
+
+  double planLoop(Loop &loop, double body) {
+    auto total = [trips = mostTrips(loop)](double each) { return each * trips; };
     auto mayGoWithout = [&](double each, bool isInnermost) {
       return total(each) <= budget ||
              (total(each) <= tightBudget && isInnermost && each <= tightBody && !mayStall(loop));
@@ -143,12 +158,33 @@ private:
 
   Function &function;
   const Works &works;
+  double largestBuffer;
   DenseMap<const Loop *, double> loopWork;
   DominatorTree dominators;
   LoopInfo loops;
   AssumptionCache assumptions;
   ScalarEvolution evolution;
 };
+
+// In bytes, among those that the program makes itself.
+double largestOwnBuffer(const Module &module) {
+  const DataLayout &layout = module.getDataLayout();
+  double largest = 0;
+  for (const GlobalVariable &global : module.globals())
+    largest = std::max<double>(largest, layout.getTypeAllocSize(global.getValueType()));
+  for (const Function &function : module)
+    for (const Instruction &instruction : instructions(function)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      if (auto *local = dyn_cast<AllocaInst>(&instruction)) {
+        auto bytes = local->getAllocationSize(layout);
+        largest = std::max(largest, bytes ? double(*bytes) : unbounded);
+      } else if (call && call->getCalledOperand()->getName() == "rt.allocate") {
+        auto *bytes = dyn_cast<ConstantInt>(call->getArgOperand(0));
+        largest = std::max(largest, bytes ? bytes->getValue().roundToDouble() : unbounded);
+      }
+    }
+  return largest;
+}
 
 // Calls `rt.attend` and keeps the integer registers, so that a poll costs its loop none. `PreserveAll`
 // would not do: LLVM ends such a function with `vzeroupper`, which clears half of each vector that it kept.
@@ -169,7 +205,8 @@ Function *defineRegisterSaver(Module &module, const Function &model) {
 } // namespace
 
 // `entry` begins by calling `rt.watch_for_interrupts`, unless the program is sure to be brief.
-extern "C" void toycInsertPolls(Module *module, Function *entry) {
+extern "C" void toycInsertPolls(Module *module, Function *entry, double largestHostsBuffer) {
+  double largestBuffer = std::max(largestHostsBuffer, largestOwnBuffer(*module));
   TargetLibraryInfoImpl known(module->getTargetTriple());
   TargetLibraryInfo library(known);
   CallGraph calls(*module);
@@ -178,7 +215,7 @@ extern "C" void toycInsertPolls(Module *module, Function *entry) {
   for (auto cycle = scc_begin(&calls); !cycle.isAtEnd(); ++cycle)
     for (CallGraphNode *node : *cycle)
       if (Function *function = node->getFunction(); function && !function->isDeclaration()) {
-        Planner planner(*function, works, library);
+        Planner planner(*function, works, largestBuffer, library);
         double work = planner.plan();
         works[function] = work;
         polled.append(planner.polled);

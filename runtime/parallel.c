@@ -128,8 +128,7 @@ void parallel(Tasks *tasks, void *captures, int64_t count, bool is_uneven) {
   if (count > 1 && !part->is_in_parallel_loop) {
     if (!call->threads)
       call->threads = thread_count(call->request->threads);
-    // Long loops count as uneven, and can be stopped between their tasks.
-    if (call->threads > 1 || (is_uneven && call->request->should_stop)) {
+    if (call->threads > 1) {
       share_out(part, tasks, captures, count, is_uneven, MIN(call->threads, count));
       return;
     }

@@ -18,7 +18,11 @@ unsafe extern "C" {
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
-    pub fn toycInsertPolls(module: LLVMModuleRef, entry: llvm_sys::prelude::LLVMValueRef);
+    pub fn toycInsertPolls(
+        module: LLVMModuleRef,
+        entry: llvm_sys::prelude::LLVMValueRef,
+        largest_hosts_buffer: f64,
+    );
     /// In mlir/Registry.cpp.
     pub fn toycTranslateModule(module: MlirOperation, context: LLVMContextRef) -> LLVMModuleRef;
     pub fn toycImageLoad(

@@ -60,7 +60,7 @@ impl Codegen<'_> {
         let (context, machine) = (llvm::Context::new(), self.target.llvm(self.level));
         let mut module = self.translate(&context, &machine, Caller::Jit)?;
         module.run_passes(&self.pipeline(), &machine);
-        module.insert_polls(CALL_ENTRY);
+        module.insert_polls(CALL_ENTRY, self.signature);
         Ok(Loadable {
             object: module.generate(&machine, LLVMObjectFile).map_err(Diagnostic::unplaced)?,
             signature: self.signature.clone(),

@@ -162,10 +162,14 @@ impl<'c> Module<'c> {
     }
 
     /// Makes long-running code look whether it should stop. The host calls `entry`.
-    pub fn insert_polls(&mut self, entry: &str) {
+    pub fn insert_polls(&mut self, entry: &str, signature: &crate::runtime::Signature) {
         let entry = self.function(entry).expect("the entry is exported");
+        let leaves = signature.parameter_leaves().into_iter().chain(signature.result_leaves());
+        let bytes = leaves
+            .filter_map(|(_, leaf)| leaf.contents())
+            .map(|(element, count)| element.bytes() as f64 * count as f64);
         // SAFETY: see the type.
-        unsafe { super::bridge::toycInsertPolls(self.raw, entry) }
+        unsafe { super::bridge::toycInsertPolls(self.raw, entry, bytes.fold(0.0, f64::max)) }
     }
 
     /// Gives a function another name. If that is already declared, the two become one.
