@@ -22,6 +22,8 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=runtime");
     println!("cargo::rerun-if-env-changed={CROSS_HEADERS}");
     println!("cargo::rerun-if-env-changed=MLIR_SYS_220_PREFIX");
+    // Relocating LLVM's tables would be a quarter of the command's start-up.
+    println!("cargo::rustc-link-arg-bins=-no-pie");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let llvm_config = match env::var_os("MLIR_SYS_220_PREFIX") {
         Some(prefix) => Path::new(&prefix).join("bin/llvm-config"),

@@ -71,10 +71,15 @@ impl Link<'_> {
             }
         }
         // The linker's time goes on the symbols of the libraries that it is shown, needed or not.
-        match self.shared && self.libraries.is_empty() && needs_only_libc(objects) == Some(true) {
-            true => command.args(["-fno-lto", "-nostdlib", "-lpthread", "-lc"]),
-            false => command.args(["-lm", "-pthread"]),
-        };
+        if self.shared && self.libraries.is_empty() {
+            let more = (needs_only_libc(objects) != Some(true)).then_some(["-lm", "-lgcc"]);
+            command
+                .args(["-fno-lto", "-nostdlib"])
+                .args(more.into_iter().flatten())
+                .args(["-lpthread", "-lc"]);
+        } else {
+            command.args(["-lm", "-pthread"]);
+        }
         Ok(())
     }
 }

@@ -21,7 +21,9 @@ use std::ops::Range;
 
 /// A part is small if it is at most this share of the whole.
 const SMALL_SHARE: f64 = 0.5;
-const STRIP_BYTES: f64 = 2048.0;
+/// A strip this short stays in registers.
+const STRIP_BYTES: f64 = 128.0;
+const LEAST_SHIFTED_BYTES: f64 = 32768.0;
 const LEAST_STRIPS: usize = 16;
 /// Strips go in order, so heavier work is better left to threads.
 const MOST_SHIFT_COST: f64 = 4.0;
@@ -143,7 +145,7 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
     }
 }
 
-/// Stages a strip of the first axis at a time, so that the temporary stays in the nearest cache.
+/// Stages a strip of the first axis at a time, so that the temporary stays in registers or the nearest cache.
 fn shift_in_strips(plan: &Plan, kernel: &Kernel, hazards: &[Expr]) -> Option<Block> {
     let (&axis, row) = kernel.axes.split_first()?;
     let dimension =
@@ -157,7 +159,9 @@ fn shift_in_strips(plan: &Plan, kernel: &Kernel, hazards: &[Expr]) -> Option<Blo
     let is_forward = leads.iter().all(|&lead| lead >= 0);
     let row_bytes = plan.volume(row) * plan.element(kernel.value).bytes() as f64;
     let (length, size) = (plan.known_extent(axis)?, (STRIP_BYTES / row_bytes.max(1.0)).ceil() as usize);
-    let is_worthwhile = length >= LEAST_STRIPS * size && plan.cost(kernel.value) <= MOST_SHIFT_COST;
+    let is_worthwhile = length >= LEAST_STRIPS
+        && length as f64 * row_bytes >= LEAST_SHIFTED_BYTES
+        && plan.cost(kernel.value) <= MOST_SHIFT_COST;
     let is_legal = (is_forward || leads.iter().all(|&lead| lead <= 0)) && !plan.may_fail(kernel.value);
     (is_worthwhile && is_legal && kernel.fits_target(plan)).then_some(())?;
     // The strip that comes after `done` points.
