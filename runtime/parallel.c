@@ -15,8 +15,8 @@ static const Time PATIENCE = 20 * MILLISECOND;
 // A worker that loses its core in the middle of a task stalls the caller for milliseconds. So each stall
 // is paid for with a longer time of caution, in which only long loops get workers. A few stalls are free.
 enum { CAUTION_PER_STALL = 16 };
-static const Time LEAST_STALL = 200 * MICROSECOND, MOST_STALL = 10 * MILLISECOND;
-static const Time FORGIVEN_CAUTION = 100 * MILLISECOND, LONG_LOOP = 2 * MILLISECOND;
+static const Time LEAST_STALL = 200 * MICROSECOND, LONG_LOOP = 2 * MILLISECOND;
+static const Time FORGIVEN_CAUTION = 100 * MILLISECOND, MOST_CAUTION = 150 * MILLISECOND;
 static _Atomic Time cautious_until;
 
 typedef struct {
@@ -84,7 +84,8 @@ static void record_wait(Time start, Time worked_until, Time end) {
   Time stall = (end - worked_until) - (worked_until - start);
   if (stall >= LEAST_STALL) {
     Time from = cautious_until;
-    cautious_until = MAX(from, end - FORGIVEN_CAUTION) + CAUTION_PER_STALL * MIN(stall, MOST_STALL);
+    // Long loops go on stalling, and must not pile up caution that outlasts the busy spell.
+    cautious_until = MIN(MAX(from, end - FORGIVEN_CAUTION) + CAUTION_PER_STALL * stall, end + MOST_CAUTION);
   }
 }
 

@@ -59,6 +59,7 @@ def every_core_busy() -> Iterator[None]:
         for process in processes:
             process.kill()
             process.wait()
+        time.sleep(0.3)
 
 
 def threads_over_one(name: str, programs: list[toyc.Program]) -> float:
