@@ -96,11 +96,19 @@ impl Job<'_> {
             }
             run.advance(Stage::Llvm)?.generate(|codegen| codegen.build(artifact))
         };
-        build().map_err(|error| self.located(error))
+        let bytes = if artifact == Artifact::Header { build() } else { self.warming_up(build) };
+        bytes.map_err(|error| self.located(error))
     }
 
     pub fn jit(&self) -> Result<Loadable, Diagnostic> {
-        self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.jit()))
+        self.warming_up(|| self.run(Stage::Llvm, |run| run.generate(|codegen| codegen.jit())))
+    }
+
+    fn warming_up<T>(&self, work: impl FnOnce() -> T) -> T {
+        match self.options.flags.disable_threading {
+            true => work(),
+            false => backend::while_llvm_warms_up(&self.options.target, self.options.level, work),
+        }
     }
 
     fn run<T>(

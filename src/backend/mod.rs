@@ -17,9 +17,11 @@ mod optimiser;
 pub mod passes;
 mod precompiled;
 mod target;
+mod warm_up;
 
 pub use codegen::{Artifact, Codegen};
 pub use entry::{select_entry, stated_signature};
 pub use fatal::on_fatal_error;
 pub use loadable::Loadable;
 pub use target::Target;
+pub use warm_up::while_llvm_warms_up;

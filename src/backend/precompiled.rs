@@ -15,7 +15,7 @@ pub struct Precompiled {
     /// For the files that must hold everything in one module.
     pub bitcode: &'static [u8],
     /// The checks on recursion, which are inlined into programs.
-    recursion: &'static [u8],
+    pub recursion: &'static [u8],
 }
 
 macro_rules! built_for {

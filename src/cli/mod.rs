@@ -37,6 +37,7 @@ pub fn main() -> ExitCode {
         }
     };
     let outcome = stack::on_large_stack(|| {
+        crate::runtime::heap::use_huge_pages();
         // With files still to write, stopping early would not be a success.
         let _quiet = line.written_files().next().is_none().then(QuietExit::on_closed_pipe);
         perform(&line)

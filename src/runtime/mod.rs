@@ -4,6 +4,7 @@ mod call;
 mod capture;
 pub mod float_mode;
 pub mod foreign;
+pub mod heap;
 pub mod host;
 pub mod interrupt;
 pub mod pipe;
