@@ -18,10 +18,9 @@ from pathlib import Path
 
 import harness
 import numpy as np
+import toyc
 from harness import Array, milliseconds, run_tool
 from workloads import WORKLOADS, Data
-
-import toyc
 
 HERE = Path(__file__).resolve().parent
 SCALAR_LOOPS = """

@@ -51,7 +51,7 @@ def seconds_until_ready(name: str) -> float:
     began = time.perf_counter()
     function = (toyc.load(MINILM) if is_model else toyc.compile(KERNELS))[name]
     parsing = time.perf_counter() - began
-    arguments = [np.ones((512, 512), np.float32)]
+    arguments: list[object] = [np.ones((512, 512), np.float32)]
     if is_model:
         ids = np.ones((1, 16), np.int64)
         arguments = [function.fill("model", MiniLmWeights()), ids, ids]

@@ -172,7 +172,7 @@ impl<'m> Attribute<'m> {
     /// A copy of dense elements, with a splat written out in full.
     pub fn as_tensor(self) -> Option<Tensor> {
         let dense = self.as_dense()?;
-        let element = self.ty().element_type().as_element()?;
+        let element = self.ty().element_type().without_index().as_element()?;
         let sizes = shape::known(&self.ty().shape()?)?;
         let count = shape::count(&shape::of(&sizes))?;
         if element == Element::Bool {
