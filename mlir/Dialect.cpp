@@ -222,8 +222,6 @@ LogicalResult TransposeOp::verify() {
 }
 
 LogicalResult GenerateOp::verify() {
-  if (!getType().hasStaticShape())
-    return emitOpError("needs a result of known shape");
   return verifyRegion(getBody(), getType().getRank(), 1);
 }
 

@@ -141,18 +141,28 @@ def CastOp : Toy_Op<"cast", [Pure]> {
   let hasVerifier = 1;
 }
 
-class Toy_ResizeOp<string mnemonic> : Toy_Op<mnemonic, [Pure]> {
-  let arguments = (ins Toy_Tensor:$input);
-  let results = (outs Type<And<[Toy_Tensor.predicate, HasStaticShapePred]>, "tensor of known shape">:$output);
-  let assemblyFormat = "`(` $input `:` type($input) `)` attr-dict `to` type($output)";
+// `sizes` has an operand for each `?` of the result, as it does in toy.generate.
+class Toy_ResizeOp<string mnemonic, dag attributes = (ins)> : Toy_ValueOp<mnemonic> {
+  let arguments = !con((ins Toy_Tensor:$input, Variadic<Toy_Tensor>:$sizes), attributes);
+  let results = (outs Toy_RankedTensor:$output);
+  let assemblyFormat = [{
+    `(` $input `:` type($input) `)` (`sizes` `(` $sizes^ `:` type($sizes) `)`)? attr-dict `to` type($output)
+  }];
 }
 
 def BroadcastOp : Toy_ResizeOp<"broadcast"> {
-  let summary = "stretches a tensor to the result's shape";
+  let summary = "stretches a tensor to the result's shape; without `sizes`, each `?` keeps the input's length";
 }
 
-def ReshapeOp : Toy_ResizeOp<"reshape"> {
-  let summary = "the same elements in the result's shape, which a scalar fills";
+def ReshapeOp : Toy_ResizeOp<"reshape", (ins OptionalAttr<Toy_Count>:$open)> {
+  let summary = "the same elements in the result's shape, which a scalar fills; the `open` axis takes what is left";
+}
+
+def DimOp : Toy_Op<"dim", [Pure]> {
+  let summary = "the length of one axis";
+  let arguments = (ins Toy_Tensor:$input, Toy_Count:$axis);
+  let results = (outs Toy_Tensor:$output);
+  let assemblyFormat = "$input `axis` $axis attr-dict `:` functional-type(operands, results)";
 }
 
 def TransposeOp : Toy_Op<"transpose", [Pure]> {
@@ -188,9 +198,16 @@ def SliceOp : Toy_ValueOp<"slice", [AttrSizedOperandSegments]> {
   }];
 }
 
+def MaskOp : Toy_ValueOp<"mask"> {
+  let summary = "the positions, from `axis` on, where the mask is true; on a variable, it can only be assigned";
+  let arguments = (ins Toy_TensorOrVar:$input, Toy_Tensor:$mask, Toy_Count:$axis);
+  let results = (outs Toy_TensorOrVar:$output);
+  let assemblyFormat = "$input `[` $mask `]` `axis` $axis attr-dict `:` functional-type(operands, results)";
+}
+
 // ---- Operations along axes
 
-def ConcatOp : Toy_Op<"concat", [Pure]> {
+def ConcatOp : Toy_ValueOp<"concat"> {
   let summary = "joins tensors along an axis";
   let arguments = (ins Variadic<Toy_Tensor>:$parts, Toy_Count:$axis);
   let results = (outs Toy_Tensor:$output);
@@ -198,10 +215,12 @@ def ConcatOp : Toy_Op<"concat", [Pure]> {
 }
 
 def ReduceOp : Toy_ValueOp<"reduce"> {
-  let summary = "folds axes away";
-  let arguments = (ins StrAttr:$reduction, Toy_Tensor:$input, DenseI64ArrayAttr:$axes);
+  let summary = "folds axes away; a mask, which broadcasts to the input, says which elements count";
+  let arguments = (ins StrAttr:$reduction, Toy_Tensor:$input, Optional<Toy_Tensor>:$mask, DenseI64ArrayAttr:$axes);
   let results = (outs Toy_Tensor:$output);
-  let assemblyFormat = "$reduction $input `axes` $axes attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = [{
+    $reduction $input (`where` $mask^)? `axes` $axes attr-dict `:` functional-type(operands, results)
+  }];
 }
 
 def CumsumOp : Toy_Op<"cumsum", [Pure]> {
@@ -222,9 +241,10 @@ def MatMulOp : Toy_ValueOp<"matmul"> {
 
 def GenerateOp : Toy_RegionOp<"generate", [RecursiveMemoryEffects]> {
   let summary = "a tensor of what the body yields at each point; its arguments are the indices";
-  let results = (outs Toy_Tensor:$output);
+  let arguments = (ins Variadic<Toy_Tensor>:$sizes);
+  let results = (outs Toy_RankedTensor:$output);
   let regions = (region SizedRegion<1>:$body);
-  let assemblyFormat = "attr-dict `:` type($output) $body";
+  let assemblyFormat = "(`sizes` `(` $sizes^ `:` type($sizes) `)`)? attr-dict `:` type($output) $body";
 }
 
 def FoldOp : Toy_RegionOp<"fold", [RecursiveMemoryEffects]> {
@@ -309,6 +329,13 @@ def AssertOp : Toy_Op<"assert"> {
   let summary = "fails with a message unless the condition holds";
   let arguments = (ins Toy_Tensor:$condition, Toy_String:$message);
   let assemblyFormat = "$condition `,` $message attr-dict `:` type($condition)";
+}
+
+def SameLengthOp : Toy_Op<"same_length"> {
+  let summary = "fails unless two lengths are equal, and gives that length";
+  let arguments = (ins Toy_Tensor:$lhs, Toy_Tensor:$rhs);
+  let results = (outs Toy_Tensor:$output);
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` functional-type(operands, results)";
 }
 
 def ExitOp : Toy_Op<"exit"> {

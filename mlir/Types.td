@@ -37,6 +37,7 @@ def Toy_Var : Toy_Type<"Var", "var"> {
 
 def Toy_Tensor : Type<CPred<"::toy::isTensor($_self)">,
                       "tensor of i1, ui8, i8, i16, i32, i64, f32 or f64", "::mlir::TensorType">;
+def Toy_RankedTensor : Type<And<[Toy_Tensor.predicate, HasRankPred]>, "ranked tensor", "::mlir::TensorType">;
 def Toy_Value : AnyTypeOf<[Toy_Tensor, Toy_String, Toy_Struct]>;
 def Toy_TensorOrVar : Type<CPred<"::toy::isTensor(::toy::contentOf($_self))">, "tensor or tensor variable">;
 def Toy_StructOrVar : Type<CPred<"::llvm::isa<::toy::StructType>(::toy::contentOf($_self))">,

@@ -89,6 +89,14 @@ void exit_program(int site, int64_t code) {
   abandon();
 }
 
+void *allocate_result(int64_t number, size_t bytes, int site) {
+  Allocator results = current_part->call->request->results;
+  void *buffer = results.allocate(results.owner, number, bytes);
+  if (!buffer)
+    fail(site, "out of memory: cannot allocate %zu bytes", bytes);
+  return buffer;
+}
+
 static int print_to_output(Call *call, const char *format, va_list values) {
   Output output = call->request->output;
   if (!output.write) {

@@ -15,13 +15,21 @@ typedef struct {
   void *sink;
 } Output;
 
+// Provides the memory of the results that have run-time sizes, which `number` counts.
 typedef struct {
-  // Takes one pointer for each leaf of the parameters and results.
+  // Gives null if it cannot, which stops the program.
+  void *(*allocate)(void *owner, int64_t number, size_t bytes);
+  void *owner;
+} Allocator;
+
+typedef struct {
+  // Takes one pointer for each leaf of the parameters and results, and for each run-time size.
   void (*entry)(void *leaves);
   void *leaves;
   // Or one of the two below.
   int threads;
   Output output;
+  Allocator results;
   // If given, it is asked on the calling thread after `ask_to_stop`.
   bool (*should_stop)(void);
 } Request;

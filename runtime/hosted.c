@@ -6,6 +6,7 @@ const Export *exports(void) {
   static const Export EXPORTS[] = {
       {"rt.allocate", allocate},
       {"rt.release", release},
+      {"rt.allocate_result", allocate_result},
       {"rt.parallel", parallel},
       {"rt.fail", fail},
       {"rt.exit", exit_program},

@@ -8,6 +8,8 @@
 // The buffer is aligned to 64 bytes. `bytes` is at least 1 and less than 2^62.
 void *allocate(size_t bytes, int site) SYMBOL(allocate);
 void release(void *buffer) SYMBOL(release);
+// The buffer belongs to the host, and is aligned only to its elements.
+void *allocate_result(int64_t number, size_t bytes, int site) SYMBOL(allocate_result);
 
 // Runs the tasks from `first` up to `end`.
 typedef void Tasks(void *captures, int64_t first, int64_t end);

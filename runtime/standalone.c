@@ -2,6 +2,7 @@
 
 #include "call.h"
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
@@ -15,6 +16,8 @@ typedef struct {
 // The bodies of the exported C function and of an executable's `main`.
 int run_for_library(Action *entry, void *leaves, const Site *sites) SYMBOL(run_for_library);
 int run_for_executable(Action *entry, void *leaves, const Site *sites) SYMBOL(run_for_executable);
+// The body of `toy_free`.
+void free_result(void *buffer) SYMBOL(free_result);
 
 // Weak, so that the objects and libraries of one program share the text.
 #define SHARED __attribute__((weak, visibility("default")))
@@ -37,11 +40,36 @@ static void describe(const Outcome *outcome, const Site *sites) {
     snprintf(text, room, "%s%s%s", site.before, outcome->message, site.after);
 }
 
+// What precedes a result that a call allocates. A call that fails frees them through this list.
+typedef struct Result {
+  _Alignas(max_align_t) struct Result *earlier;
+} Result;
+
+static void *add_result(void *list, int64_t number, size_t bytes) {
+  Result **latest = list, *result = malloc(sizeof(Result) + bytes);
+  if (!result)
+    return NULL;
+  result->earlier = *latest;
+  *latest = result;
+  return result + 1;
+}
+
+void free_result(void *buffer) {
+  if (buffer)
+    free((Result *)buffer - 1);
+}
+
 int run_for_library(Action *entry, void *leaves, const Site *sites) {
   Outcome outcome;
-  run(&(Request){.entry = entry, .leaves = leaves}, &outcome);
-  if (outcome.ending != RETURNED)
-    describe(&outcome, sites);
+  Result *results = NULL;
+  run(&(Request){.entry = entry, .leaves = leaves, .results = {add_result, &results}}, &outcome);
+  if (outcome.ending == RETURNED)
+    return 0;
+  describe(&outcome, sites);
+  for (Result *earlier; results; results = earlier) {
+    earlier = results->earlier;
+    free(results);
+  }
   return outcome.ending;
 }
 

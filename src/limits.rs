@@ -21,6 +21,9 @@ pub const RANK: usize = 32;
 /// Elements of one tensor, counting an empty axis as 1. No size in bytes or stride can then overflow.
 pub const ELEMENTS: usize = 1 << 48;
 
+/// One size that is known only at run time. The optimiser relies on sums of a few not overflowing.
+pub const RUN_TIME_SIZE: usize = 1 << 40;
+
 /// Elements of a constant that the compiler works out itself.
 pub const CONSTANT_ELEMENTS: usize = 1 << 22;
 

@@ -195,6 +195,7 @@ impl<'a> Run<'a> {
             self.infallible("inline", passes::inline)?;
             self.infallible("fold", passes::fold)?;
             self.infallible("cse", passes::cse)?;
+            self.infallible("sink-masks", passes::sink_masks)?;
             self.infallible("remove-dead-code", passes::remove_dead_code)?;
         }
         self.verify()
@@ -254,6 +255,7 @@ impl<'a> Run<'a> {
     fn lower_to_llvm(&mut self) -> Result<(), Diagnostic> {
         let Options { level, debug, .. } = *self.job.options;
         self.pass("inline-helpers", to_llvm::inline_helpers)?;
+        self.pass("pass-sizes", to_llvm::pass_sizes)?;
         self.pass("name-symbols", to_llvm::name_symbols)?;
         self.pass("guard-recursion", to_llvm::guard_recursion)?;
         self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;

@@ -181,6 +181,11 @@ impl Function {
                 }
             })
         });
+        if let Some(advice) = self.function.take_advice() {
+            args.py()
+                .import("warnings")?
+                .call_method1("warn", (advice, args.py().get_type::<pyo3::exceptions::PyRuntimeWarning>()))?;
+        }
         outcome?.map_err(|fault| error::argument(args.py(), &fault))
     }
 

@@ -1,6 +1,8 @@
 //! What a call can do, as far as its caller needs to know.
 
+use super::read::restates_parameter;
 use crate::dialect::attributes;
+use crate::dialect::handover;
 use crate::ir::{Attribute, Module, Op, Value};
 use crate::loops::{Map, Set};
 
@@ -41,7 +43,10 @@ impl<'m> Callees<'m> {
     }
 
     fn declare(&mut self, declaration: Op<'m>) {
-        if declaration.attribute(attributes::FAIL).is_none() {
+        if [attributes::FAIL, attributes::GIVES, attributes::TAKES]
+            .iter()
+            .all(|name| declaration.attribute(name).is_none())
+        {
             self.impure.insert(declaration);
             self.foreign.extend(Some(declaration).filter(|op| op.attribute(attributes::EXTERN).is_none()));
         }
@@ -73,10 +78,22 @@ impl<'m> Callees<'m> {
 
     /// Whether a callee might see one of its parameters change under another name.
     fn may_overlap(&self, caller: Op<'m>, call: Op<'m>, callee: Op<'m>) -> bool {
-        let memrefs: Vec<_> =
-            call.operands().into_iter().enumerate().filter(|it| it.1.ty().is_memref()).collect();
+        let memrefs: Vec<_> = call
+            .operands()
+            .into_iter()
+            .map(without_cast)
+            .enumerate()
+            .filter(|it| it.1.ty().is_memref())
+            .collect();
         let has_one_name = |memref: Value<'m>| match memref.defining_op() {
-            Some(op) => matches!(op.name(), "memref.alloc" | "memref.alloca") || self.constant(op).is_some(),
+            Some(op) if op.name() == "memref.reinterpret_cast" => {
+                restates_parameter(op) && caller.attribute(attributes::MAY_ALIAS).is_none()
+            }
+            Some(op) => {
+                matches!(op.name(), "memref.alloc" | "memref.alloca")
+                    || self.constant(op).is_some()
+                    || self.calls_one_with(op, attributes::TAKES)
+            }
             None => memref.block() == caller.body(0) && caller.attribute(attributes::MAY_ALIAS).is_none(),
         };
         let is_written_twin = |&(position, memref): &(usize, Value<'m>)| {
@@ -91,6 +108,11 @@ impl<'m> Callees<'m> {
     /// The function or the declaration that `op` calls.
     pub fn called(&self, op: Op<'m>) -> Option<Op<'m>> {
         (op.name() == "func.call").then(|| self.symbols.get(op.attribute("callee")?.as_symbol()?).copied())?
+    }
+
+    /// Whether `op` is a call of a declaration that has `toy.gives` or `toy.takes`, with the type that this needs.
+    pub fn calls_one_with(&self, op: Op<'m>, attribute: &str) -> bool {
+        self.called(op).is_some_and(|callee| handover(callee) == Some(attribute))
     }
 
     /// The contents of the constant that `op` gives, if it is a `memref.get_global` of one.
@@ -143,7 +165,7 @@ impl<'m> Callees<'m> {
         if let Some(callee) = self.called(op) {
             return match callee.blocks(0).first() {
                 Some(body) => self.is_written(body.argument(operand)),
-                None => self.foreign.contains(&callee),
+                None => self.foreign.contains(&callee) || callee.attribute(attributes::GIVES).is_some(),
             };
         }
         match op.name().split_once('.').unwrap_or_default() {
@@ -158,4 +180,12 @@ impl<'m> Callees<'m> {
             _ => true,
         }
     }
+}
+
+/// The memref of which this one only states more or less of the sizes.
+pub fn without_cast(value: Value) -> Value {
+    value
+        .defining_op()
+        .filter(|op| op.name() == "memref.cast")
+        .map_or(value, |cast| without_cast(cast.operand(0)))
 }

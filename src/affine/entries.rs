@@ -11,14 +11,13 @@ use super::Callees;
 use super::read::{element_of, sizes_of};
 use crate::dialect::{Function, attributes};
 use crate::ir::{Attribute, Module, Type, Value};
-use crate::model::shape;
 
 /// A function with a type that no caller could pass is left as it is, and refused if it is the entry.
 pub fn describe_entries<'m>(module: &'m Module, callees: &Callees<'m>) {
     let as_tensor = |ty: Type<'m>| {
         let sizes = if ty.is_memref() { sizes_of(ty)? } else { Vec::new() };
         let element = element_of(if ty.is_memref() { ty.element_type() } else { ty })?;
-        Some(Type::tensor(Type::of_element(module, element), &shape::of(&sizes)))
+        Some(Type::tensor(Type::of_element(module, element), &sizes))
     };
     let as_tensors = |types: &[Type<'m>]| types.iter().map(|&ty| as_tensor(ty)).collect::<Option<Vec<_>>>();
     for op in module.body().ops() {

@@ -24,7 +24,10 @@ struct Part<'m> {
 /// Whether calls of a function and in it may be inlined. Only the reader can take what comes of that,
 /// since a callee's symbols need not be symbols in its caller.
 pub fn may_inline<'m>(callees: &Callees<'m>, function: Op<'m>) -> bool {
+    // The reader knows casts only where a function starts, and where it calls.
+    let is_cast = |op: &Op| matches!(op.name(), "memref.cast" | "memref.reinterpret_cast");
     is_own_code(function)
+        && !function.walk().iter().any(is_cast)
         && function.attribute("no_inline").is_none()
         && !callees.reaches_foreign_code(function)
         && obstacle(callees, function).is_none()
@@ -82,9 +85,10 @@ fn erase_unused_symbols(module: &Module) {
     };
     let used: Set<_> = module.op().walk().into_iter().filter_map(named).collect();
     for op in module.body().ops() {
-        let is_ours = ["constant", attributes::FAIL, attributes::OPERATION]
-            .iter()
-            .any(|key| op.attribute(key).is_some());
+        let is_ours =
+            ["constant", attributes::FAIL, attributes::OPERATION, attributes::GIVES, attributes::TAKES]
+                .iter()
+                .any(|key| op.attribute(key).is_some());
         if is_ours && op.symbol_name().is_some_and(|name| !used.contains(name)) {
             module.erase(op);
         }

@@ -28,6 +28,8 @@ pub(crate) enum Kind<'a> {
     Type(Element, Vec<usize>),
     /// The contents of the [`Out`](super::Out) for this part of the results.
     Out(Element, Vec<usize>, Place),
+    /// A tensor, and the axes along which it is compiled for every length.
+    RunTime(Box<Argument<'a>>, Vec<usize>),
 }
 
 impl<'a> Argument<'a> {
@@ -68,6 +70,32 @@ impl<'a> Argument<'a> {
         Self(Kind::Type(element, shape.to_vec()))
     }
 
+    /// The same tensor, for code that serves every length of these axes, as if its parameter had a `?` for each.
+    ///
+    /// ```
+    /// use toyc::{Argument, Element, Program};
+    ///
+    /// let total = Program::compile("def total(x) { return sum(x); }")?.function("total")?;
+    /// let any_length = total.specialize(&[Argument::of_type(Element::F64, &[0]).with_run_time_axes(&[0])])?;
+    /// assert_eq!(any_length.call(&[toyc::ndarray::array![1.0, 2.0].into()])?, [3.0.into()]);
+    /// # Ok::<(), toyc::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_run_time_axes(self, axes: &[usize]) -> Self {
+        if axes.is_empty() { self } else { Self(Kind::RunTime(Box::new(self), axes.to_vec())) }
+    }
+
+    /// `None` unless it is a tensor.
+    pub(super) fn rank(&self) -> Option<usize> {
+        match &self.0 {
+            Kind::Tensor(elements) => Some(elements.shape().len()),
+            Kind::Weak(numbers) => Some(numbers.shape().len()),
+            Kind::Type(_, shape) | Kind::Out(_, shape, _) => Some(shape.len()),
+            Kind::RunTime(tensor, _) => tensor.rank(),
+            Kind::String(_) | Kind::Struct(_) => None,
+        }
+    }
+
     fn tensor(elements: impl Elements + 'a) -> Self {
         Self(Kind::Tensor(Box::new(elements)))
     }
@@ -93,7 +121,7 @@ impl<T: Scalar, S: Data<Elem = T> + Send + Sync, D: Dimension> Elements for Arra
     }
 
     fn leaf(&self) -> Option<Leaf<'_>> {
-        self.as_slice().map(Leaf::of)
+        Some(Leaf::of(self.as_slice()?, ArrayBase::shape(self)))
     }
 
     fn to_tensor(&self) -> Tensor {
@@ -132,7 +160,7 @@ impl<D: Dimension> Elements for BoolBytes<'_, D> {
     }
 
     fn leaf(&self) -> Option<Leaf<'_>> {
-        self.0.as_slice().map(Leaf::bools)
+        Some(Leaf::bools(self.0.as_slice()?, self.0.shape()))
     }
 
     fn to_tensor(&self) -> Tensor {

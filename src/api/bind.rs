@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::argument::{Argument, Elements, Kind};
-use crate::model::{Element, Size, Tensor, TensorType, Type, Value};
+use crate::model::{Element, Tensor, TensorType, Type, Value};
 use crate::reference;
 use crate::runtime::Leaf;
 use std::borrow::Cow;
@@ -39,6 +39,12 @@ pub fn bind<'a, 'data: 'a>(
     Ok(leaves)
 }
 
+/// One argument as a value of this type.
+pub fn fitted(name: &str, argument: &Argument, ty: &TensorType) -> Result<Value, Error> {
+    let ty = Type::Tensor(ty.clone());
+    Ok(assemble(&ty, &mut bind(&[(name.into(), ty.clone())], [argument])?.into_iter()))
+}
+
 /// An error is the rest of a sentence that has got as far as the argument's name, still in quotes.
 fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>) -> Result<(), String> {
     let leaf = match (&argument.0, ty) {
@@ -72,6 +78,7 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
                 bind_value(value, &field.ty, leaves).map_err(|fault| format!(".{}{fault}", field.name))
             });
         }
+        (Kind::RunTime(tensor, _), _) => return bind_value(tensor, ty, leaves),
         (Kind::Type(..), _) => return Err("' has a type but no data to run on".into()),
         (Kind::Out(..), _) => return Err("' is an `out`, which only `call_into` can run on".into()),
         _ => return Err(mismatch(argument, ty)),
@@ -90,7 +97,7 @@ pub fn find_field<'a, 'data>(
 }
 
 fn has_shape(shape: &[usize], wanted: &TensorType) -> bool {
-    shape.iter().copied().map(Size::Known).eq(wanted.shape.iter().copied())
+    crate::model::shape::admits(&wanted.shape, shape)
 }
 
 fn takes_weak(element: Element, numbers: &Tensor) -> bool {
@@ -125,6 +132,7 @@ pub fn describe(argument: &Argument) -> String {
         Kind::Type(element, shape) | Kind::Out(element, shape, _) => {
             TensorType::new(*element, shape).to_string()
         }
+        Kind::RunTime(tensor, _) => describe(tensor),
         Kind::String(_) => "a string".into(),
         Kind::Struct(fields) => format!("a struct of {} fields", fields.len()),
     }

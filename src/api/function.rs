@@ -4,10 +4,12 @@ use super::analysis::Request;
 use super::argument::{Argument, Kind};
 use super::program::Parsed;
 use super::recent::Recent;
+use super::shapes::Shapes;
 use super::specialization::check_count;
 use super::stack::{UNKNOWN_DEPTH, stage};
 use super::{Error, Out, Specialization, bind, out};
 use crate::data;
+use crate::model::Size;
 use crate::model::tensor::join_path;
 use crate::model::{Element, Field, StructType, TensorType, Type, Value};
 use crate::sema::{self, Accepts, Constant, Layout, ParameterInfo};
@@ -37,11 +39,18 @@ struct Shared {
     parameters: Vec<ParameterInfo>,
     /// By the arguments' [`fingerprint`]s.
     specializations: Recent,
+    shapes: Shapes,
 }
 
 impl Function {
     pub(super) fn new(program: Arc<Parsed>, name: &str, parameters: Vec<ParameterInfo>) -> Self {
-        Self(Arc::new(Shared { program, name: name.into(), parameters, specializations: Recent::default() }))
+        Self(Arc::new(Shared {
+            program,
+            name: name.into(),
+            parameters,
+            specializations: Recent::default(),
+            shapes: Shapes::default(),
+        }))
     }
 
     /// The names of the parameters, in order.
@@ -84,7 +93,7 @@ impl Function {
         check_count(name, parameters.len(), arguments)?;
         let mut key = Vec::with_capacity(32 * arguments.len());
         for (parameter, argument) in parameters.iter().zip(arguments) {
-            fingerprint(argument, parameter.is_const, &mut key);
+            fingerprint(argument, parameter.is_const, Some(&parameter.accepts), &mut key);
         }
         if let Some(known) = specializations.get(&key) {
             return Ok(known);
@@ -127,6 +136,12 @@ impl Function {
         layout.is_repeated.then_some(layout.fields.len())
     }
 
+    /// Once the function has been compiled for many shapes, and only once: how to compile it for them all.
+    #[doc(hidden)]
+    pub fn take_advice(&self) -> Option<String> {
+        self.0.shapes.take_advice()
+    }
+
     /// The struct that `parameter` is declared as, if any.
     fn layout(&self, parameter: &str) -> Result<Option<&Layout>, Error> {
         let unknown = || Error::argument(format!("{self:?} has no parameter '{parameter}'"));
@@ -145,6 +160,11 @@ impl Function {
             false => type_of(&parameter.name, argument, &parameter.accepts).map(sema::Argument::Typed),
         };
         let given: Vec<_> = parameters.iter().zip(arguments).map(specialised_on).collect::<Result<_, _>>()?;
+        for (parameter, argument) in parameters.iter().zip(&given) {
+            if let sema::Argument::Typed(ty) = argument {
+                self.0.shapes.note(name, &parameter.name, ty);
+            }
+        }
         let is_const = parameters.iter().map(|parameter| parameter.is_const).collect();
         let passed = parameters.iter().zip(arguments).filter(|(parameter, _)| !parameter.is_const);
         let in_place = out::in_place(passed.map(|(_, argument)| argument));
@@ -172,14 +192,16 @@ fn keys(prefix: &str, layout: &Layout) -> Value {
 }
 
 /// Appends bytes that are equal only for arguments that the same specialisation serves.
-fn fingerprint(argument: &Argument, with_value: bool, key: &mut Vec<u8>) {
+fn fingerprint(argument: &Argument, with_value: bool, accepts: Option<&Accepts>, key: &mut Vec<u8>) {
     fn counted(bytes: &[u8], key: &mut Vec<u8>) {
         key.extend(bytes.len().to_ne_bytes());
         key.extend(bytes);
     }
     let mut tensor = |tag: u8, element: Element, shape: &[usize]| {
         key.extend([tag, element as u8]);
-        counted(bytemuck::cast_slice(shape), key);
+        key.extend(shape.len().to_ne_bytes());
+        let open = accepts.filter(|_| !with_value).map_or(&[][..], |accepts| &accepts.run_time_axes);
+        key.extend(sizes(shape, open).flat_map(|size| size.known().unwrap_or(usize::MAX).to_ne_bytes()));
     };
     match &argument.0 {
         Kind::Tensor(elements) if with_value => {
@@ -191,6 +213,11 @@ fn fingerprint(argument: &Argument, with_value: bool, key: &mut Vec<u8>) {
             key.extend(numbers.to_bytes());
         }
         Kind::Tensor(elements) => tensor(b't', elements.element(), elements.shape()),
+        Kind::RunTime(inner, axes) => {
+            key.push(b'?');
+            counted(bytemuck::cast_slice(axes), key);
+            fingerprint(inner, with_value, Some(&opened(inner, accepts, axes)), key);
+        }
         Kind::Type(element, shape) => tensor(b't', *element, shape),
         Kind::Out(element, shape, place) => {
             tensor(b'o', *element, shape);
@@ -203,14 +230,34 @@ fn fingerprint(argument: &Argument, with_value: bool, key: &mut Vec<u8>) {
         }
         Kind::Struct(fields) => {
             key.push(b'{');
-            for (name, field) in fields {
+            let declared =
+                accepts.and_then(|accepts| accepts.layout.as_ref()).map_or(&[][..], |layout| &layout.fields);
+            for (position, (name, field)) in fields.iter().enumerate() {
+                let info = declared.get(position).into_iter().chain(declared).find(|info| info.name == *name);
                 key.push(b'.');
                 counted(name.as_bytes(), key);
-                fingerprint(field, with_value, key);
+                fingerprint(field, with_value, info.map(|info| &info.accepts), key);
             }
             key.push(b'}');
         }
     }
+}
+
+/// A tensor's shape as it is compiled. `open` says which axes have run-time sizes, unless it has another rank.
+fn sizes<'a>(lengths: &'a [usize], open: &'a [bool]) -> impl Iterator<Item = Size> + 'a {
+    let is_open = |axis| open.len() == lengths.len() && open[axis];
+    lengths
+        .iter()
+        .enumerate()
+        .map(move |(axis, &length)| if is_open(axis) { Size::Dynamic } else { Size::Known(length) })
+}
+
+/// What a parameter accepts, with these axes of a tensor as run-time ones too.
+fn opened(tensor: &Argument, accepts: Option<&Accepts>, axes: &[usize]) -> Accepts {
+    let mut accepts = accepts.cloned().unwrap_or_default();
+    accepts.run_time_axes.resize(tensor.rank().unwrap_or(0), false);
+    accepts.run_time_axes.iter_mut().enumerate().for_each(|(axis, is_open)| *is_open |= axes.contains(&axis));
+    accepts
 }
 
 fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
@@ -221,6 +268,9 @@ fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
         Kind::Type(..) | Kind::Out(..) => {
             Err(Error::usage(format!("'{name}' is const, so it needs a value and not just a type")))
         }
+        Kind::RunTime(..) => {
+            Err(Error::argument(format!("'{name}' is const, so it cannot have a run-time size")))
+        }
         Kind::Struct(_) => Err(Error::argument(format!("'{name}' is const, so it cannot be a struct"))),
     }
 }
@@ -228,13 +278,21 @@ fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
 fn type_of(
     path: &str,
     argument: &Argument,
-    Accepts { element, layout, .. }: &Accepts,
+    accepts @ Accepts { element, layout, run_time_axes, .. }: &Accepts,
 ) -> Result<Type, Error> {
-    let tensor = |element, shape| Ok(Type::Tensor(TensorType::new(element, shape)));
+    let tensor = |element, shape| {
+        Ok(Type::Tensor(TensorType { element, shape: sizes(shape, run_time_axes).collect() }))
+    };
     let given = match &argument.0 {
         Kind::Tensor(elements) => return tensor(elements.element(), elements.shape()),
         Kind::Weak(numbers) => return tensor(element.unwrap_or(Element::F64), numbers.shape()),
         Kind::Type(element, shape) | Kind::Out(element, shape, _) => return tensor(*element, shape),
+        Kind::RunTime(inner, axes) => {
+            return match axes.iter().find(|&&axis| Some(axis) >= inner.rank()) {
+                Some(axis) => Err(Error::argument(format!("the argument '{path}' has no axis {axis}"))),
+                None => type_of(path, inner, &opened(inner, Some(accepts), axes)),
+            };
+        }
         Kind::String(_) => return Ok(Type::String),
         Kind::Struct(given) => given,
     };

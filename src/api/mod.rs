@@ -10,10 +10,12 @@ mod options;
 mod out;
 pub(crate) mod program;
 mod recent;
+mod shapes;
 mod specialization;
 pub(crate) mod stack;
 
 pub use argument::Argument;
+pub(crate) use bind::fitted;
 pub use error::{Error, ErrorKind, Location};
 pub use function::Function;
 pub use options::Options;

@@ -3,6 +3,7 @@
 use super::Error;
 use super::argument::{Argument, Elements, Kind};
 use crate::diagnostics::counted;
+use crate::model::shape;
 use crate::model::tensor::Scalar;
 use crate::model::{Element, Tensor, TensorType};
 use crate::runtime::{Destination, Leaf, Place, Signature};
@@ -28,7 +29,8 @@ pub struct Out<'a> {
 impl<'a> Out<'a> {
     /// For the result of this number, counted from 0. The array must have just its type and shape.
     pub fn new<T: Scalar, D: Dimension>(result: usize, array: ArrayViewMut<'a, T, D>) -> Self {
-        let array = Box::new(Target { view: array.into_dyn(), row_major: None });
+        let shape = array.shape().to_vec();
+        let array = Box::new(Target { view: array.into_dyn(), row_major: None, shape });
         Self { place: Place { number: result, fields: Vec::new() }, array }
     }
 
@@ -67,6 +69,7 @@ struct Target<'a, T> {
     view: ArrayViewMutD<'a, T>,
     /// Takes the place of a view that has another layout.
     row_major: Option<ArrayD<T>>,
+    shape: Vec<usize>,
 }
 
 impl<T: Scalar> Writable for Target<'_, T> {
@@ -83,7 +86,7 @@ impl<T: Scalar> Writable for Target<'_, T> {
             true => self.view.as_slice_mut(),
             false => self.row_major.insert(self.view.as_standard_layout().into_owned()).as_slice_mut(),
         };
-        Destination::of(elements.expect("the layout is row-major"))
+        Destination::of(elements.expect("the layout is row-major"), &self.shape)
     }
 
     fn close(&mut self) {
@@ -97,6 +100,7 @@ pub type InPlace = Vec<(Place, Place)>;
 pub fn in_place<'a, 'data: 'a>(arguments: impl Iterator<Item = &'a Argument<'data>>) -> InPlace {
     fn collect(argument: &Argument, own: &mut Place, pairs: &mut InPlace) {
         match &argument.0 {
+            Kind::RunTime(tensor, _) => collect(tensor, own, pairs),
             Kind::Out(_, _, result) => pairs.push((own.clone(), result.clone())),
             Kind::Struct(fields) => fields.iter().for_each(|(name, field)| {
                 own.fields.push(name.to_string());
@@ -129,10 +133,7 @@ pub fn with_destinations<T>(
             return Err(Error::argument(format!("{} is given two `out` arrays", out.place)));
         }
     }
-    let find = |place: &Place| {
-        let (leaf, ty) = place.find_in(&signature.results)?;
-        Some((destinations.get(leaf)?.as_ref()?, ty.as_tensor()?))
-    };
+    let find = |place: &Place| destinations.get(place.find_in(&signature.results)?.0)?.as_ref();
     let given: Vec<_> =
         arguments.iter().map(|argument| with_data(argument, &find)).collect::<Result<_, _>>()?;
     let results = call(&given, &destinations)?;
@@ -144,7 +145,13 @@ pub fn with_destinations<T>(
 fn leaf_for(signature: &Signature, out: &Out) -> Result<usize, Error> {
     let (name, place, results) = (&signature.name, &out.place, &signature.results);
     let fault = match place.find_in(results) {
-        Some((leaf, ty)) if ty.as_tensor() == Some(&out.ty()) => return Ok(leaf),
+        Some((leaf, ty))
+            if ty.as_tensor().is_some_and(|ty| {
+                ty.element == out.array.element() && shape::admits(&ty.shape, out.array.shape())
+            }) =>
+        {
+            return Ok(leaf);
+        }
         Some((_, ty)) => format!("is {}, but '{name}' gives {ty}", out.ty()),
         None if place.number < results.len() => {
             format!("is of no use: '{name}' gives {}", results[place.number])
@@ -157,16 +164,17 @@ fn leaf_for(signature: &Signature, out: &Out) -> Result<usize, Error> {
 /// The same argument, borrowed, with the contents of each [`Out`] in its place.
 fn with_data<'a>(
     argument: &'a Argument,
-    find: &impl Fn(&Place) -> Option<(&'a Destination<'a>, &'a TensorType)>,
+    find: &impl Fn(&Place) -> Option<&'a Destination<'a>>,
 ) -> Result<Argument<'a>, Error> {
     Ok(Argument(match &argument.0 {
         Kind::Out(element, shape, place) => {
-            let found = find(place).filter(|(_, ty)| **ty == TensorType::new(*element, shape));
+            let found = find(place).filter(|destination| destination.has_type(*element, shape));
             let missing =
                 || Error::argument(format!("an argument is the `out` for {place}, which is not given"));
-            Kind::Tensor(Box::new(Lent::Leaf(found.ok_or_else(missing)?.0.contents(), *element, shape)))
+            Kind::Tensor(Box::new(Lent::Leaf(found.ok_or_else(missing)?.contents(), *element, shape)))
         }
         Kind::Tensor(elements) => Kind::Tensor(Box::new(Lent::Elements(&**elements))),
+        Kind::RunTime(tensor, axes) => Kind::RunTime(Box::new(with_data(tensor, find)?), axes.clone()),
         Kind::Weak(numbers) => Kind::Weak(numbers.clone()),
         Kind::String(text) => Kind::String(text.as_ref().into()),
         Kind::Type(element, shape) => Kind::Type(*element, shape.clone()),

@@ -1,5 +1,6 @@
 //! The one way from the `mlir-llvm` stage to machine code: translate, add the glue, optimise.
 
+use super::glue::FREE;
 use super::glue::{CALL_ENTRY, Glue};
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
@@ -97,7 +98,7 @@ impl Codegen<'_> {
         module.run_passes(&self.pipeline(), machine);
         bind_externs(&mut module, &self.extern_names());
         module.link(Precompiled::of(self.target)?.bitcode).map_err(Diagnostic::unplaced)?;
-        module.hide_all_but(&[&self.c_name()?, ERROR_EXPORTS[0], ERROR_EXPORTS[1]]);
+        module.hide_all_but(&[&self.c_name()?, ERROR_EXPORTS[0], ERROR_EXPORTS[1], FREE]);
         module.annotate_functions(&self.target.function_attributes());
         module.run_passes("globaldce", machine);
         Ok(module)
@@ -149,7 +150,7 @@ impl Codegen<'_> {
         if caller != Caller::Jit {
             self.check_externs_are_foreign(&module)?;
         }
-        module.hide_all_but(&[&export]);
+        module.hide_all_but(&[&export, FREE]);
         module.annotate_functions(&self.target.function_attributes());
         module.verify().map_err(Diagnostic::unplaced)?;
         // Loops that repeat, as in a model's layers, are optimised once. That would mix up their lines.
@@ -184,6 +185,9 @@ impl Codegen<'_> {
         };
         let sites: Vec<_> = self.sites().iter().map(|site| site.frame(self.sources)).collect();
         glue.define_c_function(&export, self.signature, runner, &sites);
+        if self.signature.allocates_results() {
+            glue.define_free();
+        }
         glue.run_at_unload(
             CLEAN_UPS.iter().filter(|(used, _)| self.calls(used)).map(|&(_, clean_up)| clean_up),
         );
@@ -241,7 +245,10 @@ impl Codegen<'_> {
     fn c_name(&self) -> Result<String, Diagnostic> {
         let name = &self.signature.name;
         let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_word || ERROR_EXPORTS.contains(&format!("toy_{name}").as_str()) {
+        if !is_word
+            || name == "free" && self.signature.allocates_results()
+            || ERROR_EXPORTS.contains(&format!("toy_{name}").as_str())
+        {
             let message = format!("'{name}' cannot be exported as toy_{name}; give it another name");
             return Err(self.site_of(entry::entry(self.module)).error(&message));
         }

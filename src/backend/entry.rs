@@ -3,8 +3,8 @@
 use crate::diagnostics::{Diagnostic, Sources};
 use crate::dialect::{Function, attributes, model_type};
 use crate::ir::{Attribute, Module, Op};
-use crate::model::{Type, shape};
-use crate::runtime::{InPlace, LeafType, Signature};
+use crate::model::Type;
+use crate::runtime::{InPlace, Signature};
 
 /// Marks the entry, and holds its name in the source.
 pub const ENTRY: &str = "toy.entry";
@@ -34,8 +34,7 @@ pub fn select_entry(module: &Module, name: &str, sources: &Sources) -> Result<()
     let takes_or_gives =
         || !Function(entry).parameter_types().is_empty() || !Function(entry).result_types().is_empty();
     if entry.name() == "func.func" && entry.attribute(attributes::TYPE).is_none() && takes_or_gives() {
-        let message =
-            "an entry may take only numbers and row-major memrefs of fixed sizes, and return only numbers";
+        let message = "an entry may take only numbers and row-major memrefs, and return only numbers";
         return Err(Diagnostic { span: entry.location().span(sources), ..Diagnostic::unplaced(message) });
     }
     entry.set_attribute(ENTRY, Attribute::string(module, &source_name(entry)));
@@ -79,15 +78,7 @@ pub fn stated_signature(module: &Module) -> Result<Signature, Diagnostic> {
         }
         Some(Signature { name: name.clone(), parameters, results, in_place })
     };
-    let has_fixed_sizes = |signature: &Signature| {
-        let mut leaves = signature.parameter_leaves().into_iter().chain(signature.result_leaves());
-        leaves.all(
-            |(_, leaf)| !matches!(leaf, LeafType::Tensor(tensor) if shape::count(&tensor.shape).is_none()),
-        )
-    };
-    read().filter(has_fixed_sizes).ok_or_else(|| {
-        Diagnostic::unplaced(format!(
-            "the `toy.type` of '{name}' must be a function of Toy types with fixed sizes"
-        ))
+    read().ok_or_else(|| {
+        Diagnostic::unplaced(format!("the `toy.type` of '{name}' must be a function of Toy types"))
     })
 }

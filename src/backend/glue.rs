@@ -12,7 +12,10 @@ use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAttributeFunctionIndex, LLVMLinkage, LLVMUnnamedAddr};
 use std::ffi::c_char;
 
-/// Calls the entry on an array with one pointer for each leaf.
+/// Releases a result that has a run-time size.
+pub const FREE: &str = "toy_free";
+
+/// Calls the entry on an array with one pointer for each leaf, and after it one for each of its run-time sizes.
 pub const CALL_ENTRY: &str = "rt.call_entry";
 
 const UNNAMED: *const c_char = c"".as_ptr();
@@ -52,15 +55,19 @@ impl<'m, 'c> Glue<'m, 'c> {
             let mut addresses = (0..).map(|index| {
                 LLVMBuildLoad2(self.builder, self.pointer, self.slot(LLVMGetParam(caller, 0), index), UNNAMED)
             });
-            let mut arguments = Vec::new();
+            let mut next_address = || addresses.next().expect("the numbers do not run out");
+            let (mut arguments, mut sizes, mut size_places) = (Vec::new(), Vec::new(), Vec::new());
             // Toy passes a bool as a byte, and other tools as a bit.
             let passed = |element| match element {
                 Element::Bool if signature.in_place.is_some() => LLVMInt1TypeInContext(self.context),
                 _ => self.element(element),
             };
-            for ((position, (_, leaf)), address) in
-                signature.parameter_leaves().iter().enumerate().zip(&mut addresses)
-            {
+            for (position, (_, leaf)) in signature.parameter_leaves().iter().enumerate() {
+                let address = next_address();
+                sizes.extend(
+                    (0..leaf.run_time_axes().len())
+                        .map(|_| LLVMBuildLoad2(self.builder, self.int64, next_address(), UNNAMED)),
+                );
                 arguments.push(match signature.by_value(position, leaf) {
                     Some(element) => {
                         let value = LLVMBuildLoad2(self.builder, self.element(element), address, UNNAMED);
@@ -73,8 +80,11 @@ impl<'m, 'c> Glue<'m, 'c> {
                 });
             }
             let (mut returned_types, mut destinations) = (Vec::new(), Vec::new());
-            for ((_, leaf), address) in signature.result_leaves().iter().zip(&mut addresses) {
+            for (_, leaf) in &signature.result_leaves() {
+                let (address, count) = (next_address(), leaf.run_time_axes().len());
+                size_places.extend((0..count).map(|_| next_address()));
                 match leaf.scalar() {
+                    None if count > 0 => returned_types.push(self.pointer),
                     Some(element) => returned_types.push(passed(element)),
                     None if *leaf == LeafType::String => returned_types.push(self.int64),
                     None => {
@@ -84,6 +94,10 @@ impl<'m, 'c> Glue<'m, 'c> {
                 }
                 destinations.push(address);
             }
+            // `pass_sizes` puts the sizes last.
+            arguments.extend(sizes);
+            returned_types.extend(vec![self.int64; size_places.len()]);
+            destinations.extend(size_places);
             // `guard_recursion` gives an entry on a call cycle the first of these, and the second if it holds buffers.
             let guards = (LLVMCountParams(entry) as usize).saturating_sub(arguments.len());
             if guards > 0 {
@@ -123,12 +137,16 @@ impl<'m, 'c> Glue<'m, 'c> {
         runner: &str,
         sites: &[(String, String)],
     ) {
-        let mut types: Vec<_> = (signature.parameter_leaves().iter().enumerate())
-            .map(|(position, (_, leaf))| {
-                signature.by_value(position, leaf).map_or(self.pointer, |element| self.element(element))
-            })
-            .chain(signature.result_leaves().iter().map(|_| self.pointer))
-            .collect();
+        let mut types = Vec::new();
+        for (position, (_, leaf)) in signature.parameter_leaves().iter().enumerate() {
+            types.push(
+                signature.by_value(position, leaf).map_or(self.pointer, |element| self.element(element)),
+            );
+            types.extend(vec![self.int64; leaf.run_time_axes().len()]);
+        }
+        for (_, leaf) in signature.result_leaves() {
+            types.extend(vec![self.pointer; 1 + leaf.run_time_axes().len()]);
+        }
         // SAFETY: see the type.
         unsafe {
             // An executable's `main` takes the name from the program's.
@@ -152,6 +170,19 @@ impl<'m, 'c> Glue<'m, 'c> {
             let entry = self.module.function(CALL_ENTRY).expect("the entry's caller is defined first");
             let runner = self.declare(runner, &mut [self.int32], &mut [self.pointer; 3]);
             LLVMBuildRet(self.builder, self.call(runner, &mut [entry, leaves, self.site_table(sites)]));
+        }
+    }
+
+    /// Defines [`FREE`]. It is weak, so that the objects and libraries of one program can all have it.
+    pub fn define_free(&self) {
+        let [free, body] =
+            [FREE, "rt.free_result"].map(|name| self.declare(name, &mut [], &mut [self.pointer]));
+        self.begin(free);
+        // SAFETY: see the type.
+        unsafe {
+            LLVMSetLinkage(free, LLVMLinkage::LLVMWeakAnyLinkage);
+            self.call(body, &mut [LLVMGetParam(free, 0)]);
+            LLVMBuildRetVoid(self.builder);
         }
     }
 

@@ -165,9 +165,12 @@ impl<'c> Module<'c> {
     pub fn insert_polls(&mut self, entry: &str, signature: &crate::runtime::Signature) {
         let entry = self.function(entry).expect("the entry is exported");
         let leaves = signature.parameter_leaves().into_iter().chain(signature.result_leaves());
-        let bytes = leaves
-            .filter_map(|(_, leaf)| leaf.contents())
-            .map(|(element, count)| element.bytes() as f64 * count as f64);
+        let bytes = leaves.filter_map(|(_, leaf)| {
+            leaf.tensor().map(|ty| {
+                ty.element.bytes() as f64
+                    * crate::model::shape::count(&ty.shape).map_or(f64::INFINITY, |count| count as f64)
+            })
+        });
         // SAFETY: see the type.
         unsafe { super::bridge::toycInsertPolls(self.raw, entry, bytes.fold(0.0, f64::max)) }
     }

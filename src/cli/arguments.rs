@@ -5,6 +5,7 @@ use crate::api::argument::Kind;
 use crate::api::{Argument, Error, ErrorKind};
 use crate::data::FileKey;
 use crate::diagnostics::{Diagnostic, Sources, Span};
+use crate::model::Size;
 use crate::model::tensor::join_path;
 use crate::model::{Element, TensorType, Value, shape};
 use crate::runtime::Signature;
@@ -32,6 +33,8 @@ pub struct Arguments {
 enum Given<'a> {
     Text(&'a str),
     Type(&'a TensorType),
+    /// The type says which of the value's axes have run-time sizes.
+    Both(&'a str, &'a TensorType),
 }
 
 struct Gatherer<'a> {
@@ -95,9 +98,14 @@ impl<'a> Gatherer<'a> {
                     line.entry
                 )));
             }
-            if given.insert(name.as_str(), value).is_some() {
-                return Err(Error::usage(format!("the argument '{name}' is given twice")));
-            }
+            let value = match (given.remove(name.as_str()), value) {
+                (None, value) => value,
+                (Some(Given::Text(text)), Given::Type(ty)) if ty.shape.contains(&Size::Dynamic) => {
+                    Given::Both(text, ty)
+                }
+                _ => return Err(Error::usage(format!("the argument '{name}' is given twice"))),
+            };
+            given.insert(name.as_str(), value);
         }
         Ok(Self { sources, given, arguments: Arguments::default() })
     }
@@ -117,10 +125,24 @@ impl<'a> Gatherer<'a> {
         wanted: &Accepts,
         span: Option<Span>,
     ) -> Result<Argument<'static>, Error> {
-        let of_type =
-            |ty: &TensorType| Argument::of_type(ty.element, &shape::known(&ty.shape).unwrap_or_default());
+        let opened = |argument: Argument<'static>, ty: &TensorType| {
+            argument.with_run_time_axes(&Vec::from_iter(shape::dynamic_axes(&ty.shape)))
+        };
+        let of_type = |ty: &TensorType| {
+            opened(
+                Argument::of_type(
+                    ty.element,
+                    &Vec::from_iter(ty.shape.iter().map(|size| size.known().unwrap_or(0))),
+                ),
+                ty,
+            )
+        };
         let stand_in = match (self.given.remove(path), &wanted.layout) {
             (Some(Given::Text(text)), _) => return self.value(path, text, wanted),
+            (Some(Given::Both(text, ty)), _) => {
+                let value = crate::api::fitted(path, &self.value(path, text, wanted)?, ty)?;
+                return Ok(opened(value.into(), ty));
+            }
             (Some(Given::Type(ty)), _) => of_type(ty),
             (None, Some(layout)) => {
                 let fields = layout.fields.iter().map(|field| {

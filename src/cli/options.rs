@@ -1,6 +1,7 @@
 //! The command line's grammar.
 
 use crate::api::{Options, Output, StepOptions};
+use crate::model::Size;
 use crate::model::{Element, TensorType};
 use crate::pipeline::{MlirFlags, STEPS, TraceFilter};
 use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
@@ -342,9 +343,11 @@ fn named_type(word: &str) -> Result<(String, TensorType), String> {
     let element = parts.pop().and_then(Element::from_name).ok_or_else(|| {
         format!("a type ends in one of {}, as in 512x64xf32", Element::ALL.map(Element::name).join(", "))
     })?;
-    let size = |part: &&str| part.parse().map_err(|_| format!("'{part}' is not a size"));
-    let sizes: Vec<usize> = parts.iter().map(size).collect::<Result<_, _>>()?;
-    Ok((name, TensorType::new(element, &sizes)))
+    let size = |part: &&str| match *part {
+        "?" => Ok(Size::Dynamic),
+        _ => part.parse().map(Size::Known).map_err(|_| format!("'{part}' is not a size")),
+    };
+    Ok((name, TensorType { element, shape: parts.iter().map(size).collect::<Result<_, _>>()? }))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ pub const EXTERN: &str = "toy.extern";
 pub const UNEVEN: &str = "toy.uneven";
 /// On a parallel loop that threads share: the most tasks that it is cut into.
 pub const TASKS: &str = "toy.tasks";
-/// On such a loop: the fewest iterations that are worth a task.
+/// On such a loop: the fewest iterations that are worth a task. Or on the op just before it, which computes that.
 pub const GRAIN: &str = "toy.grain";
 /// On a loop: a limit on its iterations that its bounds do not show.
 pub const MAX_TRIPS: &str = "toy.max_trips";
@@ -34,3 +34,7 @@ pub const MAY_ALIAS: &str = "toy.may_alias";
 pub const BUFFERS: &str = "toy.buffers";
 /// On such an entry: the numbers of the parameters that it writes.
 pub const UPDATES: &str = "toy.updates";
+/// On a declaration that takes over a memref's memory from its owner, and gives the address.
+pub const GIVES: &str = "toy.gives";
+/// On a declaration that makes a memref of such an address and of its sizes. The caller then owns it.
+pub const TAKES: &str = "toy.takes";

@@ -30,9 +30,12 @@ impl<'m> Builder<'m> {
                 new.attribute("function", string(function.name()))
             }
             ToyOp::Transpose { axes } => new.attribute("axes", axes.as_ref().map(list)),
-            ToyOp::NewAxis { axis } | ToyOp::Concat { axis } | ToyOp::Cumsum { axis } => {
-                new.attribute("axis", count(axis))
-            }
+            ToyOp::Reshape { open } => new.attribute("open", open.as_ref().map(count)),
+            ToyOp::NewAxis { axis }
+            | ToyOp::Concat { axis }
+            | ToyOp::Cumsum { axis }
+            | ToyOp::Dim { axis }
+            | ToyOp::Mask { axis } => new.attribute("axis", count(axis)),
             ToyOp::Take { axis, from_end } => {
                 new.attribute("axis", count(axis)).attribute("from_end", flag(*from_end))
             }

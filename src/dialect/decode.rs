@@ -33,7 +33,10 @@ impl ToyOp {
             }
             "map" => Self::Elementwise(Elementwise::from_name(text("function")?)?),
             "broadcast" => Self::Broadcast,
-            "reshape" => Self::Reshape,
+            "reshape" => Self::Reshape { open: count("open") },
+            "dim" => Self::Dim { axis: count("axis")? },
+            "same_length" => Self::SameLength,
+            "mask" => Self::Mask { axis: count("axis")? },
             "transpose" => Self::Transpose { axes: optional(op, "axes", axes)? },
             "new_axis" => Self::NewAxis { axis: count("axis")? },
             "take" => Self::Take { axis: count("axis")?, from_end: flag("from_end") },

@@ -1,6 +1,7 @@
 //! `toy.func`, and the attributes that it carries.
 
 use super::ToyOp;
+use super::attributes::{GIVES, TAKES};
 use super::attributes::{NAME, PARAMETERS};
 use crate::ir::{Attribute, Block, Builder, Module, Op, Type};
 
@@ -115,4 +116,19 @@ impl<'m> Function<'m> {
     pub fn called_by(op: Op<'m>) -> Option<&'m str> {
         matches!(op.name(), "toy.generic_call" | "func.call").then(|| op.attribute("callee")?.as_symbol())?
     }
+}
+
+/// Which of `toy.gives` and `toy.takes` a declaration has, if it also has the type that this needs.
+pub fn handover(function: Op) -> Option<&'static str> {
+    let mark = [GIVES, TAKES].into_iter().find(|mark| function.attribute(mark).is_some())?;
+    let (inputs, results) = function.attribute("function_type")?.as_type()?.signature()?;
+    let fits = match (&inputs[..], &results[..]) {
+        ([memref], [address]) if mark == GIVES => memref.is_memref() && address.integer_bits() == Some(64),
+        ([address, sizes @ ..], [memref]) if mark == TAKES => {
+            let has_sizes = sizes.len() == memref.dynamic_sizes() && sizes.iter().all(|size| size.is_index());
+            memref.is_memref() && address.integer_bits() == Some(64) && has_sizes
+        }
+        _ => false,
+    };
+    (fits && function.blocks(0).is_empty()).then_some(mark)
 }

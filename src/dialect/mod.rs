@@ -9,7 +9,7 @@ mod symbols;
 mod types;
 
 pub use decode::declaration;
-pub use function::Function;
+pub use function::{Function, handover};
 pub use ops::{Bound, Literal, ToyOp};
 pub use symbols::SymbolNames;
 pub use types::{content, mlir_type, model_type, tensor_type, value_type};

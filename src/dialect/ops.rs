@@ -4,7 +4,7 @@ use crate::model::{Element, Elementwise, Reduction, Tensor, shape};
 
 /// What an op is, apart from its operands, result types and regions.
 ///
-/// The operands are listed in brackets. `Field`, `NewAxis`, `Take` and `Slice` also narrow a variable
+/// The operands are listed in brackets. `Field`, `NewAxis`, `Take`, `Slice` and `Mask` also narrow a variable
 /// to a part of it. Shape inference leaves no `Cast`, no `StructConstant` and no unranked type.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ToyOp {
@@ -28,8 +28,20 @@ pub enum ToyOp {
     /// To the result's element type.
     Convert,
     Elementwise(Elementwise),
+    /// (input, then each dynamic size of the result, or none)
     Broadcast,
-    Reshape,
+    /// (input, then each dynamic size of the result but the open one)
+    Reshape {
+        open: Option<usize>,
+    },
+    Dim {
+        axis: usize,
+    },
+    SameLength,
+    /// (input, mask)
+    Mask {
+        axis: usize,
+    },
     /// Without axes it reverses them.
     Transpose {
         axes: Option<Vec<usize>>,
@@ -52,6 +64,7 @@ pub enum ToyOp {
     Concat {
         axis: usize,
     },
+    /// (input, and perhaps a mask)
     Reduce {
         op: Reduction,
         axes: Vec<usize>,
@@ -60,7 +73,7 @@ pub enum ToyOp {
         axis: usize,
     },
     MatMul,
-    /// The region takes an index for each axis and yields a scalar. It may hold any op.
+    /// (each dynamic size). The region takes an index for each axis and yields a scalar. It may hold any op.
     Generate,
     /// (start, stop). The region takes the index and yields a scalar. It may hold any op.
     Fold(Reduction),
@@ -153,7 +166,10 @@ impl ToyOp {
             Self::Elementwise(Elementwise::Neg) => "toy.neg",
             Self::Elementwise(_) => "toy.map",
             Self::Broadcast => "toy.broadcast",
-            Self::Reshape => "toy.reshape",
+            Self::Reshape { .. } => "toy.reshape",
+            Self::Dim { .. } => "toy.dim",
+            Self::SameLength => "toy.same_length",
+            Self::Mask { .. } => "toy.mask",
             Self::Transpose { .. } => "toy.transpose",
             Self::NewAxis { .. } => "toy.new_axis",
             Self::Take { .. } => "toy.take",
@@ -183,6 +199,13 @@ impl ToyOp {
 
     /// Whether the op selects a part of its first operand, and so applies to variables too.
     pub fn narrows(&self) -> bool {
-        matches!(self, Self::Field(_) | Self::NewAxis { .. } | Self::Take { .. } | Self::Slice { .. })
+        matches!(
+            self,
+            Self::Field(_)
+                | Self::NewAxis { .. }
+                | Self::Take { .. }
+                | Self::Slice { .. }
+                | Self::Mask { .. }
+        )
     }
 }

@@ -54,7 +54,7 @@ fn malformed_ops_are_refused_where_they_stand() {
     let cases = [
         ("%1 = toy.transpose(%0 : tensor<2x3xf64>) to tensor<2x3xf64>", "tensor<3x2xf64>"),
         ("%1 = toy.cast %0 : tensor<2x3xf64> to tensor<2x3xf32>", "is needed"),
-        ("%1 = toy.reshape(%0 : tensor<2x3xf64>) to tensor<*xf64>", "known shape"),
+        ("%1 = toy.reshape(%0 : tensor<2x3xf64>) to tensor<*xf64>", "ranked tensor"),
         ("%1 = toy.constant dense<1.0> : tensor<f16>", "tensor of i1"),
         ("%1 = toy.struct_constant [\"a\"] : !toy.struct<>", "does not fit"),
         ("toy.while { toy.yield } do { toy.yield }", "toy.yield of 1"),

@@ -3,6 +3,7 @@
 use super::FunctionEmitter;
 use crate::dialect::{self, Bound, Literal, ToyOp};
 use crate::ir::{Builder, Type, Value};
+use crate::model::{Element, Size};
 use crate::sema::tree::{Call, Callee, Expr, ExprKind, Position};
 
 impl<'m> FunctionEmitter<'_, 'm> {
@@ -26,8 +27,18 @@ impl<'m> FunctionEmitter<'_, 'm> {
             ExprKind::String(text) => self.apply(expr, ToyOp::String(text.to_string()), []),
             ExprKind::Elementwise(op, operands) => self.apply(expr, ToyOp::Elementwise(*op), operands),
             ExprKind::Cast(operand) => self.apply(expr, ToyOp::Convert, [&**operand]),
-            ExprKind::Broadcast(operand) => self.apply(expr, ToyOp::Broadcast, [&**operand]),
-            ExprKind::Reshape(operand) => self.apply(expr, ToyOp::Reshape, [&**operand]),
+            ExprKind::Broadcast { .. } => self.apply(expr, ToyOp::Broadcast, expr.operands()),
+            ExprKind::Reshape { open, .. } => {
+                self.apply(expr, ToyOp::Reshape { open: *open }, expr.operands())
+            }
+            ExprKind::Lengths { operand, axes } => self.lengths(expr, operand, axes),
+            ExprKind::SameLength(..) => self.apply(expr, ToyOp::SameLength, expr.operands()),
+            ExprKind::Mask { axis, .. } => self.apply(expr, ToyOp::Mask { axis: *axis }, expr.operands()),
+            ExprKind::Let { variable, value, body } => {
+                let value = self.value(value);
+                self.bindings.insert(*variable, value);
+                self.value(body)
+            }
             ExprKind::Transpose { operand, axes } => {
                 self.apply(expr, ToyOp::transpose(axes.clone()), [&**operand])
             }
@@ -57,12 +68,17 @@ impl<'m> FunctionEmitter<'_, 'm> {
                 None => self.apply(expr, ToyOp::Struct, fields),
             },
             ExprKind::Call(call) => self.call(self.at(expr.span), call)[0],
-            ExprKind::Generate { indices, body } => {
+            ExprKind::Generate { indices, sizes, body } => {
+                let sizes = self.values(sizes);
                 let body = self.region(indices.len(), |this, arguments| {
                     this.bindings.extend(indices.iter().copied().zip(arguments.iter().copied()));
                     vec![this.value(body)]
                 });
-                self.at(expr.span).toy(&ToyOp::Generate).region(body).value(self.program.ty(&expr.ty))
+                self.at(expr.span)
+                    .toy(&ToyOp::Generate)
+                    .operands(sizes)
+                    .region(body)
+                    .value(self.program.ty(&expr.ty))
             }
             ExprKind::Fold { op, index, start, stop, body } => {
                 let bounds = self.values([&**start, &**stop]);
@@ -75,6 +91,31 @@ impl<'m> FunctionEmitter<'_, 'm> {
             }
             ExprKind::If(..) => self.choice(expr),
         }
+    }
+
+    /// What an assignment stores to.
+    pub(super) fn target(&mut self, expr: &Expr) -> Value<'m> {
+        let ExprKind::Mask { operand, axis, mask } = &expr.kind else { return self.place(expr) };
+        let operands = [self.place(operand), self.value(mask)];
+        self.at(expr.span)
+            .toy(&ToyOp::Mask { axis: *axis })
+            .operands(operands)
+            .value(Type::toy_var(self.program.ty(&expr.ty)))
+    }
+
+    fn lengths(&mut self, expr: &Expr, operand: &Expr, axes: &[usize]) -> Value<'m> {
+        let (tensor, at, scalar) = (self.value(operand), self.at(expr.span), self.scalar_type(Element::I64));
+        let lengths: Vec<_> =
+            axes.iter().map(|&axis| at.toy(&ToyOp::Dim { axis }).operand(tensor).value(scalar)).collect();
+        if self.program.ty(&expr.ty) == scalar {
+            return lengths[0];
+        }
+        let item = Type::tensor(scalar.element_type(), &[Size::Known(1)]);
+        let items: Vec<_> = lengths
+            .into_iter()
+            .map(|it| at.toy(&ToyOp::NewAxis { axis: 0 }).operand(it).value(item))
+            .collect();
+        at.toy(&ToyOp::Concat { axis: 0 }).operands(items).value(self.program.ty(&expr.ty))
     }
 
     pub(super) fn call(&mut self, builder: Builder<'m>, call: &Call) -> Vec<Value<'m>> {
@@ -101,7 +142,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
         let operands = self.values(operands);
         let ty = match op {
             // These state their shape even in a generic function.
-            ToyOp::Constant(_) | ToyOp::Reshape => dialect::mlir_type(self.builder.module, &expr.ty),
+            ToyOp::Constant(_) | ToyOp::Reshape { .. } => dialect::mlir_type(self.builder.module, &expr.ty),
             _ => self.program.ty(&expr.ty),
         };
         self.at(expr.span).toy(&op).operands(operands).value(ty)

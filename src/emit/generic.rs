@@ -60,7 +60,9 @@ impl Survey<'_> {
             ExprKind::Elementwise(Add | Sub | Mul | Div | Neg, operands) | ExprKind::Struct(operands) => {
                 self.exprs(operands)
             }
-            ExprKind::Reshape(operand) | ExprKind::Field(operand, _) => self.expr(operand),
+            ExprKind::Reshape { operand, .. } | ExprKind::Field(operand, _) => {
+                !expr.ty.is_dynamic() && self.expr(operand)
+            }
             ExprKind::Transpose { operand, axes } => {
                 *axes == shape::reversed_axes(axes.len()) && self.expr(operand)
             }

@@ -23,7 +23,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
             }
             StatementKind::Assign { target, value, combine } => {
                 let value = self.value(value);
-                let target = self.place(target);
+                let target = self.target(target);
                 self.builder.toy(&ToyOp::Assign { combine: *combine }).operands([target, value]).build();
             }
             StatementKind::If(condition, when_true, when_false) => {
@@ -93,9 +93,12 @@ impl<'m> FunctionEmitter<'_, 'm> {
                 if tensor.shape.is_empty() {
                     return zero;
                 }
+                let sizes: Vec<_> =
+                    model::shape::dynamic_axes(&tensor.shape).map(|_| self.scalar(0i64)).collect();
                 self.builder
                     .toy(&ToyOp::Broadcast)
                     .operand(zero)
+                    .operands(sizes)
                     .value(dialect::mlir_type(self.builder.module, ty))
             }
         }

@@ -16,6 +16,7 @@ const DW_OP_DEREF: u32 = 0x06;
 const LOCAL_TO_UNIT: u64 = 4;
 const DEFINITION: u64 = 8;
 const OPTIMISED: u64 = 16;
+const ARTIFICIAL: i64 = 64;
 const NONE: MlirAttribute = MlirAttribute { ptr: null() };
 
 /// A function, or a block within one.
@@ -139,6 +140,30 @@ impl<'m> DebugUnit<'m> {
         })
     }
 
+    /// A variable that the program does not name, for the run-time length of an array.
+    pub fn length_variable(&self, scope: DebugScope<'m>, name: &str, place: Place) -> Attribute<'m> {
+        let (context, name, file, ty) = (
+            self.module.raw_context(),
+            self.text(name),
+            self.file(place.file),
+            self.tensor(Element::I64, &[]),
+        );
+        // SAFETY: see the type.
+        Attribute::wrap(unsafe {
+            mlirLLVMDILocalVariableAttrGet(
+                context,
+                scope.raw.raw(),
+                name,
+                file,
+                place.line,
+                0,
+                0,
+                ty.0.raw(),
+                ARTIFICIAL,
+            )
+        })
+    }
+
     /// The expression for a variable that lies behind the pointer at its declared address.
     pub fn behind_pointer(&self) -> Attribute<'m> {
         let context = self.module.raw_context();
@@ -149,8 +174,8 @@ impl<'m> DebugUnit<'m> {
         })
     }
 
-    /// A scalar, or an array of that shape.
-    pub fn tensor(&self, element: Element, shape: &[usize]) -> DebugType<'m> {
+    /// A scalar, or an array. Each length is a number or a [`Self::length_variable`].
+    pub fn tensor(&self, element: Element, shape: &[Attribute<'m>]) -> DebugType<'m> {
         let encoding = match element {
             Element::Bool => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingBoolean,
             Element::U8 => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingUnsigned,
@@ -162,11 +187,12 @@ impl<'m> DebugUnit<'m> {
         if shape.is_empty() {
             return DebugType(Attribute::wrap(scalar));
         }
-        let bits = shape.iter().fold(element_bits, |bits, &size| bits.saturating_mul(size as u64));
+        let bits = shape
+            .iter()
+            .fold(element_bits, |bits, size| bits.saturating_mul(size.as_integer().unwrap_or(0) as u64));
         // SAFETY: see the type.
         DebugType(Attribute::wrap(unsafe {
-            let axis =
-                |&size: &usize| bridge::toycDISubrangeGet(Attribute::i64(self.module, size as i64).raw());
+            let axis = |size: &Attribute| bridge::toycDISubrangeGet(size.raw());
             let axes: Vec<_> = shape.iter().map(axis).collect();
             mlirLLVMDICompositeTypeAttrGet(
                 self.module.raw_context(),

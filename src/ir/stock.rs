@@ -4,6 +4,7 @@
 //! loop that carries values, or for most of `llvm`. Its generated ones leave out `operandSegmentSizes`.
 
 use super::builder::region_of;
+use super::types::{DYNAMIC, mlir_size};
 use super::{Attribute, Block, Builder, Op, Type, Value};
 use melior::dialect::llvm::{AllocaOptions, LoadStoreOptions};
 use melior::dialect::{arith, func, llvm, memref, scf};
@@ -72,6 +73,45 @@ impl<'m> Builder<'m> {
     pub fn memref_alloca(self, ty: Type<'m>) -> Value<'m> {
         let context = self.module.context();
         self.insert(memref::alloca(context, memref_type(ty), &[], &[], None, self.location.0)).result(0)
+    }
+
+    /// A row-major view of a memref's elements. `sizes` has an `index` for each `?` of the type.
+    pub fn memref_view(self, source: Value<'m>, ty: Type<'m>, sizes: &[Value<'m>]) -> Value<'m> {
+        let (shape, index) = (ty.shape().expect("a memref has a shape"), Type::index(self.module));
+        let (mut inner, mut fixed, mut product) = (sizes.iter().rev(), 1, None);
+        let (mut stated, mut strides) = (Vec::new(), Vec::new());
+        let times = |a, b| self.op("arith.muli").operands([a, b]).value(index);
+        for (axis, size) in shape.iter().enumerate().rev() {
+            stated.insert(0, if product.is_some() { DYNAMIC } else { fixed });
+            strides.splice(
+                ..0,
+                product.map(|it| {
+                    if fixed == 1 {
+                        it
+                    } else {
+                        times(it, self.arith_constant(Attribute::integer(index, fixed)))
+                    }
+                }),
+            );
+            match size.known() {
+                Some(size) => fixed *= size as i64,
+                None if axis > 0 => {
+                    product = inner.next().map(|&size| product.map_or(size, |product| times(product, size)))
+                }
+                None => {}
+            }
+        }
+        let list = |numbers: &[i64]| Attribute::i64_array(self.module, numbers);
+        (self.op("memref.reinterpret_cast").operand_segments(&[&[source], &[], sizes, &strides]))
+            .attribute("static_offsets", list(&[0]))
+            .attribute("static_sizes", list(&Vec::from_iter(shape.iter().map(mlir_size))))
+            .attribute("static_strides", list(&stated))
+            .value(ty)
+    }
+
+    pub fn memref_dim(self, memref: Value<'m>, axis: usize) -> Value<'m> {
+        let axis = self.arith_constant(Attribute::integer(Type::index(self.module), axis as i64));
+        self.op("memref.dim").operands([memref, axis]).value(axis.ty())
     }
 
     pub fn memref_dealloc(self, buffer: Value<'m>) {

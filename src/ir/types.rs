@@ -20,8 +20,10 @@ impl<'m> TypeLike<'m> for Shaped<'m> {
 
 impl<'m> ShapedTypeLike<'m> for Shaped<'m> {}
 
-fn mlir_size(size: &Size) -> i64 {
-    const DYNAMIC: i64 = i64::MIN;
+/// How MLIR writes a size or a stride that an operand gives.
+pub(super) const DYNAMIC: i64 = i64::MIN;
+
+pub(super) fn mlir_size(size: &Size) -> i64 {
     size.known().map_or(DYNAMIC, |size| size as i64)
 }
 
@@ -175,6 +177,11 @@ impl<'m> Type<'m> {
             _ => Size::Dynamic,
         };
         Some((0..shaped.rank()).map(size).collect())
+    }
+
+    /// How many of its sizes are known only at run time.
+    pub fn dynamic_sizes(self) -> usize {
+        self.shape().map_or(0, |shape| shape.iter().filter(|&&size| size == Size::Dynamic).count())
     }
 
     /// The inputs and results of a function type.

@@ -43,23 +43,28 @@ pub fn either(
 }
 
 /// A row's length, padded to an odd number of cache lines so that rows do not compete for sets.
-pub fn padded(length: usize, element: Element) -> usize {
+pub fn padded(plan: &Plan, length: Expr, element: Element) -> Expr {
     let line = LINE_BYTES / element.bytes();
-    (length.div_ceil(line) | 1) * line
+    plan.offset(plan.scale(plan.divide(plan.pieces(length, line), 2), 2 * line as i64), line as i64)
 }
 
 impl Plan {
     /// A new buffer with an element for each point of these indices, at that point.
     pub fn temporary_over(&self, element: Element, indices: &[Index]) -> Access {
-        let shape = indices.iter().map(|&index| self.trips(index)).collect();
+        let shape = indices.iter().map(|&index| self.room(index)).collect();
         Access { buffer: self.temporary(element, shape), subscripts: self.points(indices) }
+    }
+
+    /// A new buffer with the type and the shape of another.
+    pub fn temporary_like(&self, buffer: Buffer) -> Buffer {
+        self.temporary(self.buffer(buffer).element, self.buffer(buffer).shape.clone())
     }
 }
 
 impl Kernel {
     /// Copies all of a tensor to another of the same type.
     pub fn copy(plan: &Plan, target: Buffer, source: Buffer, site: Site) -> Self {
-        let axes: Vec<_> = plan.buffer(target).shape.iter().map(|&size| plan.axis(size)).collect();
+        let axes = plan.axes_of(target);
         let at = |buffer| Access { buffer, subscripts: plan.points(&axes) };
         Self { target: at(target), value: plan.load(at(source)), sites: vec![site], axes }
             .without_unit_axes(plan)

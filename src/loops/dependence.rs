@@ -1,5 +1,6 @@
 //! Whether two accesses can touch one element, and so whether the order of statements matters.
 
+use super::Order;
 use super::{Access, Accesses, Block, Expr, Index, Node, Plan, Set, Statement};
 
 /// Keeps the analysis of a loop from growing with the square of its length.
@@ -178,6 +179,11 @@ impl Plan {
 
     /// Why a loop's iterations must run in order, if they must.
     pub fn carried_dependence(&self, index: Index, body: &Block) -> Option<&'static str> {
+        self.carried_dependence_given(Order::Written, index, body)
+    }
+
+    /// The same, taking the word of a loop that is declared parallel as far as that holds.
+    pub fn carried_dependence_given(&self, order: Order, index: Index, body: &Block) -> Option<&'static str> {
         let (effects, mut accesses) = (self.block_effects(body), self.accesses(body));
         if effects.is_visible {
             return Some("it prints, exits or calls C");
@@ -188,6 +194,9 @@ impl Plan {
         accesses.loads.retain(|load| effects.writes.contains(&load.buffer));
         if accesses.stores.iter().any(|store| store.subscripts.is_empty()) {
             return Some("a variable is carried from one iteration to the next");
+        }
+        if order == Order::Declared && accesses.loads.is_empty() {
+            return None;
         }
         if accesses.are_too_many() {
             return Some("it has too many stores to analyse");

@@ -190,7 +190,10 @@ impl Plan {
                 call.arguments.iter().for_each(|argument| effects.read_whole(argument));
                 call.results.iter().for_each(|&result| effects.write_whole(result));
                 (effects.may_fail, effects.may_not_end) = (true, true);
-                effects.is_visible |= !matches!(call.callee, Callee::Opaque { is_pure: true, .. });
+                effects.is_visible |= !matches!(
+                    call.callee,
+                    Callee::Opaque { is_pure: true, .. } | Callee::Give | Callee::Take
+                );
             }
             Statement::Swap(a, b) => {
                 for buffer in [*a, *b] {

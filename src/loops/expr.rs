@@ -76,6 +76,10 @@ pub enum Op {
         first: usize,
         lanes: usize,
     },
+    /// A vector of bools as one `i64`, whose lowest bit is the first lane.
+    MaskBits,
+    /// For each lane, the lane of the first operand that the second one numbers.
+    Permute,
     /// The C library's function, called for each lane.
     Library(Elementwise),
 }

@@ -60,7 +60,7 @@ impl Plan {
     pub fn orientations(&self, axes: &[Index], expr: Expr) -> Vec<Orientation> {
         let Some((_, depth, term)) = self.reduction_nest(expr) else { return Vec::new() };
         let is_rectangular = |&index: &Index| {
-            self.capacity(index).is_some()
+            self.is_sized(index)
                 && !axes.iter().chain(&depth).any(|&other| self.depends_on(self.extent(index), other))
         };
         let is_plain = !self.has_reduction(term)
@@ -82,7 +82,8 @@ impl Plan {
         pairs
             .filter(|&Orientation { rows, columns }| {
                 self.trips(rows) >= LEAST_CONTRACTION_ROWS
-                    && self.capacity(columns) >= Some(lanes)
+                    && self.is_sized(columns)
+                    && self.trips(columns) >= lanes
                     && has_load_along(&[rows])
                     && has_load_along(&[columns])
                     && !has_load_along(&[rows, columns])

@@ -155,10 +155,12 @@ impl Plan {
     }
 
     /// The position of a point in row-major order.
-    pub fn flatten(&self, point: &[Expr], shape: &[usize]) -> Expr {
+    pub fn flatten(&self, point: &[Expr], shape: &[Expr]) -> Expr {
         let nested = point.iter().zip(shape);
-        let flat =
-            nested.fold(self.int(0), |outer, (&inner, &size)| self.advance(inner, outer, size.max(1) as i64));
+        let flat = nested.fold(self.int(0), |outer, (&inner, &size)| match self.as_int(size) {
+            Some(size) => self.advance(inner, outer, size.max(1)),
+            None => self.advance(inner, self.mul(outer, size), 1),
+        });
         self.without_reshapes(flat)
     }
 
@@ -189,6 +191,17 @@ impl Plan {
         point
     }
 
+    /// The element at an address, if the buffer's rows have a fixed size.
+    pub fn element_at(&self, buffer: Buffer, address: Expr) -> Option<Access> {
+        let sizes = self
+            .buffer(buffer)
+            .shape
+            .iter()
+            .enumerate()
+            .map(|(axis, &size)| self.as_size(size).or((axis == 0).then_some(0)));
+        Some(Access { buffer, subscripts: self.unflatten(address, &sizes.collect::<Option<Vec<_>>>()?) })
+    }
+
     /// How many elements into its buffer an access lies.
     pub fn address(&self, access: &Access) -> Expr {
         self.flatten(&access.subscripts, &self.buffer(access.buffer).shape)
@@ -212,7 +225,13 @@ impl Plan {
     /// Whether a ramp takes the same element from each of a run of small groups that tile the buffer.
     pub fn is_channel(&self, buffer: Buffer, first: Expr, step: i64) -> bool {
         (2..=MOST_CHANNELS).contains(&step)
-            && self.buffer(buffer).count().is_multiple_of(step as usize)
+            && self
+                .buffer(buffer)
+                .shape
+                .iter()
+                .filter_map(|&size| self.as_size(size))
+                .product::<usize>()
+                .is_multiple_of(step as usize)
             && self.linear(first).terms.iter().all(|term| term.1 % step == 0)
     }
 

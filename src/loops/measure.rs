@@ -12,15 +12,22 @@ const CALL_COST: f64 = 100.0;
 const ADDITION_LATENCY: f64 = 8.0;
 
 impl Plan {
-    /// The most values that an index takes, unless all that limits it is the width of an integer.
+    /// The most values that an index takes, unless all that limits it is a run-time size or the width of an integer.
     pub fn capacity(&self, index: Index) -> Option<usize> {
         let limit = if self.known_extent(index).is_some() { MOST_KNOWN_TRIPS } else { MOST_BOUNDED_TRIPS };
-        self.index(index).capacity.filter(|&most| most <= limit)
+        self.index(index).capacity.filter(|&most| most <= limit && self.typical_trips(index).is_none())
     }
 
     /// About how many values an index takes.
     pub fn trips(&self, index: Index) -> usize {
-        self.capacity(index).unwrap_or(UNKNOWN_TRIPS)
+        self.capacity(index).or_else(|| self.typical_trips(index)).unwrap_or(UNKNOWN_TRIPS)
+    }
+
+    /// The same, but no more than run-time sizes of typical values would allow.
+    pub fn likely_trips(&self, index: Index) -> usize {
+        let is_estimated = self.has_run_time_sizes.get() && self.known_extent(index).is_none();
+        self.trips(index)
+            .min(is_estimated.then(|| self.typical_size(self.extent(index))).flatten().unwrap_or(usize::MAX))
     }
 
     pub fn volume(&self, indices: &[Index]) -> f64 {
@@ -72,7 +79,8 @@ impl Plan {
                     let is_waiting =
                         self.element(expr).is_float() && (!reduce.regroups || self.lanes(expr) == 1);
                     let least = if is_waiting { ADDITION_LATENCY } else { 0.0 };
-                    total += self.trips(reduce.index) as f64 * (self.cost(reduce.body) + 1.0).max(least);
+                    total +=
+                        self.likely_trips(reduce.index) as f64 * (self.cost(reduce.body) + 1.0).max(least);
                     vec![reduce.init]
                 }
                 Node::Load(access) => {
@@ -91,7 +99,7 @@ impl Plan {
     pub fn work(&self, block: &Block) -> f64 {
         let of = |statement: &Statement| match statement {
             Statement::Kernel(kernel) => self.kernel_work(kernel),
-            Statement::For(inner) => self.trips(inner.index) as f64 * (self.work(&inner.body) + 1.0),
+            Statement::For(inner) => self.likely_trips(inner.index) as f64 * (self.work(&inner.body) + 1.0),
             Statement::While { head, body, .. } => {
                 UNKNOWN_TRIPS as f64 * (self.work(head) + self.work(body) + 2.0)
             }

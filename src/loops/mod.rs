@@ -18,6 +18,7 @@ mod print;
 mod range;
 mod rewrite;
 mod scopes;
+mod sizes;
 mod statement;
 mod verify;
 
@@ -31,7 +32,10 @@ pub use notes::Notes;
 pub use plan::{Buffer, BufferInfo, Index, IndexInfo, Plan, Site, Storage};
 pub use range::Interval;
 pub use scopes::Scopes;
-pub use statement::{Argument, Block, Call, Callee, Function, Kernel, Loop, Order, Statement, Tasks};
+pub use sizes::SIZES;
+pub use statement::{
+    Argument, Block, Call, Callee, Dimension, Function, Kernel, Loop, Order, Statement, Tasks,
+};
 
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 pub type Set<T> = rustc_hash::FxHashSet<T>;

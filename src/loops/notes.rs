@@ -24,8 +24,10 @@ impl Notes {
         sites.iter().for_each(|&site| self.add(site, remark));
     }
 
-    pub fn allocate(&self, site: Site, bytes: usize) {
-        self.add(site, format!("allocates a buffer of {bytes} bytes"));
+    /// `bytes` is `None` if only the running program knows.
+    pub fn allocate(&self, site: Site, bytes: Option<usize>) {
+        let size = bytes.map_or("a run-time size".into(), |bytes| format!("{bytes} bytes"));
+        self.add(site, format!("allocates a buffer of {size}"));
     }
 
     /// Says of each site that it stands in `relation` to the others.

@@ -27,6 +27,8 @@ pub struct IndexInfo {
     pub lanes: usize,
     /// Whether it has no range of its own. Then `start..=stop` is what is known of the value that a `Let` gives it.
     pub is_let: bool,
+    /// For a `Let` that is the size of some buffer, the value that estimates assume.
+    pub typical: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -35,7 +37,8 @@ pub struct Buffer(pub(super) u32);
 #[derive(Clone, Debug)]
 pub struct BufferInfo {
     pub element: Element,
-    pub shape: Vec<usize>,
+    /// No size is negative or loads anything. Each is in scope wherever the buffer is used.
+    pub shape: Vec<Expr>,
     pub storage: Storage,
     /// More than one for a vector register.
     pub lanes: usize,
@@ -48,19 +51,13 @@ pub struct BufferInfo {
 pub enum Storage {
     Register,
     Memory,
+    /// Memory that the function returns as a memref: a parameter's, or else allocated at its first use.
+    Returned,
     /// A constant.
     Global(Tensor),
 }
 
 impl BufferInfo {
-    pub fn count(&self) -> usize {
-        self.shape.iter().fold(1, |count, &size| count.saturating_mul(size))
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.count().saturating_mul(self.element.bytes())
-    }
-
     pub fn is_register(&self) -> bool {
         matches!(self.storage, Storage::Register)
     }
@@ -90,7 +87,9 @@ pub struct Plan {
     pub site: Cell<Site>,
     facts: FrozenVec<Box<Facts>>,
     known: RefCell<Map<Node, Expr>>,
-    indices: RefCell<Vec<IndexInfo>>,
+    pub(super) indices: RefCell<Vec<IndexInfo>>,
+    /// Whether any index has a typical value.
+    pub(super) has_run_time_sizes: Cell<bool>,
     buffers: FrozenVec<Box<BufferInfo>>,
 }
 
@@ -104,6 +103,7 @@ impl Plan {
             facts: FrozenVec::new(),
             known: RefCell::default(),
             indices: RefCell::default(),
+            has_run_time_sizes: Cell::default(),
             buffers: FrozenVec::new(),
         }
     }
@@ -167,7 +167,7 @@ impl Plan {
     pub fn range(&self, start: Expr, stop: Expr) -> Index {
         let most = self.interval(self.sub(stop, start)).high;
         let capacity = (most < i64::MAX).then_some(most.max(0) as usize);
-        self.add_index(IndexInfo { start, stop, capacity, lanes: 1, is_let: false })
+        self.add_index(IndexInfo { start, stop, capacity, lanes: 1, is_let: false, typical: None })
     }
 
     /// An index over `0..size`.
@@ -186,7 +186,14 @@ impl Plan {
     pub fn symbol(&self, value: Expr) -> Index {
         let Interval { low, high } = self.interval(value);
         let (start, stop) = (self.int(low), self.int(high));
-        self.add_index(IndexInfo { start, stop, capacity: None, lanes: self.lanes(value), is_let: true })
+        self.add_index(IndexInfo {
+            start,
+            stop,
+            capacity: None,
+            lanes: self.lanes(value),
+            is_let: true,
+            typical: None,
+        })
     }
 
     /// `stop - start`, which is negative for some empty ranges.
@@ -211,12 +218,12 @@ impl Plan {
     }
 
     /// A new buffer's description: a register if it holds one scalar.
-    pub fn describe(&self, element: Element, shape: Vec<usize>) -> BufferInfo {
+    pub fn describe(&self, element: Element, shape: Vec<Expr>) -> BufferInfo {
         let storage = if shape.is_empty() { Storage::Register } else { Storage::Memory };
         BufferInfo { element, shape, storage, lanes: 1, values: None, site: self.site.get() }
     }
 
-    pub fn temporary(&self, element: Element, shape: Vec<usize>) -> Buffer {
+    pub fn temporary(&self, element: Element, shape: Vec<Expr>) -> Buffer {
         self.add_buffer(self.describe(element, shape))
     }
 
@@ -251,7 +258,7 @@ impl Plan {
             }
             Node::Lane(count) => lanes = *count,
             Node::Load(access) => lanes = lanes.max(self.buffer(access.buffer).lanes),
-            Node::Across(..) => lanes = 1,
+            Node::Across(..) | Node::Apply(Op::MaskBits, _) => lanes = 1,
             Node::Apply(Op::Interleave { lanes: each } | Op::Concatenate { lanes: each }, operands) => {
                 lanes = each * operands.len()
             }
@@ -275,7 +282,11 @@ impl Plan {
 
     fn element_of(&self, node: &Node) -> Element {
         match node {
-            Node::Linear(_) | Node::Text(_) | Node::Index(_) | Node::Lane(_) => Element::I64,
+            Node::Linear(_)
+            | Node::Text(_)
+            | Node::Index(_)
+            | Node::Lane(_)
+            | Node::Apply(Op::MaskBits, _) => Element::I64,
             Node::Integer(element, _) | Node::Float(element, _) => *element,
             Node::Load(access) => self.buffer(access.buffer).element,
             Node::Apply(Op::Cast(to) | Op::Reinterpret(to) | Op::Truncate(to), _) => *to,

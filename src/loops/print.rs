@@ -201,6 +201,8 @@ impl Printer<'_> {
             Callee::Opaque { name, is_pure: true, .. } => format!("pure {name}"),
             Callee::Opaque { name, .. } | Callee::Function(name) => name.to_string(),
             Callee::Extern(symbol) => format!("extern {symbol}"),
+            Callee::Give => "give".into(),
+            Callee::Take => "take".into(),
         };
         let call = format!("call {callee}({})", self.list(&call.arguments, Self::argument));
         if results.is_empty() { call } else { format!("{results} = {call}") }
@@ -221,7 +223,7 @@ impl Printer<'_> {
     fn buffer(&mut self, buffer: Buffer) -> String {
         let prefix = match self.plan.buffer(buffer).storage {
             Storage::Register => "r",
-            Storage::Memory => "t",
+            Storage::Memory | Storage::Returned => "t",
             Storage::Global(_) => "const",
         };
         self.name(Named::Buffer(buffer), prefix)
@@ -230,7 +232,11 @@ impl Printer<'_> {
     fn declaration(&mut self, buffer: Buffer) -> String {
         let info = self.plan.buffer(buffer);
         let lanes = if info.lanes > 1 { format!("x{}", info.lanes) } else { String::new() };
-        let shape = if info.is_register() { String::new() } else { format!("{:?}", info.shape) };
+        let shape = if info.is_register() {
+            String::new()
+        } else {
+            format!("[{}]", self.list(&info.shape, Self::expr))
+        };
         format!("{}: {}{lanes}{shape}", self.buffer(buffer), info.element)
     }
 
@@ -409,6 +415,7 @@ fn function_name(op: Op) -> String {
         Op::Butterfly { run, is_second } => format!("butterfly<{run}, {}>", u8::from(is_second)),
         Op::Interleave { .. } => "interleave".into(),
         Op::Concatenate { .. } => "concatenate".into(),
+        Op::MaskBits => "mask_bits".into(),
         Op::Part { first, lanes } => format!("part<{first}:{}>", first + lanes),
         Op::Library(op) => format!("libm_{}", op.name()),
         _ => format!("{op:?}").to_lowercase(),

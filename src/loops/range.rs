@@ -89,7 +89,9 @@ impl Plan {
             let is_plain = !self.has_loads(subscript)
                 && !self.may_fail(subscript)
                 && self.free_indices(subscript).iter().all(|&index| self.index(index).lanes == 1);
-            is_plain && 0 <= low && low <= high && high < size as i64
+            let is_below =
+                || self.as_int(size).map_or_else(|| self.is_at_most(subscript, 1, size), |size| high < size);
+            is_plain && 0 <= low && low <= high && is_below()
         })
     }
 

@@ -1,6 +1,7 @@
 //! Walking expressions, and making changed copies of expressions and statements.
 
 use super::{Access, Argument, Block, Buffer, Check, Expr, Index, IndexInfo, Kernel, Loop, Map, Node};
+use super::{BufferInfo, Order};
 use super::{Plan, Reduce, Set, Statement};
 
 impl Plan {
@@ -297,8 +298,19 @@ impl<'a> Substitution<'a> {
     }
 
     fn block(&mut self, block: &Block) -> Block {
-        let statements = block.statements.iter().map(|statement| self.statement(statement)).collect();
-        Block { locals: block.locals.clone(), statements }
+        let mut statements: Vec<_> =
+            block.statements.iter().map(|statement| self.statement(statement)).collect();
+        let (plan, mut locals) = (self.plan, block.locals.clone());
+        // A local whose sizes have changed is another buffer.
+        for local in &mut locals {
+            let (old, info) = (*local, plan.buffer(*local));
+            let shape: Vec<_> = info.shape.iter().map(|&size| self.expr(size)).collect();
+            if shape != info.shape {
+                *local = plan.add_buffer(BufferInfo { shape, ..info.clone() });
+                statements.iter_mut().for_each(|statement| plan.rename(statement, old, *local));
+            }
+        }
+        Block { locals, statements }
     }
 
     fn statement(&mut self, statement: &Statement) -> Statement {
@@ -314,7 +326,11 @@ impl<'a> Substitution<'a> {
             Statement::For(old) => {
                 let mut inner = self.nested();
                 let index = inner.rebind(old.index);
-                Loop { index, body: inner.block(&old.body), ..*old }.into()
+                let mut order = old.order;
+                if let Order::Threads(tasks) = &mut order {
+                    tasks.grain = self.expr(tasks.grain);
+                }
+                Loop { index, body: inner.block(&old.body), order, ..*old }.into()
             }
             Statement::While { head, condition, body, site } => {
                 let head = self.block(head);

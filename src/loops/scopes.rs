@@ -32,6 +32,11 @@ impl<'a> Scopes<'a> {
         self.open.push(Scope::default());
     }
 
+    /// Goes on with a block that was closed.
+    pub fn reopen(&mut self, block: Block) {
+        self.open.push(Scope { block, ..Scope::default() });
+    }
+
     pub fn close(&mut self) -> Block {
         self.open.pop().expect("a block is being filled").block
     }
@@ -59,6 +64,11 @@ impl<'a> Scopes<'a> {
 
     pub fn set(&mut self, register: Buffer, value: Expr) {
         self.push(Kernel::store(Access::scalar(register), value, self.plan.site.get()));
+    }
+
+    /// Says that an index is bound throughout the function.
+    pub fn assume_bound(&mut self, index: Index) {
+        self.outermost_lets.insert(index);
     }
 
     /// Says that a register keeps its present value from here on.

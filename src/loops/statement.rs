@@ -11,6 +11,16 @@ pub struct Function {
     /// What the caller sees afterwards, which includes each tensor parameter that is written.
     pub results: Vec<Buffer>,
     pub body: Block,
+    /// The parameters' run-time sizes, which are bound from the start.
+    pub dimensions: Vec<Dimension>,
+}
+
+/// The length that one axis of a parameter arrives with. The buffer's shape may name an equal one instead.
+#[derive(Clone, Copy)]
+pub struct Dimension {
+    pub parameter: usize,
+    pub axis: usize,
+    pub index: Index,
 }
 
 #[derive(Clone, Default)]
@@ -86,7 +96,7 @@ pub struct Loop {
 pub enum Order {
     /// Nothing, until it is analysed.
     Written,
-    /// The program calls them parallel. Only `raise` takes its word, before any step has moved a loop.
+    /// The program calls them parallel. Steps add loads, so its word holds only for no two storing one element.
     Declared,
     /// They add to one total, in any grouping.
     Regroups,
@@ -105,7 +115,7 @@ pub enum Order {
 pub struct Tasks {
     pub most: usize,
     /// The fewest iterations that are worth a task.
-    pub grain: usize,
+    pub grain: Expr,
     /// Whether tasks are taken as threads come free, and not shared evenly.
     pub uneven: bool,
 }
@@ -123,6 +133,11 @@ pub struct Call {
 pub enum Callee {
     Function(Arc<str>),
     Extern(Arc<str>),
+    /// Gives away the memory of its argument, a local of the same block. Its results are the address and,
+    /// as that is left without contents, the argument.
+    Give,
+    /// Makes the memory at such an address that of its result, a local of the same block.
+    Take,
     /// An op that was read from MLIR and is written back as it was. It may be a call of any function.
     Opaque {
         name: Arc<str>,
@@ -219,6 +234,14 @@ impl Statement {
     pub fn as_kernel(&self) -> Option<&Kernel> {
         match self {
             Self::Kernel(kernel) => Some(kernel),
+            _ => None,
+        }
+    }
+
+    /// The buffer whose memory it gives away or takes over.
+    pub fn handed(&self) -> Option<Buffer> {
+        match self {
+            Self::Call(Call { callee: Callee::Give | Callee::Take, results, .. }) => results.last().copied(),
             _ => None,
         }
     }
@@ -337,7 +360,7 @@ impl Kernel {
         for ((&own, &wanted), &size) in self.target.subscripts.iter().zip(subscripts).zip(sizes) {
             match self.axes.iter().find(|&&axis| plan.at(axis) == own) {
                 Some(&axis) if point.iter().all(|&(seen, _)| seen != axis) => point.push((axis, wanted)),
-                None if size == 1 => {}
+                None if size == plan.int(1) => {}
                 _ => return None,
             }
         }
@@ -354,10 +377,10 @@ impl Kernel {
         plan.substitute_kernel(self, units.map(|&axis| (axis, plan.int(0))))
     }
 
-    /// Whether a temporary with its axes is sure to be no larger than its target.
+    /// Whether a temporary with its axes is about as large as its target at most.
     pub fn fits_target(&self, plan: &Plan) -> bool {
-        self.axes.iter().all(|&axis| plan.capacity(axis).is_some())
-            && plan.volume(&self.axes) <= plan.buffer(self.target.buffer).count() as f64
+        self.axes.iter().all(|&axis| plan.is_sized(axis))
+            && plan.volume(&self.axes) <= plan.count(self.target.buffer) as f64
     }
 
     /// Whether only a check in its value may keep it from storing outside its buffer.
@@ -367,9 +390,17 @@ impl Kernel {
 
     /// Whether it stores to every element of its buffer.
     pub fn fills_target(&self, plan: &Plan) -> bool {
-        let points =
-            self.axes.iter().try_fold(1usize, |count, &axis| count.checked_mul(plan.known_extent(axis)?));
-        points == Some(plan.buffer(self.target.buffer).count()) && !self.may_miss_target(plan)
+        let buffer = &self.target.buffer;
+        let fills = if plan.is_fixed(*buffer) {
+            self.axes.iter().try_fold(1usize, |count, &axis| count.checked_mul(plan.known_extent(axis)?))
+                == Some(plan.count(*buffer))
+        } else {
+            let lengths = self.point_of(plan, &plan.buffer(*buffer).shape);
+            lengths.is_some_and(|it| {
+                it.iter().all(|&(axis, size)| plan.length(axis) == size || plan.extent(axis) == size)
+            })
+        };
+        fills && !self.may_miss_target(plan)
     }
 
     /// The buffer that it copies whole and unchanged, if that is all that it does.

@@ -20,7 +20,7 @@ impl Plan {
             plan: self,
             read_only: inputs.iter().copied().filter(|&input| !self.buffer(input).is_register()).collect(),
             buffers: Map::default(),
-            indices: Set::default(),
+            indices: function.dimensions.iter().map(|dimension| dimension.index).collect(),
             well_typed: Set::default(),
             path: Vec::new(),
         };
@@ -77,6 +77,8 @@ impl Verifier<'_> {
         self.declare(&block.locals)?;
         for (position, statement) in block.statements.iter().enumerate() {
             self.path.push(position + 1);
+            let is_own = statement.handed().is_none_or(|buffer| block.locals.contains(&buffer));
+            require(is_own, "a block gives or takes memory that is not its own")?;
             self.statement(statement)?;
             self.path.pop();
         }
@@ -192,6 +194,11 @@ impl Verifier<'_> {
     }
 
     fn read(&self, buffer: Buffer) -> Verdict {
+        let mut sizes = self.plan.buffer(buffer).shape.iter().flat_map(|&size| self.plan.free_indices(size));
+        require(
+            sizes.all(|index| self.indices.contains(index)),
+            "a buffer is used where its sizes are not bound",
+        )?;
         let is_constant = matches!(self.plan.buffer(buffer).storage, Storage::Global(_));
         require(is_constant || self.buffers.get(&buffer) > Some(&0), "a buffer is used outside its block")
     }

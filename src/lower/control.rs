@@ -1,18 +1,20 @@
 //! The ops that become loops, branches and assignments.
 
-use super::tensors::{sizes_of, step_of, type_of};
-use super::translate::Translator;
-use super::view::{self, Item, View};
+use super::reductions::step_of;
+use super::tensors::type_of;
+use super::translate::{Translator, leaves};
+use super::view::{Item, View};
+use crate::dialect::{ToyOp, value_type};
 use crate::ir::{self, Op};
-use crate::loops::{self, Block, Expr, Index, Kernel, Order, Statement};
+use crate::loops::{self, Expr, Index, Kernel, Order, Statement};
 use crate::model::Elementwise::{self, *};
-use crate::model::{Element, Reduction, Size};
+use crate::model::{Element, Reduction};
 
 impl<'m> Translator<'_, 'm> {
-    /// Pushes a loop for each index, outermost first, around what `fill` pushes.
-    fn loops(&mut self, indices: &[Index], order: Order, fill: impl FnOnce(&mut Self)) {
-        let site = self.site();
-        let nest = self.nested(fill).in_loops(indices, order, site);
+    /// Pushes a loop for each index, outermost first, around what `fill` pushes for their point.
+    pub(super) fn loops(&mut self, indices: &[Index], order: Order, fill: impl FnOnce(&mut Self, &[Expr])) {
+        let (site, point) = (self.site(), self.plan.points(indices));
+        let nest = self.nested(|this| fill(this, &point)).in_loops(indices, order, site);
         self.block().append(nest);
     }
 
@@ -27,26 +29,26 @@ impl<'m> Translator<'_, 'm> {
     }
 
     pub(super) fn generate(&mut self, op: Op<'m>) -> View {
-        let plan = self.plan;
-        let result = self.result_storage(op).0[0].view().clone();
-        let indices = view::axes(plan, &sizes_of(op.result(0)));
-        let point = plan.points(&indices);
+        let (plan, ty) = (self.plan, type_of(op.result(0)));
+        let shape = self.checked_shape(&ty.shape, self.scalars(op, 0));
+        let result = View::of(plan, self.local(plan.describe(ty.element, shape)));
         // Its body may call C, so whether the order matters is left to the analysis.
-        self.loops(&indices, Order::Written, |this| {
-            let value = this.region_at(op.body(0), &point).remove(0);
-            this.store(&View::scalar(result.at(plan, &point)), value.view());
+        self.loops(&result.renewed(plan).axes, Order::Written, |this, point| {
+            let value = this.region_at(op.body(0), point).remove(0);
+            this.store(&View::scalar(result.at(plan, point)), value.view());
         });
         result
     }
 
     pub(super) fn fold(&mut self, op: Op<'m>, reduction: Reduction) -> View {
         let (plan, step, element) = (self.plan, step_of(reduction), type_of(op.result(0)).element);
-        let index = self.scopes.range(self.scalar(op, 0), self.scalar(op, 1));
+        let [start, stop] = self.bounds(op);
+        let index = self.scopes.range(start, stop);
         self.check_not_empty(reduction, index);
         let total = self.scopes.register(element);
         self.scopes.set(total, plan.identity(step, element));
-        self.loops(&[index], Order::Regroups, |this| {
-            let term = this.region_at(op.body(0), &[plan.at(index)])[0].view().element;
+        self.loops(&[index], Order::Regroups, |this, point| {
+            let term = this.region_at(op.body(0), point)[0].view().element;
             this.scopes.set(total, plan.binary(step, plan.value_of(total), term));
         });
         View::scalar(plan.value_of(total))
@@ -55,17 +57,15 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn cumsum(&mut self, input: &View, axis: usize) -> View {
         let (plan, input) = (self.plan, input.renewed(self.plan));
         let element = plan.element(input.element);
-        let shape = input.axes.iter().map(|&axis| view::capacity(plan, axis)).collect();
         let result =
-            View::over(plan, input.axes.clone(), self.block().declare(plan.temporary(element, shape)));
+            View::over(plan, input.axes.clone(), self.local(plan.describe(element, self.room(&input.axes))));
         let rest = |element| View { axes: input.axes[axis + 1..].to_vec(), element };
         let zero = plan.exact_identity(Add, element);
-        self.loops(&input.axes[..axis], Order::Written, |this| {
-            let shape = input.axes[axis + 1..].iter().map(|&axis| view::capacity(plan, axis)).collect();
-            let total =
-                View::over(plan, rest(zero).axes, this.block().declare(plan.temporary(element, shape)));
+        self.loops(&input.axes[..axis], Order::Written, |this, _| {
+            let total = this.local(plan.describe(element, this.room(&input.axes[axis + 1..])));
+            let total = View::over(plan, rest(zero).axes, total);
             this.store(&total, &rest(zero));
-            this.loops(&input.axes[axis..=axis], Order::Serial, |this| {
+            this.loops(&input.axes[axis..=axis], Order::Serial, |this, _| {
                 this.store(&total, &rest(plan.add(total.element, input.element)));
                 this.store(&rest(result.element), &total);
             });
@@ -73,44 +73,111 @@ impl<'m> Translator<'_, 'm> {
         result.renewed(plan)
     }
 
+    fn bounds(&mut self, op: Op<'m>) -> [Expr; 2] {
+        [0, 1].map(|operand| self.position(self.scalar(op, operand)))
+    }
+
     pub(super) fn count(&mut self, op: Op<'m>, step: i64) {
-        let (index, value) = self.scopes.counter(self.scalar(op, 0), self.scalar(op, 1), step);
-        self.loops(&[index], Order::Written, |this| _ = this.region_at(op.body(0), &[value]));
+        let [start, stop] = self.bounds(op);
+        let ((index, value), parked) = (self.scopes.counter(start, stop, step), self.park(op));
+        self.loops(&[index], Order::Written, |this, _| {
+            _ = this.unparked(&parked, |this| this.region_at(op.body(0), &[value]))
+        });
+        self.unpark(&parked);
     }
 
     pub(super) fn repeat(&mut self, op: Op<'m>) {
-        let condition = self.plan.value_of(self.scopes.register(Element::Bool));
-        let head = self.region_into(op.body(0), &[Item::Tensor(View::scalar(condition))]);
-        let body = self.region_into(op.body(1), &[]);
+        let (condition, parked) = (self.plan.value_of(self.scopes.register(Element::Bool)), self.park(op));
+        let head = self.nested(|this| {
+            this.unparked(&parked, |this| {
+                let value = this.region(op.body(0)).remove(0);
+                this.store(&View::scalar(condition), value.view());
+            })
+        });
+        let body = self.nested(|this| _ = this.unparked(&parked, |this| this.region(op.body(1))));
         self.push(Statement::While { head, condition, body, site: self.site() });
+        self.unpark(&parked);
     }
 
     pub(super) fn branch(&mut self, op: Op<'m>) -> Vec<Item> {
-        let (results, _) = self.result_storage(op);
-        let [yes, no] = [0, 1].map(|side| match op.blocks(side).first() {
-            Some(&region) => self.region_into(region, &results),
-            None => Block::default(),
+        let (plan, condition, parked) = (self.plan, self.scalar(op, 0), self.park(op));
+        let types: Vec<_> = op.results().into_iter().map(value_type).collect();
+        let stated: Vec<_> = types.iter().flat_map(leaves).collect();
+        // What the sides bind is newer than this.
+        let newest = plan.axis(0);
+        let mut sides = [0, 1].map(|side| {
+            let mut yielded = Vec::new();
+            let block = self.nested(|this| {
+                let Some(&region) = op.blocks(side).first() else { return };
+                let items = this.unparked(&parked, |this| this.region(region));
+                let views = items.iter().flat_map(Item::views).zip(&stated);
+                yielded =
+                    views.map(|(view, ty)| (view.clone(), this.typed_shape(view, ty), this.site())).collect();
+            });
+            (block, yielded)
         });
-        self.push(Statement::If { condition: self.scalar(op, 0), yes, no, site: self.site() });
-        results
+        let mut results = Vec::new();
+        for (leaf, ty) in stated.iter().enumerate() {
+            let shared = |(&a, &b): (&Expr, &Expr)| {
+                let is_outer = plan.free_indices(a).iter().all(|&index| index < newest);
+                (is_outer && self.canonical(a) == self.canonical(b)).then_some(a)
+            };
+            let sizes: Vec<_> = sides[0].1[leaf].1.iter().zip(&sides[1].1[leaf].1).map(shared).collect();
+            let result = match sizes.iter().copied().collect() {
+                Some(shape) => Ok(View::of(plan, self.local(plan.describe(ty.element, shape)))),
+                None => {
+                    let sizes: Vec<_> =
+                        sizes.into_iter().map(|size| size.unwrap_or_else(|| self.carried())).collect();
+                    Err(self.new_handle(
+                        ty.element,
+                        sizes.into_iter().map(|size| self.whole_window(size)).collect(),
+                    ))
+                }
+            };
+            for (block, yielded) in &mut sides {
+                let (value, _, site) = &yielded[leaf];
+                *block = self.continued(std::mem::take(block), |this| {
+                    plan.site.set(*site);
+                    match &result {
+                        Ok(view) => this.store(view, value),
+                        Err(handle) => this.give_copy(value, handle),
+                    }
+                });
+            }
+            results.push(result);
+        }
+        let [(yes, _), (no, _)] = sides;
+        self.push(Statement::If { condition, yes, no, site: self.site() });
+        self.unpark(&parked);
+        let views = results.into_iter().map(|result| result.unwrap_or_else(|handle| self.take_over(&handle)));
+        Item::assemble(&types, views.collect())
     }
 
     pub(super) fn assign(&mut self, op: Op<'m>, combine: Option<Elementwise>) {
-        let plan = self.plan;
-        let operands = self.operands(op);
-        let ([Item::Tensor(target), Item::Tensor(value)], false) =
-            (&operands[..], op.operand(1).ty().is_toy_string())
-        else {
-            return self.copy(&operands[0], &operands[1]);
-        };
-        let value_axes = value.axes.iter().zip(type_of(op.operand(1)).shape).rev();
-        for ((&own, size), &wanted) in value_axes.zip(target.axes.iter().rev()) {
-            if size != Size::Known(1) {
-                self.unify(wanted, own);
-            }
+        if let Some(mask) = op.operand(0).defining_op()
+            && let Some(ToyOp::Mask { axis }) = ToyOp::decode(mask)
+        {
+            return self.assign_selected(op, mask, axis, combine);
         }
-        let is_gather = target.access(plan).subscripts.iter().any(|&subscript| plan.has_loads(subscript));
-        if !is_gather && combine.is_none() {
+        if combine.is_none() && self.assign_whole(op).is_some() {
+            return;
+        }
+        self.find_place(op.operand(0));
+        let operands = self.operands(op);
+        self.note_store(&operands[0]);
+        match (&operands[..], op.operand(1).ty().is_toy_string()) {
+            ([Item::Tensor(target), Item::Tensor(value)], false) => {
+                self.check_fit(&target.axes, op.operand(1));
+                self.update(target, value, combine);
+            }
+            _ => self.copy(&operands[0], &operands[1]),
+        }
+    }
+
+    /// Stores a value in a part of a variable, or combines it with what is there.
+    pub(super) fn update(&mut self, target: &View, value: &View, combine: Option<Elementwise>) {
+        let plan = self.plan;
+        if !target.is_gather(plan) && combine.is_none() {
             return self.store(target, value);
         }
         let target = target.renewed(plan);
@@ -124,7 +191,7 @@ impl<'m> Translator<'_, 'm> {
             element = plan.cast(combined, plan.element(target.element));
         }
         let store = Kernel::store(target.access(plan).clone(), element, self.site());
-        self.loops(&target.axes, Order::Written, |this| this.push(store));
+        self.loops(&target.axes, Order::Written, |this, _| this.push(store));
     }
 
     pub(super) fn print_view(&mut self, view: &View, bare: bool) {
@@ -133,9 +200,9 @@ impl<'m> Translator<'_, 'm> {
             let value = self.argument(view);
             return self.push(Statement::Print { value, bare, site });
         }
-        // A memref's shape is fixed, so a slice of run-time length is printed part by part.
+        // Part by part, a slice needs no buffer of its own.
         let view = view.renewed(plan);
-        self.loops(&view.axes[..1], Order::Serial, |this| {
+        self.loops(&view.axes[..1], Order::Serial, |this, _| {
             this.print_view(&View { axes: view.axes[1..].to_vec(), element: view.element }, false);
             if view.axes.len() > 1 {
                 this.push(Statement::PrintString(plan.text("\n"), site));

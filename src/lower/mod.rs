@@ -7,20 +7,34 @@
 //!
 //! It shares the form in [`loops`] and its writer with the optimiser, but makes no choice for speed.
 
+mod calls;
 mod control;
+mod handles;
+mod lessons;
+mod masks;
 mod ownership;
+mod reductions;
+mod reshape;
+mod sizes;
 mod tensors;
 mod translate;
+mod variables;
 mod view;
 
 use crate::affine::write::{self, Style, Symbols, Writing};
 use crate::affine::{Explanation, Origins};
+use crate::dialect::value_type;
 use crate::dialect::{Function, attributes};
 use crate::ir::{Attribute, Builder, Module, Op, Type};
 use crate::loops::{self, Call, Callee, Plan, Statement};
+use crate::loops::{Map, Set};
 use crate::model::Machine;
+use crate::model::Size;
 use crate::optimize;
+use calls::{Conventions, Role};
+use lessons::Lessons;
 use ownership::Claims;
+use petgraph::graph::{DiGraph, NodeIndex};
 
 pub struct Options {
     /// At 0 a transpose is a loop nest, and variables can be shown to a debugger.
@@ -42,10 +56,10 @@ struct Part<'m> {
 /// Replaces each toy function, whose shapes must have been inferred, by a `func.func`.
 pub fn lower(module: &Module, options: &Options) -> Explanation {
     let sources = Function::all(module);
-    let mut parts: Vec<_> = sources.iter().map(|&source| Part::new(source, options, None)).collect();
+    let (mut parts, mut conventions) = translate_all(&sources, options);
     let mut claims = ownership::settle(&Vec::from_iter(parts.iter().map(|it| (&it.plan, &it.function))));
     let mut symbols = Symbols::new(module);
-    separate_entries(&mut parts, &mut claims, &mut symbols, options);
+    separate_entries(&mut parts, &mut claims, &mut conventions, &mut symbols, options);
     let mut explanation = Explanation::default();
     for mut part in parts {
         part.remove_copies(&claims, options);
@@ -57,17 +71,89 @@ pub fn lower(module: &Module, options: &Options) -> Explanation {
         explanation.add(plan.notes, &origins);
     }
     sources.into_iter().for_each(|source| module.erase(source.0));
+    cast_arguments(module);
     explanation
 }
 
+fn has_dynamic_results(source: Function) -> bool {
+    let exit = source.body().terminator().expect("a function ends in a return");
+    exit.operands().into_iter().any(|value| value_type(value).is_dynamic())
+}
+
+/// Callees go first, so that their callers know the sizes of their results.
+fn translate_all<'m>(sources: &[Function<'m>], options: &Options) -> (Vec<Part<'m>>, Conventions<'m>) {
+    let numbers: Map<_, _> =
+        sources.iter().enumerate().map(|(number, source)| (source.name(), number)).collect();
+    let mut calls = DiGraph::<(), ()>::new();
+    sources.iter().for_each(|_| _ = calls.add_node(()));
+    let mut called = Set::default();
+    for (number, source) in sources.iter().enumerate() {
+        for &callee in
+            source.0.walk().into_iter().filter_map(Function::called_by).filter_map(|name| numbers.get(name))
+        {
+            calls.add_edge(NodeIndex::new(number), NodeIndex::new(callee), ());
+            called.insert(callee);
+        }
+    }
+    let (order, mut conventions) = (petgraph::algo::kosaraju_scc(&calls).concat(), Conventions::default());
+    loop {
+        let translate = |node: &NodeIndex| {
+            let (number, source) = (node.index(), sources[node.index()]);
+            let is_entry = source.is_public() && !(called.contains(&number) && has_dynamic_results(source));
+            (
+                number,
+                Part::new(
+                    source,
+                    if is_entry { Role::Entry } else { Role::Callee },
+                    &mut conventions,
+                    options,
+                ),
+            )
+        };
+        let mut parts: Vec<_> = order.iter().map(translate).collect();
+        if !conventions.review() {
+            parts.sort_by_key(|part| part.0);
+            return (parts.into_iter().map(|part| part.1).collect(), conventions);
+        }
+    }
+}
+
+/// A caller may know a size that its callee takes as a run-time one, or the other way round.
+fn cast_arguments(module: &Module) {
+    let functions: Map<_, _> =
+        module.op().body(0).ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
+    for call in module.op().walk().into_iter().filter(|op| op.name() == "func.call") {
+        let Some(body) =
+            Function::called_by(call).and_then(|name| functions[name].blocks(0).first().copied())
+        else {
+            continue;
+        };
+        for (position, (operand, parameter)) in call.operands().into_iter().zip(body.arguments()).enumerate()
+        {
+            if operand.ty() != parameter.ty() {
+                call.set_operand(
+                    position,
+                    Builder::before(module, call).op("memref.cast").operand(operand).value(parameter.ty()),
+                );
+            }
+        }
+    }
+}
+
 impl<'m> Part<'m> {
-    /// With a `callee`, it only passes its arguments on to that.
-    fn new(source: Function<'m>, options: &Options, callee: Option<&str>) -> Self {
-        let (plan, mut origins) = (Plan::new(options.machine), Origins::default());
-        let mut function = translate::Translator::new(&plan, &mut origins, options).function(source, callee);
-        // Translation copies a variable wherever it is read, so `a[i] = a[i - 1]` would take as long as `a` is.
-        optimize::forward_copies(&plan, &mut function);
-        Self { source, plan, origins, function }
+    fn new(source: Function<'m>, role: Role, conventions: &mut Conventions<'m>, options: &Options) -> Self {
+        let mut lessons = Lessons::default();
+        loop {
+            let (plan, mut origins) = (Plan::new(options.machine), Origins::default());
+            let mut function =
+                translate::Translator::new(&plan, &mut origins, options, &mut lessons, conventions)
+                    .function(source, role);
+            if !lessons.review() {
+                // Translation copies a variable wherever it is read, so `a[i] = a[i - 1]` would take as long as `a` is.
+                optimize::forward_copies(&plan, &mut function);
+                return Self { source, plan, origins, function };
+            }
+        }
     }
 
     fn is_entry(&self) -> bool {
@@ -92,11 +178,17 @@ impl<'m> Part<'m> {
 
 /// A host and the program itself may have to call an entry in different ways. Then its body becomes a
 /// function of its own, which both call.
-fn separate_entries(parts: &mut Vec<Part>, claims: &mut Claims, symbols: &mut Symbols, options: &Options) {
+fn separate_entries<'m>(
+    parts: &mut Vec<Part<'m>>,
+    claims: &mut Claims,
+    conventions: &mut Conventions<'m>,
+    symbols: &mut Symbols,
+    options: &Options,
+) {
     for number in 0..parts.len() {
         let source = parts[number].source;
         let Some(own) = claims.get(source.name()).filter(|_| source.is_public()) else { continue };
-        if own.is_empty() && options.in_place.is_empty() {
+        if own.is_empty() && options.in_place.is_empty() && !has_dynamic_results(source) {
             continue;
         }
         let name = symbols.fresh(source.name());
@@ -113,8 +205,26 @@ fn separate_entries(parts: &mut Vec<Part>, claims: &mut Claims, symbols: &mut Sy
                 }
             });
         }
-        parts.push(Part::new(source, options, Some(&name)));
+        parts.push(Part::new(source, Role::Wrapper(&name), conventions, options));
         parts[number].function.name = name;
+    }
+}
+
+/// An entry returns a memref with each `?` that it states, even where the size turned out to be constant.
+fn cast_results<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
+    let [stated, exit] =
+        [source.0, built].map(|function| function.body(0).terminator().expect("a function ends in a return"));
+    let stated = stated.operands().into_iter().flat_map(|value| translate::leaves(&value_type(value)));
+    let memrefs = exit.operands().into_iter().enumerate().filter(|(_, result)| result.ty().is_memref());
+    for ((position, result), leaf) in memrefs.zip(stated.filter(|leaf| leaf.shape.contains(&Size::Dynamic))) {
+        let ty = Type::memref(result.ty().element_type(), &leaf.shape);
+        if ty != result.ty() {
+            exit.set_operand(
+                position,
+                Builder::before(module, exit).op("memref.cast").operand(result).value(ty),
+            );
+            Function(built).set_results(module, &exit.operand_types());
+        }
     }
 }
 
@@ -128,6 +238,7 @@ fn describe<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
         return;
     }
     built.remove_attribute("sym_visibility");
+    cast_results(module, source, built);
     let (parameters, results) = (source.parameter_types(), source.result_types());
     if !parameters.is_empty() || !results.is_empty() {
         let names: Vec<_> =

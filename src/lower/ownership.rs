@@ -9,7 +9,11 @@
 //! copy unless it still needs the original. Claims are first spread as far as they go, since those of a
 //! recursive function rest on themselves. Then each that saves no copy is withdrawn.
 
+use super::sizes::LENGTHS_DIFFER;
+use crate::loops::Check;
+use crate::loops::Storage;
 use crate::loops::{Argument, Block, Buffer, Call, Callee, Function, Kernel, Map, Plan, Set, Statement};
+use crate::model::Elementwise;
 use crate::optimize::{Flow, has_whole_copy, share_memory, whole_copy};
 use std::collections::BTreeSet;
 
@@ -148,11 +152,27 @@ fn hand_over_arguments(plan: &Plan, body: &mut Block, claims: &Claims) {
                 plan.site.set(*site);
                 for claim in claims.get(&**name).into_iter().flatten() {
                     let Argument::Tensor(given) = &mut arguments[claim.parameter] else { continue };
-                    let info = plan.buffer(*given);
                     let taken = claim.result.map(|result| results[result]).unwrap_or_else(|| {
-                        results.push(block.declare(plan.temporary(info.element, info.shape.clone())));
+                        results.push(block.declare(plan.temporary_like(*given)));
                         results[results.len() - 1]
                     });
+                    // A recursive call may not yet have made the checks that the callee starts with.
+                    for (&a, &b) in plan
+                        .buffer(taken)
+                        .shape
+                        .iter()
+                        .zip(&plan.buffer(*given).shape)
+                        .filter(|sizes| sizes.0 != sizes.1)
+                    {
+                        let (holds, message) = (plan.binary(Elementwise::Eq, a, b), LENGTHS_DIFFER.into());
+                        block.push(Statement::Check(Check {
+                            holds,
+                            message,
+                            values: vec![a, b],
+                            is_assertion: false,
+                            site: *site,
+                        }));
+                    }
                     block.push(Kernel::copy(plan, taken, std::mem::replace(given, taken), *site));
                 }
             }
@@ -166,9 +186,16 @@ pub fn start_in_results(plan: &Plan, function: &mut Function, pairs: &[(usize, u
     for &(parameter, result) in pairs {
         let (own, result) = (function.parameters[parameter], function.results[result]);
         let info = plan.buffer(own);
-        // The parameter keeps its place in the signature, and is never looked at.
-        function.parameters[parameter] = plan.add_buffer(info.clone());
+        // Beside a result that the host passes, the parameter keeps its place in the signature and is never looked at.
+        function.parameters[parameter] = match plan.buffer(result).storage {
+            Storage::Returned => result,
+            _ => plan.add_buffer(info.clone()),
+        };
         function.body.declare(own);
-        function.body.statements.insert(0, Kernel::copy(plan, own, result, info.site).into());
+        // The first checks may be about its sizes.
+        let is_about_sizes =
+            |it: &&Statement| matches!(it, Statement::Check(check) if !plan.has_loads(check.holds));
+        let start = function.body.statements.iter().take_while(is_about_sizes).count();
+        function.body.statements.insert(start, Kernel::copy(plan, own, result, info.site).into());
     }
 }

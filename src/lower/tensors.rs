@@ -1,41 +1,26 @@
 //! Each tensor op as a view or a kernel.
 
 use super::translate::Translator;
+use super::variables::Joined;
 use super::view::{self, View};
 use crate::dialect::{Bound, ToyOp, tensor_type};
 use crate::ir::{Op, Value};
-use crate::loops::{self, Check, Expr, Index, Interval, Node, Reduce};
-use crate::model::Elementwise::{self, *};
-use crate::model::{Element, Reduction, Size, TensorType, shape};
+use crate::loops::{self, Check, Expr, Index, Interval, Node};
+use crate::model::Elementwise::*;
+use crate::model::{Element, Size, TensorType, shape};
 
 /// Views of views are computed once their subscripts have grown to this many nodes.
-const MOST_VIEW_NODES: usize = 64;
+pub(super) const MOST_VIEW_NODES: usize = 64;
 
 pub(super) fn type_of(value: Value) -> TensorType {
     tensor_type(value.ty()).expect("shape inference checked that this is a ranked tensor")
-}
-
-pub(super) fn sizes_of(value: Value) -> Vec<usize> {
-    shape::known(&type_of(value).shape).expect("shape inference checked that the sizes are known")
-}
-
-/// The operation that a reduction repeats.
-pub(super) fn step_of(reduction: Reduction) -> Elementwise {
-    match reduction {
-        Reduction::Sum | Reduction::Mean => Add,
-        Reduction::Prod => Mul,
-        Reduction::Max | Reduction::ArgMax => Maximum,
-        Reduction::Min | Reduction::ArgMin => Minimum,
-        Reduction::Any => Or,
-        Reduction::All => And,
-    }
 }
 
 /// Whether nothing but reductions and products reads a tensor, perhaps through other views of it.
 fn is_only_reduced(value: Value) -> bool {
     value.users().into_iter().all(|user| match ToyOp::decode_unless_constant(user) {
         Some(ToyOp::Reduce { .. } | ToyOp::Cumsum { .. } | ToyOp::MatMul) => true,
-        Some(ToyOp::Reshape | ToyOp::NewAxis { .. } | ToyOp::Slice { .. } | ToyOp::Convert) => {
+        Some(ToyOp::Reshape { .. } | ToyOp::NewAxis { .. } | ToyOp::Slice { .. } | ToyOp::Convert) => {
             is_only_reduced(user.result(0))
         }
         _ => false,
@@ -49,11 +34,14 @@ impl<'m> Translator<'_, 'm> {
         match kind {
             ToyOp::Elementwise(kind) => self.elementwise(op, loops::Op::Map(kind)),
             ToyOp::Convert => self.elementwise(op, loops::Op::Cast(result.element)),
-            ToyOp::Broadcast => {
-                let axes = view::axes(plan, &sizes_of(op.result(0)));
-                View { element: self.view(op, 0).broadcast(plan, &axes), axes }
+            ToyOp::Broadcast => self.broadcast(op),
+            ToyOp::Reshape { open } => self.reshape(op, open),
+            ToyOp::Dim { axis } => View::scalar(plan.length(self.view(op, 0).axes[axis])),
+            ToyOp::SameLength => {
+                let [a, b] = [0, 1].map(|operand| self.position(self.scalar(op, operand)));
+                View::scalar(self.same_length(a, b))
             }
-            ToyOp::Reshape => self.reshape(op),
+            ToyOp::Mask { axis } => self.select(op, axis),
             ToyOp::Transpose { axes } => {
                 let input = self.view(op, 0);
                 let order = axes.unwrap_or_else(|| shape::reversed_axes(input.axes.len()));
@@ -69,7 +57,7 @@ impl<'m> Translator<'_, 'm> {
             ToyOp::Take { axis, from_end } => self.take(op, axis, from_end),
             ToyOp::Slice { axis, start, stop, step } => self.slice(op, axis, [start, stop], step),
             ToyOp::Concat { axis } => self.concat(op, axis),
-            ToyOp::Reduce { op: reduction, axes } => self.reduce(&self.view(op, 0), reduction, &axes),
+            ToyOp::Reduce { op: reduction, axes } => self.reduce(op, reduction, &axes),
             ToyOp::MatMul => self.matmul(op),
             ToyOp::Cumsum { axis } => self.cumsum(&self.view(op, 0), axis),
             ToyOp::Generate => self.generate(op),
@@ -78,11 +66,21 @@ impl<'m> Translator<'_, 'm> {
         }
     }
 
-    /// An axis for two that must be equally long.
-    pub(super) fn unify(&mut self, a: Index, b: Index) -> Index {
-        let lengths = [a, b].map(|axis| view::length(self.plan, axis));
-        self.check(self.plan.binary(Eq, lengths[0], lengths[1]), "lengths %lld and %lld differ", &lengths);
-        if self.plan.known_extent(a).is_some() || self.plan.known_extent(b).is_none() { a } else { b }
+    /// Without operands for its dynamic sizes, the result keeps the input's lengths there.
+    fn broadcast(&mut self, op: Op<'m>) -> View {
+        let (plan, stated) = (self.plan, type_of(op.result(0)).shape);
+        let sizes = if op.operand_count() > 1 {
+            self.checked_shape(&stated, self.scalars(op, 1))
+        } else {
+            let own = self.lengths(&self.view(op, 0));
+            let size = |(axis, size): (usize, &Size)| {
+                size.known().map_or_else(|| own[axis + own.len() - stated.len()], |size| plan.size(size))
+            };
+            stated.iter().enumerate().map(size).collect()
+        };
+        let axes: Vec<_> = sizes.into_iter().map(|size| plan.axis_over(size)).collect();
+        self.check_fit(&axes, op.operand(0));
+        View { element: self.view(op, 0).broadcast(plan, &axes), axes }
     }
 
     /// New axes for the shape that these broadcast to.
@@ -134,14 +132,6 @@ impl<'m> Translator<'_, 'm> {
         plan.guard(self.condition(holds, message, &[]), value)
     }
 
-    fn reshape(&mut self, op: Op<'m>) -> View {
-        let (plan, sizes) = (self.plan, sizes_of(op.result(0)));
-        let axes = view::axes(plan, &sizes);
-        let point = plan.unflatten(plan.flatten(&plan.points(&axes), &sizes), &sizes_of(op.operand(0)));
-        let view = View { element: self.view(op, 0).at(plan, &point), axes };
-        if plan.nodes(view.element).len() > MOST_VIEW_NODES { self.define(&view) } else { view }
-    }
-
     /// `0 <= position <= size - margin`.
     fn range_check(&self, position: Expr, size: Expr, margin: i64, message: &'static str) -> Check {
         let plan = self.plan;
@@ -157,10 +147,10 @@ impl<'m> Translator<'_, 'm> {
         const MESSAGE: &str = "index %lld is out of range for an axis of size %lld";
         let (plan, input) = (self.plan, self.view(op, 0));
         let mut index = self.view(op, 1).renewed(plan);
-        let size = view::length(plan, input.axes[axis]);
+        let size = plan.length(input.axes[axis]);
         index.element = plan.advance(index.element, size, from_end.into());
         if index.axes.is_empty() {
-            index.element = self.scopes.position(index.element);
+            index.element = self.position(index.element);
             let check = self.range_check(index.element, size, 1, MESSAGE);
             self.check(check.holds, MESSAGE, &check.values);
         } else {
@@ -184,7 +174,7 @@ impl<'m> Translator<'_, 'm> {
 
     fn slice(&mut self, op: Op<'m>, axis: usize, bounds: [Option<Bound>; 2], step: i64) -> View {
         let (plan, input) = (self.plan, self.view(op, 0));
-        let (size, capacity) = (view::length(plan, input.axes[axis]), view::capacity(plan, input.axes[axis]));
+        let (size, capacity) = (plan.length(input.axes[axis]), view::capacity(plan, input.axes[axis]));
         let mut operands = 1..;
         let [start, stop] = bounds.map(|bound| {
             let (bound, operand) = bound.and_then(|bound| Some((bound, operands.next()?)))?;
@@ -201,7 +191,12 @@ impl<'m> Translator<'_, 'm> {
         };
         // Any longer step takes one element too.
         let stride = (step.unsigned_abs() as usize).min(capacity + 1);
+        let distance = plan.extent(plan.axis_over(distance));
         let mut new = plan.bounded_axis(plan.pieces(distance, stride), capacity.div_ceil(stride));
+        if self.fixed_room(size).is_some() {
+            let room = self.slice_rooms.entry(plan.length(new)).or_default();
+            *room = view::capacity(plan, new).max(*room);
+        }
         if let Size::Known(length) = type_of(op.result(0)).shape[axis] {
             new = self.unify(plan.axis(length), new);
         }
@@ -216,85 +211,40 @@ impl<'m> Translator<'_, 'm> {
     /// A checked bound, which is known to be small enough for arithmetic on it not to overflow.
     fn slice_bound(&mut self, offset: Expr, size: Expr, capacity: usize) -> Expr {
         const MESSAGE: &str = "slice bound %lld is out of range for an axis of size %lld";
-        let (plan, bound) = (self.plan, self.scopes.position(offset));
+        let bound = self.position(offset);
         let check = self.range_check(bound, size, 0, MESSAGE);
         self.check(check.holds, MESSAGE, &check.values);
-        let known = plan.interval(bound);
-        if [known.low, known.high].iter().all(|end| end.unsigned_abs() < 1 << 56) {
-            return bound;
-        }
-        self.scopes.narrowed(bound, Interval { low: 0, high: capacity as i64 })
+        self.bounded(bound, Interval { low: 0, high: capacity as i64 })
     }
 
     fn concat(&mut self, op: Op<'m>, axis: usize) -> View {
-        let plan = self.plan;
-        let whole = self.result_storage(op).0[0].view().clone();
-        let mut offset = 0;
-        for operand in 0..op.operand_count() {
-            let size = sizes_of(op.operand(operand))[axis];
-            let along = plan.axis(size);
-            let part = whole.replace_axis(plan, axis, &[along], plan.offset(plan.at(along), offset));
-            self.store(&part, &self.view(op, operand));
-            offset += size as i64;
+        let (plan, ty) = (self.plan, type_of(op.result(0)));
+        let parts: Vec<_> = (0..op.operand_count()).map(|operand| self.view(op, operand)).collect();
+        let mut sizes = self.lengths(&parts[0]);
+        for part in &parts[1..] {
+            for other in (0..sizes.len()).filter(|&other| other != axis) {
+                sizes[other] = self.same_length(sizes[other], plan.length(part.axes[other]));
+            }
+        }
+        let total = plan.combination(parts.iter().map(|part| (plan.length(part.axes[axis]), 1)), 0);
+        sizes[axis] = ty.shape[axis].known().map_or_else(|| self.size(total), |size| plan.size(size));
+        let buffer = self.local(plan.describe(ty.element, sizes));
+        let whole = View::of(plan, buffer);
+        self.store_parts(&whole, axis, plan.int(0), &parts);
+        if ty.shape[axis] == Size::Dynamic {
+            self.joined.insert(buffer, Joined { whole: whole.clone(), axis, parts });
         }
         whole
     }
 
-    fn folded(&self, op: Elementwise, indices: &[Index], term: Expr) -> Expr {
-        let init = self.plan.identity(op, self.plan.element(term));
-        let around = |body, &index| self.plan.reduce(Reduce { op, index, init, body, regroups: true });
-        indices.iter().rev().fold(term, around)
-    }
-
-    pub(super) fn check_not_empty(&mut self, reduction: Reduction, index: Index) {
-        let message = match reduction {
-            Reduction::Max => "there are no elements to take the max of",
-            Reduction::Min => "there are no elements to take the min of",
-            Reduction::ArgMax => "there are no elements to take the argmax of",
-            Reduction::ArgMin => "there are no elements to take the argmin of",
-            _ => return,
-        };
-        let range = self.plan.index(index);
-        self.check(self.plan.binary(Lt, range.start, range.stop), message, &[]);
-    }
-
-    fn reduce(&mut self, input: &View, reduction: Reduction, positions: &[usize]) -> View {
-        let (plan, input) = (self.plan, input.renewed(self.plan));
-        let folded: Vec<_> = positions.iter().map(|&position| input.axes[position]).collect();
-        let axes: Vec<_> = input.axes.iter().copied().filter(|axis| !folded.contains(axis)).collect();
-        folded.iter().for_each(|&axis| self.check_not_empty(reduction, axis));
-        let total =
-            self.define(&View { axes, element: self.folded(step_of(reduction), &folded, input.element) });
-        match reduction {
-            Reduction::Mean => {
-                let count =
-                    folded.iter().fold(plan.int(1), |count, &axis| plan.mul(count, view::length(plan, axis)));
-                let element = plan.binary(Div, total.element, plan.cast(count, plan.element(total.element)));
-                self.define(&View { element, ..total })
-            }
-            Reduction::ArgMax | Reduction::ArgMin => self.first_position(&input, &folded, total),
-            _ => total,
-        }
-    }
-
-    /// The least position that holds the extreme value or a NaN. As a second reduction it vectorises.
-    fn first_position(&mut self, input: &View, folded: &[Index], extreme: View) -> View {
+    /// Stores tensors one after another along an axis, from `offset` on.
+    pub(super) fn store_parts(&mut self, whole: &View, axis: usize, mut offset: Expr, parts: &[View]) {
         let plan = self.plan;
-        let own: Vec<_> = folded.iter().map(|&axis| view::renewed(plan, axis)).collect();
-        let element = plan.substitute(input.element, folded.iter().copied().zip(plan.points(&own)));
-        let mut is_found = plan.binary(Eq, element, extreme.element);
-        if plan.element(element).is_float() {
-            is_found = plan.binary(Or, is_found, plan.unary(IsNan, element));
+        for part in parts {
+            let along = view::renewed(plan, part.axes[axis]);
+            self.store(&whole.replace_axis(plan, axis, &[along], plan.add(plan.at(along), offset)), part);
+            offset = plan.add(offset, plan.length(along));
         }
-        let within = |outer, &axis| plan.add(plan.mul(outer, view::length(plan, axis)), plan.at(axis));
-        let is_narrow = plan.element(element).bytes() < 8 && plan.volume(&own) < f64::from(i32::MAX);
-        let counter = if is_narrow { Element::I32 } else { Element::I64 };
-        let position = plan.cast(own.iter().fold(plan.int(0), within), counter);
-        let candidate = plan.select(is_found, position, plan.identity(Minimum, counter));
-        self.define(&View {
-            element: plan.cast(self.folded(Minimum, &own, candidate), Element::I64),
-            ..extreme
-        })
     }
 
     fn matmul(&mut self, op: Op<'m>) -> View {

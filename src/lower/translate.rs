@@ -3,20 +3,43 @@
 //! Reading a variable copies it, so values never change and the result is plainly right.
 //! The optimiser removes the copies that nothing could observe.
 
-use super::view::{self, Item, View};
+use super::calls::Conventions;
+use super::lessons::Lessons;
+use super::sizes::Fact;
+use super::variables::{self, Joined};
+use super::view::{Item, View};
 use crate::affine::Origins;
-use crate::dialect::{self, Literal, ToyOp, value_type};
+use crate::dialect::{Literal, ToyOp};
 use crate::ir::{self, Op, Value};
-use crate::loops::{Access, Argument, Block, Buffer, BufferInfo, Call, Callee, Check, Expr, Function, Map};
+use crate::loops::{Access, Block, Buffer, BufferInfo, Callee, Check, Expr, Map, Set};
 use crate::loops::{Kernel, Plan, Scopes, Site, Statement, Storage};
-use crate::model::{Element, Tensor, TensorType, Type, shape};
+use crate::model::{Element, Tensor, TensorType, Type};
 
 pub struct Translator<'a, 'm> {
     pub(super) plan: &'a Plan,
     origins: &'a mut Origins<'m>,
     pub(super) options: &'a super::Options,
+    pub(super) lessons: &'a mut Lessons<'m>,
+    pub(super) conventions: &'a mut Conventions<'m>,
     pub(super) items: Map<Value<'m>, Item>,
     pub(super) scopes: Scopes<'a>,
+    /// The op that is being translated.
+    pub(super) current: Option<Op<'m>>,
+    /// What holds here, in the order in which it became known, and the same by kind.
+    pub(super) facts: Vec<Fact>,
+    pub(super) checked_conditions: Set<Expr>,
+    pub(super) equals: Map<Expr, Expr>,
+    /// The parameters' run-time sizes.
+    pub(super) dimensions: Vec<Expr>,
+    /// How many of the function's first statements a check of those sizes is known to be free to precede.
+    pub(super) harmless: usize,
+    /// The most that the length of each slice of a fixed array can be.
+    pub(super) slice_rooms: Map<Expr, usize>,
+    /// What has been read from each variable's buffer since that was last written.
+    pub(super) current_copies: Map<Buffer, Vec<View>>,
+    pub(super) joined: Map<Buffer, Joined>,
+    /// The results of `concat`s that were then done in place.
+    pub(super) needless: Set<Buffer>,
 }
 
 /// The element type and shape of each tensor in a type, in order. A string is its address.
@@ -29,32 +52,37 @@ pub fn leaves(ty: &Type) -> Vec<TensorType> {
 }
 
 impl<'a, 'm> Translator<'a, 'm> {
-    pub fn new(plan: &'a Plan, origins: &'a mut Origins<'m>, options: &'a super::Options) -> Self {
-        Self { plan, origins, options, items: Map::default(), scopes: Scopes::new(plan) }
+    pub fn new(
+        plan: &'a Plan,
+        origins: &'a mut Origins<'m>,
+        options: &'a super::Options,
+        lessons: &'a mut Lessons<'m>,
+        conventions: &'a mut Conventions<'m>,
+    ) -> Self {
+        Self {
+            plan,
+            origins,
+            options,
+            lessons,
+            conventions,
+            items: Map::default(),
+            scopes: Scopes::new(plan),
+            current: None,
+            facts: Vec::new(),
+            checked_conditions: Set::default(),
+            equals: Map::default(),
+            dimensions: Vec::new(),
+            harmless: 0,
+            slice_rooms: Map::default(),
+            current_copies: Map::default(),
+            joined: Map::default(),
+            needless: Set::default(),
+        }
     }
 
-    /// With a `callee`, the body is only a call of that.
-    pub fn function(mut self, function: dialect::Function<'m>, callee: Option<&str>) -> Function {
-        self.plan.site.set(self.origins.add(function.0.location()));
-        let mut parameters = Vec::new();
-        for argument in function.body().arguments() {
-            let item = self.storage(&value_type(argument), &mut parameters);
-            self.items.insert(argument, item);
-        }
-        let mut results = Vec::new();
-        let returned = function.body().terminator().expect("a function ends in a return").operands();
-        let targets: Vec<_> =
-            returned.iter().map(|&value| self.storage(&value_type(value), &mut results)).collect();
-        let body = match callee {
-            None => self.region_into(function.body(), &targets),
-            Some(callee) => self.nested(|this| {
-                let arguments =
-                    parameters.iter().map(|&it| this.argument(&View::of(this.plan, it))).collect();
-                let (callee, results) = (Callee::Function(callee.into()), results.clone());
-                this.push(Statement::Call(Call { callee, arguments, results, site: this.site() }));
-            }),
-        };
-        Function { name: function.name().into(), parameters, results, body }
+    pub(super) fn locate(&mut self, op: Op<'m>) {
+        self.current = Some(op);
+        self.plan.site.set(self.origins.add(op.location()));
     }
 
     pub(super) fn site(&self) -> Site {
@@ -70,19 +98,28 @@ impl<'a, 'm> Translator<'a, 'm> {
     }
 
     pub(super) fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
-        let site = self.site();
-        self.scopes.open();
+        self.continued(Block::default(), fill)
+    }
+
+    /// Adds to the end of a block.
+    pub(super) fn continued(&mut self, block: Block, fill: impl FnOnce(&mut Self)) -> Block {
+        let (site, known) = (self.site(), self.facts.len());
+        self.scopes.reopen(block);
         fill(self);
         self.plan.site.set(site);
+        self.forget_facts(known);
         self.scopes.close()
     }
 
     /// Translates a region into the current block, and gives what it yields.
     pub(super) fn region(&mut self, region: ir::Block<'m>) -> Vec<Item> {
         for op in region.ops() {
-            self.plan.site.set(self.origins.add(op.location()));
+            self.locate(op);
             match ToyOp::decode(op).expect("shape inference admits only toy ops") {
                 ToyOp::Yield | ToyOp::Return => return self.operands(op),
+                // The op that uses such a place translates it.
+                ToyOp::Mask { .. } if op.result(0).ty().toy_var_content().is_some() => {}
+                kind if kind.narrows() && variables::may_move(op.result(0)) => {}
                 kind => {
                     let results = self.op(op, kind);
                     self.items.extend(op.results().into_iter().zip(results));
@@ -92,25 +129,21 @@ impl<'a, 'm> Translator<'a, 'm> {
         unreachable!("a region ends in a yield or a return")
     }
 
-    /// A region as a block that stores what it yields.
-    pub(super) fn region_into(&mut self, region: ir::Block<'m>, targets: &[Item]) -> Block {
-        self.nested(|this| {
-            for (target, value) in targets.iter().zip(this.region(region)) {
-                this.copy(target, &value);
-            }
-        })
-    }
-
     pub(super) fn operands(&self, op: Op<'m>) -> Vec<Item> {
         op.operands().iter().map(|operand| self.items[operand].clone()).collect()
     }
 
     pub(super) fn view(&self, op: Op<'m>, operand: usize) -> View {
-        self.items[&op.operand(operand)].view().clone()
+        self.canonical_view(self.items[&op.operand(operand)].view())
     }
 
     pub(super) fn scalar(&self, op: Op<'m>, operand: usize) -> Expr {
         self.view(op, operand).element
+    }
+
+    /// The operands from `first` on.
+    pub(super) fn scalars(&self, op: Op<'m>, first: usize) -> Vec<Expr> {
+        (first..op.operand_count()).map(|operand| self.scalar(op, operand)).collect()
     }
 
     pub(super) fn op(&mut self, op: Op<'m>, kind: ToyOp) -> Vec<Item> {
@@ -120,10 +153,14 @@ impl<'a, 'm> Translator<'a, 'm> {
             ToyOp::StructConstant(fields) => return vec![self.literal(Literal::Struct(fields))],
             ToyOp::Struct => return vec![Item::Struct(self.operands(op))],
             ToyOp::Field(field) => return vec![self.items[&op.operand(0)].field(field).clone()],
-            ToyOp::Var { name, parameter } => return vec![self.variable(op, &name, parameter)],
-            ToyOp::Read => return vec![self.operands(op)[0].map(&mut |view| self.define(view))],
-            ToyOp::Call { callee } => return self.call(op, Callee::Function(callee.into())),
-            ToyOp::ExternCall { symbol } => return self.call(op, Callee::Extern(symbol.into())),
+            ToyOp::Var { name, .. } => return vec![self.variable(op, &name)],
+            ToyOp::Read => return vec![self.read(op)],
+            ToyOp::Call { callee } => {
+                return self.call_op(op, Callee::Function(callee.as_str().into()), &callee);
+            }
+            ToyOp::ExternCall { symbol } => {
+                return self.call_op(op, Callee::Extern(symbol.as_str().into()), &symbol);
+            }
             ToyOp::If => return self.branch(op),
             ToyOp::Assign { combine } => self.assign(op, combine),
             ToyOp::For { step } => self.count(op, step),
@@ -139,60 +176,69 @@ impl<'a, 'm> Translator<'a, 'm> {
         Vec::new()
     }
 
-    pub(super) fn condition(&self, holds: Expr, message: &'static str, values: &[Expr]) -> Check {
-        Check {
-            holds,
-            message: message.into(),
-            values: values.to_vec(),
-            is_assertion: false,
-            site: self.site(),
-        }
+    /// A new buffer of the current block.
+    pub(super) fn local(&mut self, info: BufferInfo) -> Buffer {
+        self.plan.note_sizes(&info.shape);
+        self.scopes.declare(info)
     }
 
-    pub(super) fn check(&mut self, holds: Expr, message: &'static str, values: &[Expr]) {
-        self.require(self.condition(holds, message, values));
+    /// The buffer, if a view is all of it in its own layout.
+    pub(super) fn whole_buffer(&self, view: &View) -> Option<Buffer> {
+        let (plan, access) = (self.plan, self.plan.as_load(view.element)?);
+        let sizes = plan.buffer(access.buffer).shape.iter().map(|&size| self.canonical(size));
+        (access.subscripts == plan.points(&view.axes) && sizes.eq(self.lengths(view)))
+            .then_some(access.buffer)
     }
 
-    fn require(&mut self, check: Check) {
-        if self.plan.is_needed(&check) {
-            self.push(Statement::Check(check));
-        }
+    /// A view's lengths, in the terms of the buffer that it may be all of. A copy of that can then share its memory.
+    pub(super) fn exact_shape(&self, view: &View) -> Vec<Expr> {
+        self.whole_buffer(view)
+            .map_or_else(|| self.lengths(view), |buffer| self.plan.buffer(buffer).shape.clone())
     }
 
-    /// New buffers for a value of this type, which are also listed in `buffers`.
-    pub(super) fn storage(&self, ty: &Type, buffers: &mut Vec<Buffer>) -> Item {
-        if let Type::Struct(record) = ty {
-            return Item::Struct(
-                record.fields.iter().map(|field| self.storage(&field.ty, buffers)).collect(),
-            );
-        }
-        let leaf = &leaves(ty)[0];
-        let sizes = shape::known(&leaf.shape).expect("only temporaries have dynamic sizes");
-        let buffer = self.plan.temporary(leaf.element, sizes);
-        buffers.push(buffer);
-        Item::Tensor(View::of(self.plan, buffer))
-    }
-
-    /// Storage in the current block for each result of an op.
-    pub(super) fn result_storage(&mut self, op: Op<'m>) -> (Vec<Item>, Vec<Buffer>) {
-        let mut buffers = Vec::new();
-        let items =
-            op.results().into_iter().map(|result| self.storage(&value_type(result), &mut buffers)).collect();
-        self.block().locals.extend(&buffers);
-        (items, buffers)
-    }
-
-    /// Computes a view into a new buffer, and gives the view of that.
+    /// Computes a view into a new buffer, which may be larger, and gives the view of that.
     pub(super) fn define(&mut self, view: &View) -> View {
-        let plan = self.plan;
-        let element = plan.element(view.element);
-        let shape = view.axes.iter().map(|&axis| view::capacity(plan, axis)).collect();
-        let values = element.is_integer().then(|| plan.interval(view.element));
-        let buffer =
-            self.block().declare(plan.add_buffer(BufferInfo { values, ..plan.describe(element, shape) }));
-        let stored = View::over(plan, view.axes.clone(), buffer);
+        let shape =
+            if self.whole_buffer(view).is_some() { self.exact_shape(view) } else { self.room(&view.axes) };
+        let stored = View::over(self.plan, view.axes.clone(), self.buffer_for(view, shape));
         self.store(&stored, view);
         stored
+    }
+
+    /// Likewise, into a buffer of just its lengths.
+    pub(super) fn define_exactly(&mut self, view: &View) -> View {
+        let stored = View::of(self.plan, self.buffer_for(view, self.exact_shape(view)));
+        self.store(&stored, view);
+        stored
+    }
+
+    fn buffer_for(&mut self, view: &View, shape: Vec<Expr>) -> Buffer {
+        let (plan, element) = (self.plan, self.plan.element(view.element));
+        let values = element.is_integer().then(|| plan.interval(view.element));
+        self.local(BufferInfo { values, ..plan.describe(element, shape) })
+    }
+
+    /// Takes out the kernels that fill a buffer in `needless`, unless something reads it after all.
+    pub(super) fn drop_needless(&mut self, body: &mut Block) {
+        if self.needless.is_empty() {
+            return;
+        }
+        body.statements
+            .iter()
+            .flat_map(|statement| self.plan.effects(statement).reads)
+            .for_each(|read| _ = self.needless.remove(&read));
+        body.walk(&mut |statement| {
+            let inner = statement.blocks().into_iter().flat_map(|block| &block.statements);
+            inner
+                .flat_map(|statement| self.plan.effects(statement).reads)
+                .for_each(|read| _ = self.needless.remove(&read));
+        });
+        body.change_blocks(&mut |block| {
+            block.statements.retain(|statement| {
+                statement.as_kernel().is_none_or(|kernel| !self.needless.contains(&kernel.target.buffer))
+            });
+            block.locals.retain(|local| !self.needless.contains(local));
+        });
     }
 
     /// Stores a value that has the target's shape, or broadcasts to it.
@@ -227,11 +273,15 @@ impl<'a, 'm> Translator<'a, 'm> {
     pub(super) fn constant(&mut self, tensor: Tensor) -> View {
         const MOST_STORED: usize = 8;
         let plan = self.plan;
-        let info = plan.describe(tensor.element(), tensor.shape().to_vec());
-        if info.count() == 1 {
-            return View { axes: view::axes(plan, &info.shape), element: plan.constants(&tensor)[0] };
+        let info = plan.describe(tensor.element(), plan.sizes(tensor.shape()));
+        let count: usize = tensor.shape().iter().product();
+        if count == 1 {
+            return View {
+                axes: tensor.shape().iter().map(|&size| plan.axis(size)).collect(),
+                element: plan.constants(&tensor)[0],
+            };
         }
-        if info.count() > MOST_STORED || !self.scopes.is_outermost() {
+        if count > MOST_STORED || !self.scopes.is_outermost() {
             return View::of(plan, plan.add_buffer(BufferInfo { storage: Storage::Global(tensor), ..info }));
         }
         let buffer = self.block().declare(plan.add_buffer(info));
@@ -240,59 +290,6 @@ impl<'a, 'm> Translator<'a, 'm> {
             self.push(Kernel::store(Access { buffer, subscripts }, value, self.site()));
         }
         View::of(plan, buffer)
-    }
-
-    pub(super) fn variable(&mut self, op: Op<'m>, name: &str, parameter: Option<u32>) -> Item {
-        let initial = self.operands(op).remove(0);
-        let is_shown = self.options.debug && self.options.level == 0 && !name.is_empty();
-        let variable = initial.map(&mut |view| {
-            let shape = view.axes.iter().map(|&axis| view::capacity(self.plan, axis)).collect();
-            let mut info = self.plan.describe(self.plan.element(view.element), shape);
-            if is_shown {
-                info.storage = Storage::Memory;
-            }
-            let buffer = self.plan.add_buffer(info);
-            View::over(self.plan, view.axes.clone(), self.block().declare(buffer))
-        });
-        self.copy(&variable, &initial);
-        if is_shown {
-            self.show(&variable, &value_type(op.operand(0)), name, parameter);
-        }
-        variable
-    }
-
-    /// Names a variable for the debugger. A struct's fields are `name_0`, `name_1` and so on.
-    pub(super) fn show(&mut self, variable: &Item, ty: &Type, name: &str, parameter: Option<u32>) {
-        match ty {
-            Type::Struct(record) => {
-                for (position, field) in record.fields.iter().enumerate() {
-                    self.show(variable.field(position), &field.ty, &format!("{name}_{position}"), parameter);
-                }
-            }
-            _ => self.push(Statement::Name {
-                buffer: variable.view().access(self.plan).buffer,
-                name: name.into(),
-                parameter,
-                is_string: *ty == Type::String,
-                site: self.site(),
-            }),
-        }
-    }
-
-    pub(super) fn argument(&mut self, view: &View) -> Argument {
-        if view.axes.is_empty() {
-            return Argument::Scalar(view.element);
-        }
-        let whole = view.whole_buffer(self.plan);
-        Argument::Tensor(whole.unwrap_or_else(|| self.define(view).access(self.plan).buffer))
-    }
-
-    fn call(&mut self, op: Op<'m>, callee: Callee) -> Vec<Item> {
-        let operands = self.operands(op);
-        let arguments = operands.iter().flat_map(Item::views).map(|view| self.argument(view)).collect();
-        let (items, results) = self.result_storage(op);
-        self.push(Statement::Call(Call { callee, arguments, results, site: self.site() }));
-        items
     }
 
     pub(super) fn print(&mut self, op: Op<'m>, bare: bool) {

@@ -1,6 +1,7 @@
 //! What a toy value is during translation: a rule that gives the element at each point.
 
 use crate::loops::{Access, Buffer, Expr, Index, Plan};
+use crate::model::Type;
 
 #[derive(Clone)]
 pub enum Item {
@@ -15,17 +16,9 @@ pub struct View {
     pub element: Expr,
 }
 
-pub fn axes(plan: &Plan, sizes: &[usize]) -> Vec<Index> {
-    sizes.iter().map(|&size| plan.axis(size)).collect()
-}
-
 /// The most that an axis can be long.
 pub fn capacity(plan: &Plan, axis: Index) -> usize {
-    plan.index(axis).capacity.expect("an axis is no longer than the one that it was cut from")
-}
-
-pub fn length(plan: &Plan, axis: Index) -> Expr {
-    plan.binary(crate::model::Elementwise::Maximum, plan.extent(axis), plan.int(0))
+    plan.index(axis).capacity.expect("every length has a limit")
 }
 
 /// A new index over the same range.
@@ -55,6 +48,27 @@ impl Item {
         }
     }
 
+    pub fn views_mut(&mut self) -> Vec<&mut View> {
+        match self {
+            Self::Tensor(view) => vec![view],
+            Self::Struct(fields) => fields.iter_mut().flat_map(Self::views_mut).collect(),
+        }
+    }
+
+    /// A value of each type, from their leaves.
+    pub fn assemble(types: &[Type], leaves: Vec<View>) -> Vec<Self> {
+        fn next(ty: &Type, leaves: &mut impl Iterator<Item = View>) -> Item {
+            match ty {
+                Type::Struct(record) => {
+                    Item::Struct(record.fields.iter().map(|field| next(&field.ty, leaves)).collect())
+                }
+                _ => Item::Tensor(leaves.next().expect("each leaf has a view")),
+            }
+        }
+        let mut leaves = leaves.into_iter();
+        types.iter().map(|ty| next(ty, &mut leaves)).collect()
+    }
+
     pub fn map(&self, change: &mut impl FnMut(&View) -> View) -> Self {
         match self {
             Self::Tensor(view) => Self::Tensor(change(view)),
@@ -69,7 +83,7 @@ impl View {
     }
 
     pub fn of(plan: &Plan, buffer: Buffer) -> Self {
-        Self::over(plan, axes(plan, &plan.buffer(buffer).shape), buffer)
+        Self::over(plan, plan.axes_of(buffer), buffer)
     }
 
     pub fn over(plan: &Plan, axes: Vec<Index>, buffer: Buffer) -> Self {
@@ -81,13 +95,9 @@ impl View {
         plan.as_load(self.element).expect("a view of storage is a load")
     }
 
-    /// The buffer, if this is all of it in its own layout.
-    pub fn whole_buffer(&self, plan: &Plan) -> Option<Buffer> {
-        let access = plan.as_load(self.element)?;
-        let sizes = plan.buffer(access.buffer).shape.iter().map(|&size| Some(size));
-        let is_whole = access.subscripts == plan.points(&self.axes)
-            && sizes.eq(self.axes.iter().map(|&axis| plan.known_extent(axis)));
-        is_whole.then_some(access.buffer)
+    /// Whether a subscript is loaded, so that two points may be one element.
+    pub fn is_gather(&self, plan: &Plan) -> bool {
+        self.access(plan).subscripts.iter().any(|&subscript| plan.has_loads(subscript))
     }
 
     pub fn at(&self, plan: &Plan, point: &[Expr]) -> Expr {
@@ -104,7 +114,11 @@ impl View {
     }
 
     pub fn renewed(&self, plan: &Plan) -> Self {
-        let axes: Vec<_> = self.axes.iter().map(|&axis| renewed(plan, axis)).collect();
+        self.along(plan, self.axes.iter().map(|&axis| renewed(plan, axis)).collect())
+    }
+
+    /// The same elements along other axes, which are as long.
+    pub fn along(&self, plan: &Plan, axes: Vec<Index>) -> Self {
         Self { element: self.at(plan, &plan.points(&axes)), axes }
     }
 

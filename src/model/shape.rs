@@ -9,7 +9,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Size {
     Known(usize),
-    /// The length of a slice such as `a[:j]`. It never broadcasts, even when it turns out to be 1.
+    /// Known only at run time. It never broadcasts, even when it turns out to be 1.
     Dynamic,
 }
 
@@ -70,9 +70,34 @@ pub fn broadcasts_to(value: &[Size], target: &[Size]) -> bool {
     value.len() <= target.len() && value.iter().rev().zip(target.iter().rev()).all(fits)
 }
 
-/// Whether a value can be seen in another shape: it has as many elements, or is a scalar.
+/// Whether a value may be seen in another shape: it can have as many elements, or is a scalar.
 pub fn reshapes_to(value: &[Size], target: &[Size]) -> bool {
+    if value.contains(&Size::Dynamic) || target.contains(&Size::Dynamic) {
+        return true;
+    }
     count(target).is_some() && (value.is_empty() || count(value) == count(target))
+}
+
+/// The shape of two tensors that must have the same one.
+pub fn unify(a: &[Size], b: &[Size]) -> Option<Vec<Size>> {
+    (a.len() == b.len()).then(|| a.iter().zip(b).map(|(a, &b)| a.unify(b)).collect())?
+}
+
+/// The shape of a value that may be either of two: a size is known only if both know it.
+pub fn either(a: &[Size], b: &[Size]) -> Option<Vec<Size>> {
+    unify(a, b)?;
+    Some(a.iter().zip(b).map(|(&a, &b)| if a == b { a } else { Size::Dynamic }).collect())
+}
+
+/// The numbers of the axes whose sizes are known only at run time.
+pub fn dynamic_axes(shape: &[Size]) -> impl Iterator<Item = usize> + Clone {
+    (0..shape.len()).filter(|&axis| shape[axis] == Size::Dynamic)
+}
+
+/// Whether a tensor of these lengths has this shape.
+pub fn admits(shape: &[Size], lengths: &[usize]) -> bool {
+    shape.len() == lengths.len()
+        && shape.iter().zip(lengths).all(|(size, &length)| size.known().is_none_or(|size| size == length))
 }
 
 /// The order of axes that plain `transpose` uses.
@@ -100,18 +125,24 @@ pub fn new_axis(shape: &[Size], axis: usize) -> Option<Vec<Size>> {
     (axis <= shape.len()).then(|| [&shape[..axis], &[Size::Known(1)], &shape[axis..]].concat())
 }
 
-/// Every size must be known.
+/// One axis takes the place of those that the mask covers, from `axis` on.
+pub fn mask(shape: &[Size], axis: usize, mask: &[Size]) -> Option<Vec<Size>> {
+    let end = axis.checked_add(mask.len()).filter(|&end| end > axis)?;
+    unify(shape.get(axis..end)?, mask)?;
+    Some([&shape[..axis], &[Size::Dynamic], &shape[end..]].concat())
+}
+
 pub fn concat(parts: &[&[Size]], axis: usize) -> Option<Vec<Size>> {
-    let first = *parts.first()?;
-    let mut total = 0usize;
+    let (mut others, mut total) = (take(parts.first()?, axis, &[])?, Size::Known(0));
     for part in parts {
-        count(part)?;
-        if take(part, axis, &[])? != take(first, axis, &[])? {
-            return None;
-        }
-        total = total.checked_add(part[axis].known()?)?;
+        others = unify(&others, &take(part, axis, &[])?)?;
+        total = match (total, part[axis]) {
+            (Size::Known(total), Size::Known(size)) => Size::Known(total.checked_add(size)?),
+            _ => Size::Dynamic,
+        };
     }
-    take(first, axis, &[Size::Known(total)])
+    others.insert(axis, total);
+    Some(others)
 }
 
 /// NumPy's `matmul`: a vector operand has no axis in the result, and leading axes broadcast.

@@ -18,7 +18,17 @@ pub enum Fault {
     #[error("slice bound {bound} is out of range for an axis of size {size}")]
     SliceBound { bound: i64, size: usize },
     #[error("lengths {0} and {1} differ")]
-    LengthsDiffer(usize, usize),
+    LengthsDiffer(i64, i64),
+    #[error("a size cannot be negative, but this is {0}")]
+    NegativeSize(i64),
+    #[error("a size of {0} is over the limit of 2^40 for one that is known only at run time")]
+    HugeSize(i64),
+    #[error("this shape is over the limit of 2^48 elements")]
+    HugeShape,
+    #[error("cannot reshape {0} elements to a shape that has {1}")]
+    Reshape(usize, usize),
+    #[error("cannot reshape {0} elements into parts of {1}")]
+    ReshapeInParts(usize, usize),
     #[error("integer division by zero")]
     DivisionByZero,
     #[error("an integer cannot be raised to a negative power")]

@@ -57,6 +57,15 @@ impl Type {
         Self::Tensor(TensorType::new(element, &[]))
     }
 
+    /// Whether some size in it is known only at run time.
+    pub fn is_dynamic(&self) -> bool {
+        match self {
+            Self::Tensor(tensor) => tensor.shape.contains(&Size::Dynamic),
+            Self::String => false,
+            Self::Struct(record) => record.fields.iter().any(|field| field.ty.is_dynamic()),
+        }
+    }
+
     pub fn as_tensor(&self) -> Option<&TensorType> {
         match self {
             Self::Tensor(tensor) => Some(tensor),

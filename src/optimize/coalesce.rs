@@ -13,14 +13,13 @@ use crate::loops::{Access, Block, Buffer, Effects, Function, Kernel, Plan, Set, 
 const LEAST_SWAPPED_BYTES: usize = 32 << 10;
 
 pub fn coalesce_results(plan: &Plan, Function { body, results, .. }: &mut Function) {
-    let mut swapped = Set::default();
-    body.walk(&mut |statement| {
-        if let Statement::Swap(a, b) = *statement {
-            swapped.extend([a, b]);
-        }
+    let mut moved = Set::default();
+    body.walk(&mut |statement| match *statement {
+        Statement::Swap(a, b) => moved.extend([a, b]),
+        _ => moved.extend(statement.handed()),
     });
     body.change_blocks(&mut |block| {
-        coalesce(plan, block, &|target, source| results.contains(&target) && !swapped.contains(&source));
+        coalesce(plan, block, &|target, source| results.contains(&target) && !moved.contains(&source));
     });
 }
 
@@ -58,8 +57,8 @@ fn coalesce(plan: &Plan, block: &mut Block, is_allowed: &dyn Fn(Buffer, Buffer) 
 /// For a buffer that is written somewhere. A parameter that is counts among the results.
 pub fn can_swap(plan: &Plan, buffer: Buffer, results: &[Buffer]) -> bool {
     let info = plan.buffer(buffer);
-    matches!(info.storage, Storage::Memory)
-        && info.bytes() >= LEAST_SWAPPED_BYTES
+    matches!(info.storage, Storage::Memory | Storage::Returned)
+        && plan.bytes(buffer) >= LEAST_SWAPPED_BYTES
         && !results.contains(&buffer)
 }
 

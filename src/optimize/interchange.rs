@@ -3,6 +3,7 @@
 
 use super::fuse::Eagerness;
 use super::simplify::{note_fusions, simplify};
+use crate::loops::Order;
 use crate::loops::{Block, Function, Loop, Plan};
 use crate::transform::reorder::{ByColumns, Triangle};
 
@@ -14,7 +15,7 @@ pub fn interchange(plan: &Plan, function: &mut Function) {
 
 fn by_columns(plan: &Plan, whole: &Loop) -> Option<Loop> {
     let nest =
-        Triangle::of(plan, whole).ok().filter(|_| plan.known_extent(whole.index) >= Some(LEAST_TRIPS))?;
+        Triangle::of(plan, whole).ok().filter(|_| plan.whole_trips(whole.index) >= Some(LEAST_TRIPS))?;
     plan.carried_dependence(nest.columns.index, &nest.columns.body)?;
     let simplify = |block: &mut Block| simplify(plan, block, Eagerness::Free);
     let ByColumns { diagonal: mut body, below } = nest.interchange(simplify).ok()?;
@@ -24,5 +25,5 @@ fn by_columns(plan: &Plan, whole: &Loop) -> Option<Loop> {
     plan.notes.add(whole.site, "runs column by column, since a column's elements do not wait for each other");
     note_fusions(plan, &column);
     body.append(column);
-    Some(Loop { body, ..*whole })
+    Some(Loop { body, order: Order::Written, ..*whole })
 }

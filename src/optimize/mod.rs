@@ -1,6 +1,7 @@
 //! Decides what is computed where: which copies go, what is fused, and what is kept in a buffer.
 
 mod blocks;
+mod checks;
 mod coalesce;
 mod fuse;
 mod interchange;
@@ -18,6 +19,7 @@ mod unroll;
 mod windows;
 
 pub use blocks::block_loops;
+pub use checks::hoist_checks;
 pub use coalesce::coalesce_results;
 pub use interchange::interchange;
 pub use isolate::isolate;

@@ -30,7 +30,7 @@ const MOST_SHIFT_COST: f64 = 4.0;
 
 /// A buffer that a loop only ever stores one region of.
 struct Steady {
-    region: Vec<Range<usize>>,
+    region: Vec<Range<Expr>>,
     /// The second buffer, once it is needed.
     spare: Option<Buffer>,
 }
@@ -90,6 +90,9 @@ fn resolve_in(plan: &Plan, block: &mut Block, results: &[Buffer], mut spares: Op
 /// What lies around such a region never changes in the loop, so it is copied once, before it.
 fn steady_regions(plan: &Plan, whole: &Statement) -> Spares {
     let (mut regions, mut unsteady) = (Spares::default(), Set::default());
+    let inner = plan.statement_accesses(whole).inner;
+    let is_invariant =
+        |range: &Range<Expr>| plan.free_indices(range.end).iter().all(|index| !inner.contains(index));
     whole.walk(&mut |statement| match statement {
         Statement::Kernel(kernel) => {
             let (buffer, region) =
@@ -98,7 +101,7 @@ fn steady_regions(plan: &Plan, whole: &Statement) -> Spares {
                 regions.entry(buffer).or_insert(Steady { region: region.clone(), spare: None }).region
                     != region
             };
-            if region.is_none_or(differs) {
+            if region.filter(|region| region.iter().all(is_invariant)).is_none_or(differs) {
                 unsteady.insert(buffer);
             }
         }
@@ -129,7 +132,7 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
     }
     let whole = kernel.target.buffer;
     if let Some((spares, region)) = spares.zip(large_box(plan, &kernel)) {
-        let like_whole = || plan.temporary(plan.buffer(whole).element, plan.buffer(whole).shape.clone());
+        let like_whole = || plan.temporary_like(whole);
         let steady = spares.get_mut(&whole).map(|entry| *entry.spare.get_or_insert_with(like_whole));
         let spare = steady.unwrap_or_else(|| block.declare(like_whole()));
         kernel.target.buffer = spare;
@@ -184,7 +187,7 @@ fn shift_in_strips(plan: &Plan, kernel: &Kernel, hazards: &[Expr]) -> Option<Blo
 
 fn stage(plan: &Plan, kernel: Kernel, block: &mut Block) {
     let (shape, subscripts) = match kernel.fits_target(plan) {
-        true => (kernel.axes.iter().map(|&axis| plan.trips(axis)).collect(), plan.points(&kernel.axes)),
+        true => (kernel.axes.iter().map(|&axis| plan.room(axis)).collect(), plan.points(&kernel.axes)),
         false => (plan.buffer(kernel.target.buffer).shape.clone(), kernel.target.subscripts.clone()),
     };
     let staged =
@@ -225,44 +228,50 @@ fn save_small_parts(
     (is_complete && saved <= SMALL_SHARE * plan.volume(&kernel.axes)).then_some((saves, value))
 }
 
-/// The range stored along each axis of the buffer, if they are constant and cover most of it.
-fn large_box(plan: &Plan, kernel: &Kernel) -> Option<Vec<Range<usize>>> {
-    let range = |&subscript: &Expr| {
+/// The range stored along each axis of the buffer, if they have constant starts and cover most of it.
+fn large_box(plan: &Plan, kernel: &Kernel) -> Option<Vec<Range<Expr>>> {
+    let mut axes = kernel.axes.clone();
+    let range = |(&subscript, &size): (&Expr, &Expr)| {
         let linear = plan.linear(subscript);
         let length = match linear.terms[..] {
-            [] => 1,
-            [(atom, 1)] => plan.known_extent(*kernel.axes.iter().find(|&&axis| plan.at(axis) == atom)?)?,
+            [] => plan.int(1),
+            [(atom, 1)] => {
+                let axis = axes.swap_remove(axes.iter().position(|&axis| plan.at(axis) == atom)?);
+                plan.whole_trips(axis).map(|_| plan.length(axis))?
+            }
             _ => return None,
         };
-        let start = usize::try_from(linear.constant).ok()?;
-        Some(start..start + length)
+        // An empty range may start past the end.
+        let start = plan.least(plan.int(linear.constant), size);
+        (linear.constant >= 0).then(|| start..plan.add(start, length))
     };
-    let region: Vec<_> = kernel.target.subscripts.iter().map(range).collect::<Option<_>>()?;
-    let points: f64 = region.iter().map(|range| range.len() as f64).product();
-    let is_large = points > SMALL_SHARE * plan.buffer(kernel.target.buffer).count() as f64;
-    (is_large && points == plan.volume(&kernel.axes) && plan.is_in_bounds(&kernel.target)).then_some(region)
+    let Access { buffer, subscripts } = &kernel.target;
+    let region = subscripts.iter().zip(&plan.buffer(*buffer).shape).map(range).collect::<Option<_>>()?;
+    let is_large = plan.volume(&kernel.axes) > SMALL_SHARE * plan.count(*buffer) as f64;
+    (is_large && axes.is_empty() && plan.is_in_bounds(&kernel.target)).then_some(region)
 }
 
 /// Copies every element outside `region`.
-fn copy_around(plan: &Plan, region: &[Range<usize>], from: Buffer, to: Buffer, block: &mut Block) {
-    let mut remaining: Vec<_> = plan.buffer(from).shape.iter().map(|&size| 0..size).collect();
+fn copy_around(plan: &Plan, region: &[Range<Expr>], from: Buffer, to: Buffer, block: &mut Block) {
+    let mut remaining: Vec<_> = plan.buffer(from).shape.iter().map(|&size| plan.int(0)..size).collect();
     for (position, inside) in region.iter().enumerate() {
-        for outside in [0..inside.start, inside.end..remaining[position].end] {
+        for outside in [plan.int(0)..inside.start, inside.end..remaining[position].end] {
             remaining[position] = outside;
-            let axes: Vec<_> = remaining.iter().map(|range| plan.axis(range.len())).collect();
-            let shifted = axes
+            let axes: Vec<_> =
+                remaining.iter().map(|range| plan.axis_over(plan.sub(range.end, range.start))).collect();
+            let subscripts: Vec<_> = axes
                 .iter()
                 .zip(&remaining)
-                .map(|(&axis, range)| plan.offset(plan.at(axis), range.start as i64));
-            let subscripts: Vec<_> = shifted.collect();
+                .map(|(&axis, range)| plan.add(plan.at(axis), range.start))
+                .collect();
             let value = plan.load(Access { buffer: from, subscripts: subscripts.clone() });
-            let kernel = Kernel {
-                axes,
-                target: Access { buffer: to, subscripts },
-                value,
-                sites: vec![plan.site.get()],
-            };
-            if !remaining[position].is_empty() {
+            if plan.known_extent(axes[position]) != Some(0) {
+                let kernel = Kernel {
+                    axes,
+                    target: Access { buffer: to, subscripts },
+                    value,
+                    sites: vec![plan.site.get()],
+                };
                 block.push(kernel.without_unit_axes(plan));
             }
         }

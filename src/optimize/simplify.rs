@@ -6,7 +6,7 @@
 use super::fuse::{Eagerness, fuse_block};
 use super::merge::merge_block;
 use super::raise::raise_block;
-use crate::loops::{Block, Function, Loop, Order, Plan, Statement};
+use crate::loops::{Block, Function, Plan, Statement};
 
 pub fn forward_copies(plan: &Plan, function: &mut Function) {
     function.body.change_blocks(&mut |block| fuse_block(plan, block, Eagerness::Copies));
@@ -17,13 +17,6 @@ pub fn raise(plan: &Plan, function: &mut Function) {
         simplify(plan, inner, Eagerness::Free);
     }
     raise_block(plan, &mut function.body);
-    function.body.change_blocks(&mut |block| {
-        for statement in &mut block.statements {
-            if let Statement::For(Loop { order: order @ Order::Declared, .. }) = statement {
-                *order = Order::Written;
-            }
-        }
-    });
 }
 
 pub fn merge_stores(plan: &Plan, function: &mut Function) {

@@ -39,7 +39,7 @@ pub fn stand_in_for_results(
         plan.site.set(site);
         let (written, mut after) = (plan.effects(&statement).writes, Vec::new());
         for &result in results.iter().filter(|&&it| written.contains(&it) && can_swap(plan, it, &[])) {
-            let local = plan.temporary(plan.buffer(result).element, plan.buffer(result).shape.clone());
+            let local = plan.temporary_like(result);
             let mut renamed = statement.clone();
             plan.rename(&mut renamed, result, local);
             let mut trial = Block::of(vec![renamed.clone()]);

@@ -48,8 +48,12 @@ fn separate(plan: &Plan, kernel: &Kernel, expr: Expr, axis: Index, block: &mut B
     let is_plain =
         |part: &Expr| !matches!(plan.node(*part), Node::If(..) | Node::Guard(..) | Node::Reduce(_));
     let is_fixed = |index: &Index| plan.known_extent(*index).is_some_and(|size| size > 0);
+    // The first pass has the axes that the term uses, and so is empty whenever one of those is.
+    let is_followed =
+        |axis: &Index| is_fixed(axis) || plan.typical_trips(*axis).is_some() && plan.depends_on(term, *axis);
     if window.len() < 2
-        || !window.iter().chain(&kernel.axes).all(is_fixed)
+        || !window.iter().all(is_fixed)
+        || !kernel.axes.iter().all(is_followed)
         || !plan.nodes(term).iter().all(is_plain)
     {
         return None;
@@ -60,7 +64,10 @@ fn separate(plan: &Plan, kernel: &Kernel, expr: Expr, axis: Index, block: &mut B
     let step = usize::try_from(plan.slope(subscript, axis)?)
         .ok()
         .filter(|step| (1..=plan.trips(offset)).contains(step))?;
-    let position = plan.axis(step.checked_mul(plan.trips(axis) - 1)?.checked_add(plan.trips(offset))?);
+    let (length, width) = (plan.extent(axis), plan.trips(offset) as i64);
+    plan.index(axis).capacity?.checked_mul(width as usize).filter(|&most| most < 1 << 56)?;
+    let reach = plan.offset(plan.scale(length, step as i64), width - step as i64);
+    let position = plan.range(plan.int(0), plan.least(reach, plan.scale(length, width)));
     let slid = plan.advance(plan.at(offset), plan.at(axis), step as i64);
     // The position's range is wider than the offset's, on which a simplified subscript may rest.
     let column = plan.substitute(term, [(axis, plan.int(0)), (offset, plan.at(position))]);

@@ -1,6 +1,7 @@
 //! Which ops do something that can be seen from outside their function.
 //!
-//! A run-time error is no effect, since one in an unused value may be dropped. A `while` loop and a
+//! A run-time error is no effect, since one in an unused value may be dropped; a check on a size that
+//! an annotation states is one. A `while` loop and a
 //! recursion are effects, since they may never end.
 
 use super::call_graph::CallGraph;
@@ -36,6 +37,7 @@ impl<'g, 'm> Effects<'g, 'm> {
                         | ToyOp::While
                         | ToyOp::Print { .. }
                         | ToyOp::Assert
+                        | ToyOp::SameLength
                         | ToyOp::Exit
                 )
             ),

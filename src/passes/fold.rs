@@ -17,12 +17,12 @@ pub fn fold(module: &Module) {
     for op in module.op().walk() {
         let folded = match ToyOp::decode_unless_constant(op) {
             Some(ToyOp::Transpose { .. }) => fold_transpose(module, op),
-            Some(ToyOp::Reshape) => fold_reshape(module, op),
+            Some(ToyOp::Reshape { .. }) if is_fixed(op) => fold_reshape(module, op),
             Some(ToyOp::Field(index)) => {
                 made_by(op.operand(0), &ToyOp::Struct).map(|record| record.operand(index))
             }
             Some(ToyOp::Broadcast | ToyOp::Convert) => {
-                Some(op.operand(0)).filter(|input| input.ty() == op.result(0).ty())
+                Some(op.operand(0)).filter(|input| input.ty() == op.result(0).ty() && op.operand_count() == 1)
             }
             _ => None,
         };
@@ -50,7 +50,8 @@ fn fold_transpose<'m>(module: &'m Module, op: Op<'m>) -> Option<Value<'m>> {
 
 fn fold_reshape<'m>(module: &'m Module, op: Op<'m>) -> Option<Value<'m>> {
     let target = op.result(0);
-    if let Some(inner) = made_by(op.operand(0), &ToyOp::Reshape)
+    if let Some(inner) =
+        made_by(op.operand(0), &ToyOp::Reshape { open: None }).filter(|&inner| is_fixed(inner))
         && shape::reshapes_to(&shape_of(inner.operand(0)), &shape_of(target))
     {
         op.set_operand(0, inner.operand(0));
@@ -61,6 +62,10 @@ fn fold_reshape<'m>(module: &'m Module, op: Op<'m>) -> Option<Value<'m>> {
     }
     let reshaped = ToyOp::literal(input.defining_op()?)?.reshaped(target.ty())?;
     Some(Builder::before(module, op).toy_constant(reshaped))
+}
+
+fn is_fixed(reshape: Op) -> bool {
+    [reshape.operand(0), reshape.result(0)].into_iter().all(|value| !shape_of(value).contains(&Size::Dynamic))
 }
 
 /// The axes of a transpose.

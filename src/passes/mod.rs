@@ -10,6 +10,7 @@ mod fold;
 mod forward_variables;
 mod infer_shapes;
 mod inline;
+mod sink_masks;
 
 pub use cse::cse;
 pub use dead_code::remove_dead_code;
@@ -20,3 +21,4 @@ pub use inline::{inline, inline_among};
 
 #[cfg(test)]
 mod tests;
+pub use sink_masks::sink_masks;

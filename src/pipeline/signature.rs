@@ -20,8 +20,11 @@ pub fn shared_leaves(program: &Program, pairs: &[(Place, Place)]) -> Vec<(usize,
     let Signature { parameters, results, .. } = entry_signature(program);
     let numbers = |(parameter, result): &(Place, Place)| {
         let (parameter, ty) = parameter.find_in(parameters.iter().map(|(_, ty)| ty))?;
-        let (result, _) = result.find_in(&results).filter(|(_, other)| *other == ty)?;
-        (!ty.as_tensor()?.shape.is_empty()).then_some((parameter, result))
+        let (result, other) = result.find_in(&results)?;
+        let (own, other) = (ty.as_tensor()?, other.as_tensor()?);
+        let may_agree =
+            own.element == other.element && crate::model::shape::unify(&own.shape, &other.shape).is_some();
+        (may_agree && !own.shape.is_empty()).then_some((parameter, result))
     };
     pairs.iter().filter_map(numbers).collect()
 }

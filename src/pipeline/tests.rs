@@ -211,8 +211,8 @@ fn every_task_runs_once_and_any_may_stop_the_call() {
         let case = Case::new(&TASKS.replace("STOP", stop).replace("FLAGS", flags), 3);
         let function = case.job().jit().unwrap().load(&[]).unwrap();
         let call_twice = || {
-            assert_eq!(case.outcome(&function, &[Leaf::of(&[5i64])]), ending);
-            assert_eq!(case.outcome(&function, &[Leaf::of(&[-1i64])]), "0 1 2 3 4 5 6 ");
+            assert_eq!(case.outcome(&function, &[Leaf::of(&[5i64], &[])]), ending);
+            assert_eq!(case.outcome(&function, &[Leaf::of(&[-1i64], &[])]), "0 1 2 3 4 5 6 ");
         };
         std::thread::scope(|scope| drop([(); 3].map(|()| scope.spawn(call_twice))));
     }
@@ -231,7 +231,7 @@ const MIXED_RESULTS: &str = r#"
 #[test]
 fn leaves_of_every_kind_go_in_and_come_out() {
     let function = Case::new(MIXED_RESULTS, 0).job().jit().unwrap().load(&[]).unwrap();
-    let arguments = [Leaf::of(&[1f32, 2.0]), Leaf::of(&[true]), Leaf::text(c"é")];
+    let arguments = [Leaf::of(&[1f32, 2.0], &[2]), Leaf::of(&[true], &[]), Leaf::text(c"é")];
     let expected = [
         Value::String("é".into()),
         Value::Tensor(array![2f32, 1.0].into()),
@@ -239,7 +239,7 @@ fn leaves_of_every_kind_go_in_and_come_out() {
     ];
     assert_eq!(function.call(&arguments, CallOptions::default()).unwrap(), expected);
 
-    let too_short = [Leaf::of(&[1f32]), arguments[1], arguments[2]];
+    let too_short = [Leaf::of(&[1f32], &[1]), arguments[1], arguments[2]];
     assert!(matches!(function.call(&too_short, CallOptions::default()), Err(Stop::Error(_))));
 }
 
@@ -288,7 +288,10 @@ fn a_long_functions_repeated_loops_are_compiled_once() {
     let mut case = Case::new(&text, 3);
     // So that all the loops reach the back end alike.
     case.options.skipped = STEPS.iter().filter(|step| step.is_optional).map(|step| step.name).collect();
-    assert_eq!(case.outcome(&case.job().jit().unwrap().load(&[]).unwrap(), &[Leaf::of(&[7i64])]), "2128 7 ");
+    assert_eq!(
+        case.outcome(&case.job().jit().unwrap().load(&[]).unwrap(), &[Leaf::of(&[7i64], &[])]),
+        "2128 7 "
+    );
     let llvm = String::from_utf8(case.job().build(Artifact::LlvmIr).unwrap()).unwrap();
     assert_eq!(llvm.lines().filter(|line| line.starts_with("define") && line.contains(".nest")).count(), 1);
 }

@@ -1,5 +1,6 @@
 //! Operations that build a whole new tensor. Each allocation can fail without ending the process.
 
+use crate::limits;
 use crate::model::number::{self, Number, Numeric};
 use crate::model::tensor::{Scalar, with_array, with_element};
 use crate::model::{Element, Elementwise, Fault, Size, Tensor};
@@ -42,8 +43,28 @@ pub fn common_shape<'a>(
     Ok(sizes.into_iter().rev().map(|size| size.unwrap_or(1)).collect())
 }
 
+/// Checks the lengths that were not known at compile time, of a value that is to fill a target.
+pub fn check_fit(target: (&[Size], &[usize]), value: (&[Size], &[usize])) -> Result<(), Fault> {
+    let common = common_shape([target, value])?;
+    target.1.iter().zip(common).try_for_each(|(&size, common)| same_length(size, common))
+}
+
+fn checked_size(length: i64) -> Result<usize, Fault> {
+    let size = usize::try_from(length).map_err(|_| Fault::NegativeSize(length))?;
+    if size > limits::RUN_TIME_SIZE { Err(Fault::HugeSize(length)) } else { Ok(size) }
+}
+
+/// A shape with these lengths for its dynamic axes.
+pub fn checked_shape(stated: &[Size], lengths: &[i64]) -> Result<Vec<usize>, Fault> {
+    let mut lengths = lengths.iter();
+    let mut next = || checked_size(*lengths.next().expect("each dynamic axis has a length"));
+    let shape: Vec<_> =
+        stated.iter().map(|size| size.known().map_or_else(&mut next, Ok)).collect::<Result<_, _>>()?;
+    if limits::has_too_many_elements(shape.iter().copied()) { Err(Fault::HugeShape) } else { Ok(shape) }
+}
+
 pub fn same_length(a: usize, b: usize) -> Result<(), Fault> {
-    if a == b { Ok(()) } else { Err(Fault::LengthsDiffer(a, b)) }
+    if a == b { Ok(()) } else { Err(Fault::LengthsDiffer(a as i64, b as i64)) }
 }
 
 /// A row-major copy that shares nothing, stretched to `shape`.
@@ -71,9 +92,17 @@ pub fn cast(tensor: &Tensor, element: Element) -> Result<Tensor, Fault> {
     }))
 }
 
-pub fn reshape(tensor: &Tensor, shape: &[usize]) -> Result<Tensor, Fault> {
+/// An `open` axis has the size 1 in `shape`, and takes what is left.
+pub fn reshape(tensor: &Tensor, mut shape: Vec<usize>, open: Option<usize>) -> Result<Tensor, Fault> {
     if tensor.shape().is_empty() {
-        return broadcast(tensor, shape);
+        return broadcast(tensor, &shape);
+    }
+    let [count, stated] = [tensor.shape(), &shape].map(|sizes| sizes.iter().product::<usize>());
+    match open {
+        Some(_) if stated == 0 || count % stated != 0 => return Err(Fault::ReshapeInParts(count, stated)),
+        Some(axis) => shape[axis] = checked_size((count / stated) as i64)?,
+        None if count != stated => return Err(Fault::Reshape(count, stated)),
+        None => {}
     }
     let is_row_major = with_array!(tensor, array => array.is_standard_layout());
     let row_major = if is_row_major { tensor.clone() } else { copy(tensor)? };
@@ -86,10 +115,18 @@ pub fn transpose(tensor: Tensor, axes: &[usize]) -> Tensor {
     with_array!(tensor, array => Scalar::wrap(array.permuted_axes(axes)))
 }
 
-pub fn concat(parts: &[Tensor], axis: usize, shape: &[usize]) -> Result<Tensor, Fault> {
+/// `stated` is what the result's type says of the joined axis.
+pub fn concat(parts: &[Tensor], axis: usize, stated: Size) -> Result<Tensor, Fault> {
+    let mut shape = parts[0].shape().to_vec();
+    for part in parts {
+        (0..shape.len())
+            .filter(|&other| other != axis)
+            .try_for_each(|other| same_length(shape[other], part.shape()[other]))?;
+    }
+    let total = parts.iter().map(|part| part.shape()[axis] as i64).sum();
+    shape[axis] = stated.known().map_or_else(|| checked_size(total), Ok)?;
     with_element!(parts[0].element(), T => {
-        let mut result = allocate::<T>(shape)?;
-        let mut start = 0;
+        let mut result = allocate::<T>(&shape)?; let mut start = 0;
         for part in parts {
             let stop = start + part.shape()[axis];
             result.slice_axis_mut(Axis(axis), Slice::from(start..stop)).assign(typed::<T>(part));
@@ -198,6 +235,6 @@ mod tests {
     #[test]
     fn reshaping_a_transpose_follows_its_logical_order() {
         let transposed = transpose(ndarray::array![[1, 2, 3], [4, 5, 6]].into(), &[1, 0]);
-        assert_eq!(reshape(&transposed, &[6]), Ok(ndarray::array![1, 4, 2, 5, 3, 6].into()));
+        assert_eq!(reshape(&transposed, vec![6], None), Ok(ndarray::array![1, 4, 2, 5, 3, 6].into()));
     }
 }

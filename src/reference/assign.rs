@@ -6,7 +6,7 @@ use super::subscript::{self, Subscript};
 use super::{Interpreter, Outcome, arrays};
 use crate::diagnostics::Span;
 use crate::model::tensor::with_array;
-use crate::model::{Elementwise, Fault, Tensor, shape};
+use crate::model::{Elementwise, Fault, Tensor};
 use crate::sema::tree::{Expr, ExprKind};
 use std::rc::Rc;
 
@@ -24,7 +24,12 @@ impl Interpreter<'_> {
         if is_slot(target) {
             if value.ty != target.ty {
                 let tensor = datum.into_tensor(element_of(&value.ty));
-                let shape = shape::known(sizes(target)).expect("a variable's shape is known");
+                let mut shape = self.shape_of(target);
+                for ((length, size), &own) in
+                    shape.iter_mut().zip(sizes(target)).rev().zip(tensor.shape().iter().rev())
+                {
+                    *length = size.known().unwrap_or(own);
+                }
                 check_fit(target, &shape, value, &tensor).map_err(located)?;
                 datum = arrays::broadcast(&tensor, &shape).map_err(located)?.into();
             }
@@ -34,7 +39,11 @@ impl Interpreter<'_> {
         match datum {
             Datum::Number(number) if sizes(target).is_empty() && is_slot(indexed_tensor(target)) => {
                 let start = self.position.len();
-                self.push_position(target)?;
+                let Datum::Array(whole) = self.slot(indexed_tensor(target)).clone() else {
+                    unreachable!("a scalar has no axis to subscript")
+                };
+                self.push_position(target, whole.shape())?;
+                drop(whole);
                 let mut tensor = self.take_unshared(indexed_tensor(target), &mut datum).map_err(located)?;
                 subscript::set_element(Rc::make_mut(&mut tensor), &self.position[start..], number);
                 *self.slot(indexed_tensor(target)) = Datum::Array(tensor);
@@ -58,14 +67,22 @@ impl Interpreter<'_> {
         match &target.kind {
             ExprKind::NewAxis { operand, .. }
             | ExprKind::Take { operand, .. }
-            | ExprKind::Slice { operand, .. } => {
+            | ExprKind::Slice { operand, .. }
+            | ExprKind::Mask { operand, .. } => {
                 let (root, mut subscripts, mut shape) = self.subscripts(operand)?;
                 let subscript = self.subscript(target, &shape)?;
                 subscript.reshape(&mut shape);
                 subscripts.push(subscript);
                 Ok((root, subscripts, shape))
             }
-            _ => Ok((target, Vec::new(), shape::known(sizes(target)).expect("a variable's shape is known"))),
+            _ => Ok((target, Vec::new(), self.shape_of(target))),
+        }
+    }
+
+    fn shape_of(&mut self, slot: &Expr) -> Vec<usize> {
+        match self.slot(slot) {
+            Datum::Array(tensor) => tensor.shape().to_vec(),
+            _ => Vec::new(),
         }
     }
 
@@ -107,6 +124,5 @@ fn is_slot(target: &Expr) -> bool {
 
 /// Checks the lengths that were not known at compile time.
 fn check_fit(target: &Expr, shape: &[usize], value: &Expr, stored: &Tensor) -> Result<(), Fault> {
-    let common = arrays::common_shape([(sizes(target), shape), (sizes(value), stored.shape())])?;
-    shape.iter().zip(common).try_for_each(|(&size, common)| arrays::same_length(size, common))
+    arrays::check_fit((sizes(target), shape), (sizes(value), stored.shape()))
 }

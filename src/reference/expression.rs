@@ -5,7 +5,7 @@ use super::reduce::{self, Accumulator};
 use super::subscript::{self, Subscript};
 use super::{Interpreter, Outcome, arrays};
 use crate::model::number::{self, Number, Numeric};
-use crate::model::{Elementwise, Fault, Reduction, Size, Tensor, shape};
+use crate::model::{Elementwise, Fault, Reduction, Size, Tensor};
 use crate::sema::tree::{Expr, ExprKind, Position, VariableId};
 use std::rc::Rc;
 
@@ -30,6 +30,12 @@ impl Interpreter<'_> {
                 Datum::Struct(fields) => Ok(fields[*field].clone()),
                 _ => unreachable!("only a struct has fields"),
             },
+            ExprKind::Let { variable, value, body } => {
+                *self.variable(*variable) = self.evaluate(value)?;
+                let result = self.evaluate(body);
+                *self.variable(*variable) = Datum::Unset;
+                result
+            }
             _ if sizes(expr).is_empty() => self.scalar(expr).map(Datum::Number),
             _ => self.array(expr),
         }
@@ -46,7 +52,17 @@ impl Interpreter<'_> {
                 return self.fold(*op, *index, [start, stop], body, expr);
             }
             ExprKind::Variable(variable) => self.variable(*variable).clone(),
-            ExprKind::If(..) | ExprKind::Call(_) | ExprKind::Field(..) => self.evaluate(expr)?,
+            ExprKind::SameLength(a, b) => {
+                let (a, b) = (self.integer(a)?, self.integer(b)?);
+                return if a == b {
+                    Ok(Number::Int(a))
+                } else {
+                    Err(Fault::LengthsDiffer(a, b).at(expr.span))
+                };
+            }
+            ExprKind::If(..) | ExprKind::Call(_) | ExprKind::Field(..) | ExprKind::Let { .. } => {
+                self.evaluate(expr)?
+            }
             _ => self.array(expr)?,
         };
         match datum {
@@ -57,6 +73,10 @@ impl Interpreter<'_> {
 
     pub(super) fn integer(&mut self, expr: &Expr) -> Outcome<i64> {
         self.scalar(expr).map(i64::narrow)
+    }
+
+    fn integers(&mut self, exprs: &[Expr]) -> Outcome<Vec<i64>> {
+        exprs.iter().map(|expr| self.integer(expr)).collect()
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Outcome<bool> {
@@ -90,16 +110,17 @@ impl Interpreter<'_> {
         let Datum::Array(tensor) = self.evaluate(indexed_tensor(expr))? else {
             unreachable!("a scalar has no axis to subscript");
         };
-        self.push_position(expr)?;
+        self.push_position(expr, tensor.shape())?;
         let number = subscript::element(&tensor, &self.position[start..]);
         self.position.truncate(start);
         Ok(number)
     }
 
-    /// Evaluates and checks the indices that lead from [`indexed_tensor`] to `expr`.
-    pub(super) fn push_position(&mut self, expr: &Expr) -> Outcome<()> {
-        if let Some((operand, index, size)) = leading_index(expr) {
-            self.push_position(operand)?;
+    /// Evaluates and checks the indices that lead to `expr` from [`indexed_tensor`], which has this shape.
+    pub(super) fn push_position(&mut self, expr: &Expr, shape: &[usize]) -> Outcome<()> {
+        if let Some((operand, index)) = leading_index(expr) {
+            self.push_position(operand, shape)?;
+            let size = shape[shape.len() - sizes(operand).len()];
             let checked = subscript::check_index(self.integer(&index.offset)?, index.from_end, size);
             self.position.push(checked.map_err(|fault| fault.at(expr.span))?);
         }
@@ -127,7 +148,7 @@ impl Interpreter<'_> {
     #[inline(never)]
     fn array(&mut self, expr: &Expr) -> Outcome<Datum> {
         let element = element_of(&expr.ty);
-        let known_shape = || shape::known(sizes(expr)).expect("this operation's shape is known");
+
         let result = match &expr.kind {
             ExprKind::Constant(tensor) => Ok(tensor.clone()),
             ExprKind::Elementwise(op, operands) => {
@@ -136,22 +157,54 @@ impl Interpreter<'_> {
                     .and_then(|shape| arrays::elementwise(*op, &tensors, element, &shape))
             }
             ExprKind::Cast(operand) => arrays::cast(&self.tensor(operand)?, element),
-            ExprKind::Broadcast(operand) => arrays::broadcast(&self.tensor(operand)?, &known_shape()),
-            ExprKind::Reshape(operand) => arrays::reshape(&self.tensor(operand)?, &known_shape()),
+            ExprKind::Broadcast { operand, sizes: given } => {
+                let tensor = self.tensor(operand)?;
+                let own = tensor
+                    .shape()
+                    .iter()
+                    .rev()
+                    .zip(sizes(expr).iter().rev())
+                    .filter(|axis| *axis.1 == Size::Dynamic);
+                let lengths = if given.is_empty() {
+                    own.rev().map(|axis| *axis.0 as i64).collect()
+                } else {
+                    self.integers(given)?
+                };
+                arrays::checked_shape(sizes(expr), &lengths).and_then(|shape| {
+                    arrays::check_fit((sizes(expr), &shape), (sizes(operand), tensor.shape()))?;
+                    arrays::broadcast(&tensor, &shape)
+                })
+            }
+            ExprKind::Reshape { operand, sizes: given, open } => {
+                let (tensor, mut stated) = (self.tensor(operand)?, sizes(expr).to_vec());
+                open.iter().for_each(|&axis| stated[axis] = Size::Known(1));
+                arrays::checked_shape(&stated, &self.integers(given)?)
+                    .and_then(|shape| arrays::reshape(&tensor, shape, *open))
+            }
+            ExprKind::Lengths { operand, axes } => {
+                let tensor = self.tensor(operand)?;
+                let lengths = ndarray::Array::from_iter(axes.iter().map(|&axis| tensor.shape()[axis] as i64));
+                arrays::reshape(&lengths.into(), vec![axes.len(); sizes(expr).len()], None)
+            }
             ExprKind::Transpose { operand, axes } => Ok(arrays::transpose(self.tensor(operand)?, axes)),
             ExprKind::NewAxis { operand, .. }
             | ExprKind::Take { operand, .. }
-            | ExprKind::Slice { operand, .. } => {
+            | ExprKind::Slice { operand, .. }
+            | ExprKind::Mask { operand, .. } => {
                 let tensor = self.tensor(operand)?;
                 self.subscript(expr, tensor.shape())?.read(&tensor)
             }
-            ExprKind::Concat { parts, axis } => arrays::concat(&self.tensors(parts)?, *axis, &known_shape()),
+            ExprKind::Concat { parts, axis } => {
+                arrays::concat(&self.tensors(parts)?, *axis, sizes(expr)[*axis])
+            }
             ExprKind::Reduce { op, operand, axes } => reduce::reduce(*op, &self.tensor(operand)?, axes),
             ExprKind::Cumsum { operand, axis } => reduce::cumsum(&self.tensor(operand)?, *axis),
             ExprKind::MatMul(a, b) => {
                 reduce::matmul((&self.tensor(a)?, sizes(a)), (&self.tensor(b)?, sizes(b)))
             }
-            ExprKind::Generate { indices, body } => {
+            ExprKind::Generate { indices, sizes: given, body } => {
+                let shape = arrays::checked_shape(sizes(expr), &self.integers(given)?)
+                    .map_err(|fault| fault.at(expr.span))?;
                 let mut element_at = |position: &[usize]| {
                     self.poll()?;
                     for (&index, &value) in indices.iter().zip(position) {
@@ -159,7 +212,7 @@ impl Interpreter<'_> {
                     }
                     self.scalar(body)
                 };
-                Ok(arrays::generate(element, &known_shape(), |fault| fault.at(expr.span), &mut element_at)?)
+                Ok(arrays::generate(element, &shape, |fault| fault.at(expr.span), &mut element_at)?)
             }
             _ => unreachable!("not an operation on arrays"),
         };
@@ -195,6 +248,19 @@ impl Interpreter<'_> {
                 }
                 Ok(slice)
             }
+            ExprKind::Mask { axis, ref mask, .. } => {
+                let mask = self.tensor(mask)?;
+                shape[axis..]
+                    .iter()
+                    .zip(mask.shape())
+                    .try_for_each(|(&a, &b)| arrays::same_length(a, b))
+                    .map_err(located)?;
+                let chosen = arrays::typed::<bool>(&mask).indexed_iter().filter(|(_, is_set)| **is_set);
+                Ok(Subscript::Mask {
+                    axes: axis..axis + mask.shape().len(),
+                    positions: chosen.map(|(at, _)| at).collect(),
+                })
+            }
             _ => unreachable!("not a subscript"),
         }
     }
@@ -210,12 +276,12 @@ pub fn sizes(expr: &Expr) -> &[Size] {
     &expr.ty.as_tensor().expect("sema lets only tensors here").shape
 }
 
-/// The parts of `operand[index]`, where the index is a scalar and the axis the first, of known size.
+/// The parts of `operand[index]`, where the index is a scalar and the axis the first.
 #[inline]
-pub fn leading_index(expr: &Expr) -> Option<(&Expr, &Position, usize)> {
+pub fn leading_index(expr: &Expr) -> Option<(&Expr, &Position)> {
     match &expr.kind {
         ExprKind::Take { operand, axis: 0, index } if sizes(&index.offset).is_empty() => {
-            Some((operand, index, sizes(operand)[0].known()?))
+            Some((operand, index))
         }
         _ => None,
     }

@@ -1,5 +1,7 @@
 //! Subscripts whose operands have been evaluated and checked: reading and storing through them.
 
+use std::ops::Range;
+
 use super::arrays::{self, typed};
 use crate::model::number::{Number, Numeric, binary};
 use crate::model::tensor::{Scalar, with_array};
@@ -11,6 +13,7 @@ pub enum Subscript {
     Slice { axis: usize, first: usize, length: usize, step: isize },
     NewAxis { axis: usize },
     Gather { axis: usize, indices: arrays::Shared<i64> },
+    Mask { axes: Range<usize>, positions: Vec<IxDyn> },
 }
 
 /// Checks an index, to which the size is added first if it counts from the end.
@@ -54,6 +57,7 @@ impl Subscript {
             Self::Gather { axis, ref indices } => {
                 shape.splice(axis..=axis, indices.shape().iter().copied());
             }
+            Self::Mask { ref axes, ref positions } => drop(shape.splice(axes.clone(), [positions.len()])),
         }
     }
 
@@ -70,10 +74,18 @@ impl Subscript {
                 let index = indices[&position[axes.clone()]] as usize;
                 position.splice(axes, [index]);
             }
+            Self::Mask { ref axes, ref positions } => {
+                let chosen = positions[position[axes.start]].slice();
+                position.splice(axes.start..=axes.start, chosen.iter().copied());
+            }
         }
     }
 
-    /// Applies any subscript but a gather, without copying.
+    fn is_view(&self) -> bool {
+        !matches!(self, Self::Gather { .. } | Self::Mask { .. })
+    }
+
+    /// Applies a subscript that [`Self::is_view`], without copying.
     fn view<S: RawData>(&self, array: ArrayBase<S, IxDyn>) -> ArrayBase<S, IxDyn> {
         match *self {
             Self::Index { axis, index } => array.index_axis_move(Axis(axis), index),
@@ -84,12 +96,12 @@ impl Subscript {
                     .slice_axis_move(Axis(axis), Slice::from(first.min(last)..=first.max(last)).step_by(step))
             }
             Self::NewAxis { axis } => array.insert_axis(Axis(axis)),
-            Self::Gather { .. } => unreachable!("a gather is not a view"),
+            Self::Gather { .. } | Self::Mask { .. } => unreachable!("it is not a view"),
         }
     }
 
     pub fn read(&self, tensor: &Tensor) -> Result<Tensor, Fault> {
-        if !matches!(self, Self::Gather { .. }) {
+        if self.is_view() {
             return Ok(with_array!(tensor, array => Scalar::wrap(self.view(array.clone()))));
         }
         let mut shape = tensor.shape().to_vec();
@@ -121,7 +133,7 @@ pub fn store(
     value: &Tensor,
     combine: Option<Elementwise>,
 ) -> Result<(), Fault> {
-    if !subscripts.iter().any(|subscript| matches!(subscript, Subscript::Gather { .. })) {
+    if subscripts.iter().all(Subscript::is_view) {
         with_array!(target, array => {
             let mut part = subscripts.iter().fold(array.view_mut(), |part, subscript| subscript.view(part));
             part.assign(typed(value));

@@ -2,15 +2,17 @@
 
 use super::host::ffi::{self, Ending, Outcome, Output, Request};
 use super::results::{Destination, Results};
+use super::signature::LeafType;
 use super::{Signature, Site, capture, interrupt};
 use crate::diagnostics::Diagnostic;
+use crate::model::shape;
 use crate::model::tensor::Scalar;
 use crate::model::{Element, Fault, Stop, Value};
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 
-/// Takes one pointer for each leaf of the parameters and results.
+/// Takes one pointer for each leaf of the parameters and results, and after it one for each of its run-time sizes.
 type Entry = unsafe extern "C" fn(*mut c_void);
 
 /// One leaf of an argument, borrowed. A struct is passed as the leaves of its fields, in order.
@@ -18,7 +20,7 @@ type Entry = unsafe extern "C" fn(*mut c_void);
 pub struct Leaf<'a> {
     pub(super) address: *const c_void,
     /// `None` for a string.
-    pub(super) contents: Option<(Element, usize)>,
+    pub(super) contents: Option<(Element, &'a [usize])>,
     pub(super) data: PhantomData<&'a [u8]>,
 }
 
@@ -29,17 +31,23 @@ unsafe impl Sync for Leaf<'_> {}
 
 impl<'a> Leaf<'a> {
     /// A tensor's elements in row-major order, or a scalar's one.
-    pub fn of<T: Scalar>(elements: &'a [T]) -> Self {
-        Self {
-            address: elements.as_ptr().cast(),
-            contents: Some((T::ELEMENT, elements.len())),
-            data: PhantomData,
-        }
+    pub fn of<T: Scalar>(elements: &'a [T], shape: &'a [usize]) -> Self {
+        assert_eq!(elements.len(), shape.iter().product::<usize>(), "the elements fill the shape");
+        Self { address: elements.as_ptr().cast(), contents: Some((T::ELEMENT, shape)), data: PhantomData }
     }
 
     /// Bools, of which any byte but 0 is true.
-    pub fn bools(bytes: &'a [u8]) -> Self {
-        Self { contents: Some((Element::Bool, bytes.len())), ..Self::of(bytes) }
+    pub fn bools(bytes: &'a [u8], shape: &'a [usize]) -> Self {
+        Self { contents: Some((Element::Bool, shape)), ..Self::of(bytes, shape) }
+    }
+
+    pub(super) fn fits(&self, ty: &LeafType) -> bool {
+        match (self.contents, ty.tensor()) {
+            (Some((element, lengths)), Some(ty)) => {
+                element == ty.element && shape::admits(&ty.shape, lengths)
+            }
+            (contents, ty) => contents.is_none() && ty.is_none(),
+        }
     }
 
     pub fn text(text: &'a CStr) -> Self {
@@ -60,8 +68,9 @@ pub struct CallOptions<'a> {
 /// Compiled code, which any number of threads may call at once.
 pub struct Function {
     signature: Signature,
-    /// [`Leaf::contents`] for each leaf of the parameters.
-    expected: Vec<Option<(Element, usize)>>,
+    /// The leaves of the parameters, and those of the results, of which the updated parameters are the last.
+    parameters: Vec<LeafType>,
+    results: Vec<LeafType>,
     sites: Vec<Site>,
     entry: Entry,
     _code: Box<dyn Send + Sync>,
@@ -79,40 +88,58 @@ impl Function {
     ) -> Self {
         // SAFETY: the caller's promise.
         let entry = unsafe { std::mem::transmute::<*const c_void, Entry>(entry) };
-        let expected = signature.parameter_leaves().iter().map(|(_, leaf)| leaf.contents()).collect();
-        Self { signature, expected, sites, entry, _code: code }
+        let [parameters, mut results] = [signature.parameter_leaves(), signature.result_leaves()]
+            .map(|leaves| Vec::from_iter(leaves.into_iter().map(|(_, leaf)| leaf)));
+        results.extend(signature.updates().iter().map(|&parameter| parameters[parameter].clone()));
+        Self { signature, parameters, results, sites, entry, _code: code }
     }
 
     pub fn signature(&self) -> &Signature {
         &self.signature
     }
 
+    /// What an [`Entry`] takes.
+    fn addresses(&self, arguments: &[Leaf], results: &mut Results) -> Result<Vec<*const c_void>, Diagnostic> {
+        let updates = self.signature.updates();
+        let returned = self.results.len() - updates.len();
+        let mut addresses = Vec::with_capacity(arguments.len() + returned);
+        for (parameter, (&argument, ty)) in arguments.iter().zip(&self.parameters).enumerate() {
+            // The caller's arguments never change, so the function updates copies of them.
+            addresses.push(match updates.binary_search(&parameter) {
+                Ok(number) => results.copy_of(returned + number, argument)?,
+                Err(_) => argument.address,
+            });
+            let lengths = argument.contents.map_or(&[][..], |contents| contents.1);
+            addresses.extend(ty.run_time_axes().into_iter().map(|axis| (&raw const lengths[axis]).cast()));
+        }
+        (0..returned).try_for_each(|number| results.reserve(number, &mut addresses))?;
+        Ok(addresses)
+    }
+
     pub fn call(&self, arguments: &[Leaf], options: CallOptions) -> Result<Vec<Value>, Stop> {
-        if !arguments.iter().map(|leaf| &leaf.contents).eq(&self.expected) {
+        if arguments.len() != self.parameters.len()
+            || !arguments.iter().zip(&self.parameters).all(|(leaf, ty)| leaf.fits(ty))
+        {
             let message =
                 format!("the arguments are not of the types that '{}' was compiled for", self.signature.name);
             return Err(Stop::Error(Diagnostic::unplaced(message)));
         }
-        let mut addresses = Vec::with_capacity(arguments.len() + self.signature.results.len());
-        addresses.extend(arguments.iter().map(|leaf| leaf.address));
-        let results = Results::reserve(&self.signature.results, options.destinations, &mut addresses)
-            .map_err(Stop::Error)?;
-        // The caller's arguments never change, so the function updates copies of them.
-        let copies = addresses.split_off(addresses.len() - self.signature.updates().len());
-        for (&parameter, copy) in self.signature.updates().iter().zip(copies) {
-            let bytes = arguments[parameter].contents.map_or(0, |(element, count)| element.bytes() * count);
-            // SAFETY: the result was reserved with the parameter's type.
-            unsafe {
-                addresses[parameter].cast::<u8>().copy_to_nonoverlapping(copy.cast_mut().cast(), bytes)
-            };
-            addresses[parameter] = copy;
-        }
-
+        let mut results = Results::new(&self.results, options.destinations);
+        let mut addresses = self.addresses(arguments, &mut results).map_err(Stop::Error)?;
+        let allocator =
+            ffi::Allocator { allocate: Some(Results::allocate), owner: (&raw mut results).cast() };
         let threads = super::host::threads(options.threads);
         let mut outcome = MaybeUninit::<Outcome>::uninit();
         let (entry, leaves) = (Some(self.entry), addresses.as_mut_ptr().cast());
         let mut run = |output| {
-            let request = Request { entry, leaves, threads, output, should_stop: interrupt::question() };
+            let request = Request {
+                entry,
+                leaves,
+                threads,
+                output,
+                results: allocator,
+                should_stop: interrupt::question(),
+            };
             // SAFETY: there is an address of the right type and size for each leaf.
             unsafe { ffi::run(&request, outcome.as_mut_ptr()) }
         };
@@ -125,11 +152,14 @@ impl Function {
         // filled its results, and its strings are arguments or constants.
         unsafe {
             match (*outcome).ending {
-                Ending::RETURNED => Ok(results.into_values(&self.signature.results)),
+                Ending::RETURNED => results.into_values(&self.signature.results).map_err(Stop::Error),
+
                 Ending::FAILED => {
                     let message = CStr::from_ptr((&raw const (*outcome).message).cast()).to_string_lossy();
                     let site = self.sites.get((*outcome).site as usize);
-                    Err(Stop::Error(site.unwrap_or(&Site::Unknown).error(&message)))
+                    Err(Stop::Error(
+                        results.refusal.unwrap_or_else(|| site.unwrap_or(&Site::Unknown).error(&message)),
+                    ))
                 }
                 Ending::EXITED => Err(Stop::Exit((*outcome).code)),
                 Ending::UNWRITTEN => Err(unwritten(std::io::Error::from_raw_os_error((*outcome).code))),

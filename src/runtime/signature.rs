@@ -39,6 +39,11 @@ impl Signature {
         leaves
     }
 
+    /// Whether a call allocates some result, as it does each that has a run-time size.
+    pub fn allocates_results(&self) -> bool {
+        self.result_leaves().iter().any(|(_, leaf)| !leaf.run_time_axes().is_empty())
+    }
+
     pub fn is_buffer(&self, parameter: usize) -> bool {
         self.in_place.as_ref().is_some_and(|it| it.buffers.contains(&parameter))
     }
@@ -84,12 +89,15 @@ impl LeafType {
         }
     }
 
-    /// The type and number of a tensor's elements.
-    pub fn contents(&self) -> Option<(Element, usize)> {
+    pub fn tensor(&self) -> Option<&TensorType> {
         match self {
-            Self::Tensor(tensor) => Some((tensor.element, shape::count(&tensor.shape)?)),
+            Self::Tensor(tensor) => Some(tensor),
             Self::String => None,
         }
+    }
+
+    pub fn run_time_axes(&self) -> Vec<usize> {
+        self.tensor().map_or(Vec::new(), |tensor| shape::dynamic_axes(&tensor.shape).collect())
     }
 }
 

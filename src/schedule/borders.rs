@@ -28,7 +28,7 @@ pub fn peel_borders(plan: &Plan, function: &mut Function) {
 
 /// A kernel's innermost axis, and the narrowest margin that leaves the least work in its middle.
 fn best_margin(plan: &Plan, kernel: &Kernel) -> Option<(Index, usize)> {
-    let axis = kernel.axes.last().copied().filter(|&axis| plan.known_extent(axis) >= Some(LEAST_LENGTH))?;
+    let axis = kernel.axes.last().copied().filter(|&axis| plan.whole_trips(axis) >= Some(LEAST_LENGTH))?;
     let whole = Some(position_work(plan, kernel.value, axis)).filter(|&work| work > 0)?;
     let with_work = |margin| {
         let Part { index, value } = middle(plan, axis, margin);
@@ -39,15 +39,15 @@ fn best_margin(plan: &Plan, kernel: &Kernel) -> Option<(Index, usize)> {
 }
 
 fn middle(plan: &Plan, axis: Index, margin: usize) -> Part {
-    Part::new(plan, plan.size(margin), plan.size(plan.trips(axis) - 2 * margin))
+    Part::new(plan, plan.size(margin), plan.offset(plan.extent(axis), -2 * margin as i64))
 }
 
 /// Both ends share one loop.
 fn ends(plan: &Plan, axis: Index, margin: usize) -> Part {
-    let index = plan.axis(2 * margin);
-    let (at, skipped) = (plan.at(index), plan.trips(axis) - 2 * margin);
+    let index = plan.range(plan.int(0), plan.least(plan.size(2 * margin), plan.extent(axis)));
+    let (at, skipped) = (plan.at(index), plan.length(middle(plan, axis, margin).index));
     let is_start = plan.binary(Lt, at, plan.size(margin));
-    Part { index, value: plan.select(is_start, at, plan.offset(at, skipped as i64)) }
+    Part { index, value: plan.select(is_start, at, plan.add(at, skipped)) }
 }
 
 /// How many operations on the position alone are more than sums.

@@ -33,8 +33,14 @@ fn invariant_tensor(plan: &Plan, whole: &Loop) -> Option<Invariant> {
     tensors.peek()?;
     let variation = Variation::of(plan, whole);
     tensors
-        .filter(|&local| !variation.is_conditional || plan.buffer(local).bytes() <= *HOISTED_BYTES.end())
+        .filter(|&local| !variation.is_conditional || is_modest(plan, local))
         .find_map(|local| variation.invariant(local).ok())
+}
+
+/// With one run-time size it is in proportion to some array that exists. With two it could be any size.
+fn is_modest(plan: &Plan, buffer: Buffer) -> bool {
+    let run_time_sizes = plan.buffer(buffer).shape.iter().filter(|&&size| plan.as_int(size).is_none());
+    run_time_sizes.count() <= 1 && plan.bytes(buffer) <= *HOISTED_BYTES.end()
 }
 
 pub fn hoist_buffers(plan: &Plan, function: &mut Function) {
@@ -47,12 +53,13 @@ fn hoist_buffers_into(plan: &Plan, block: &mut Block) {
             continue;
         }
         for inner in statement.blocks_mut() {
+            let handed: Set<_> = inner.statements.iter().filter_map(Statement::handed).collect();
             // Buffers that take turns within a long body would all be held at once.
-            let bytes = |local: &Buffer| plan.buffer(*local).bytes();
+            let bytes = |local: &Buffer| plan.bytes(*local);
             if inner.locals.iter().map(bytes).fold(0, usize::saturating_add) <= *HOISTED_BYTES.end() {
-                block
-                    .locals
-                    .extend(inner.locals.extract_if(.., |local| HOISTED_BYTES.contains(&bytes(local))));
+                block.locals.extend(inner.locals.extract_if(.., |local| {
+                    HOISTED_BYTES.contains(&bytes(local)) && plan.is_fixed(*local) && !handed.contains(local)
+                }));
             }
         }
     }

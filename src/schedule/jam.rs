@@ -38,8 +38,8 @@ fn is_long_product(plan: &Plan, reduce: Reduce, axis: Index, lanes: usize) -> bo
     moving.retain(|&(load, _)| plan.depends_on(load, reduce.index));
     let is_far = |stride: i64| stride.unsigned_abs() > lanes as u64;
     plan.cost(reduce.body) <= MOST_TERM_COST
-        && plan.capacity(reduce.index) >= Some(LEAST_VECTORS * lanes)
+        && plan.trips(reduce.index) >= LEAST_VECTORS * lanes
         && moving.iter().any(|&(load, _)| !plan.depends_on(load, axis))
-        && moving.iter().any(|(_, access)| plan.stride(access, axis).is_some_and(is_far))
+        && moving.iter().any(|(_, access)| plan.typical_stride(access, axis).is_some_and(is_far))
         && moving.iter().all(|(_, access)| plan.stride(access, reduce.index) == Some(1))
 }

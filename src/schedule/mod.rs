@@ -5,6 +5,7 @@
 mod borders;
 mod cache;
 mod contraction;
+mod filter;
 mod hoist;
 mod jam;
 mod lanes;
@@ -21,9 +22,11 @@ mod time;
 mod transpose;
 mod unroll;
 mod vector_loop;
+mod workload;
 
 pub use borders::peel_borders;
 pub use contraction::tile_contractions;
+pub use filter::vectorise_filters;
 pub use hoist::{hoist_buffers, hoist_kernels};
 pub use jam::unroll_and_jam;
 pub use lanes::vectorise_loops;

@@ -8,8 +8,15 @@ pub fn find_parallel_loops(plan: &Plan, function: &mut Function) {
             if let Statement::For(inner) = statement
                 && matches!(inner.order, Order::Written | Order::Declared | Order::Regroups)
             {
-                let reason = plan.carried_dependence(inner.index, &inner.body);
-                inner.order = if reason.is_some() { Order::Serial } else { Order::Analysed };
+                let doubt = plan.carried_dependence(inner.index, &inner.body);
+                let reason =
+                    doubt.and_then(|_| plan.carried_dependence_given(inner.order, inner.index, &inner.body));
+                inner.order = match (doubt, reason) {
+                    (None, _) => Order::Analysed,
+                    // Its stores are scattered, so vectors have nothing to gain.
+                    (_, None) => Order::Independent,
+                    _ => Order::Serial,
+                };
                 if let Some(reason) = reason {
                     plan.notes.add(inner.site, format!("the loop is not vectorised or threaded: {reason}"));
                 }

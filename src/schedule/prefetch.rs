@@ -77,7 +77,7 @@ fn loads_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
 
 /// Whether an access is to a buffer of over this many times the second-level cache.
 fn exceeds_cache(plan: &Plan, access: &Access, times: usize) -> bool {
-    plan.buffer(access.buffer).bytes() > times * plan.machine.l2_bytes
+    plan.bytes(access.buffer) > times * plan.machine.l2_bytes
 }
 
 /// The value, while asking for the memory `distance` elements past `access`.

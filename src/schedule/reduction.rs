@@ -7,6 +7,8 @@ use crate::transform::{collapse, vectorise};
 
 /// No running total of floats takes more terms than twice this.
 pub const PAIRWISE_TERMS: usize = 128;
+/// A sum of a run-time length gets the levels for this many times its typical one. Each costs a short sum time.
+const SPARE_LENGTH: usize = 1 << 16;
 /// Several vectors of totals hide the wait for each addition. A heavy term hides most of it by itself.
 const MOST_TOTALS: usize = 4;
 const MOST_HEAVY_TOTALS: usize = 2;
@@ -78,8 +80,14 @@ pub fn sum_pairwise(plan: &Plan, function: &mut Function) {
 }
 
 fn pairwise(plan: &Plan, reduce: Reduce) -> Option<Expr> {
-    let is_long = plan.index(reduce.index).capacity > Some(2 * PAIRWISE_TERMS);
-    (is_long && reduce.op == Add && plan.element(reduce.body).is_float()).then_some(())?;
-    let outer = into_subtotals(plan, reduce, PAIRWISE_TERMS).ok()?;
-    Some(pairwise(plan, outer).unwrap_or_else(|| plan.reduce(outer)))
+    let most = plan
+        .typical_trips(reduce.index)
+        .map_or(plan.index(reduce.index).capacity?, |typical| typical * SPARE_LENGTH);
+    (reduce.op == Add && plan.element(reduce.body).is_float()).then(|| in_levels(plan, reduce, most))?
+}
+
+/// For a sum of up to so many terms.
+fn in_levels(plan: &Plan, reduce: Reduce, terms: usize) -> Option<Expr> {
+    let outer = (terms > 2 * PAIRWISE_TERMS).then(|| into_subtotals(plan, reduce, PAIRWISE_TERMS).ok())??;
+    Some(in_levels(plan, outer, terms.div_ceil(PAIRWISE_TERMS)).unwrap_or_else(|| plan.reduce(outer)))
 }

@@ -1,6 +1,8 @@
 //! Chooses the counting loops whose tables are [privatised](crate::transform::privatise) for threads.
 
+use crate::loops::either;
 use crate::loops::{Block, Function, Loop, Order, Plan, Statement};
+use crate::model::Elementwise::Gt;
 use crate::transform::privatise::Scatter;
 
 const MOST_PARTS: usize = 16;
@@ -33,11 +35,18 @@ fn privatise_in(plan: &Plan, block: &mut Block) {
 fn in_parts(plan: &Plan, whole: &Loop) -> Option<Block> {
     let scatter = (whole.order == Order::Serial).then(|| Scatter::of(plan, whole).ok())??;
     let trips = plan.trips(whole.index);
-    let least = LEAST_PART_WORK.max(LEAST_WORK_PER_ELEMENT * plan.buffer(scatter.table).count() as f64);
+    plan.is_fixed(scatter.table).then_some(())?;
+    let least = LEAST_PART_WORK.max(LEAST_WORK_PER_ELEMENT * plan.count(scatter.table) as f64);
     let parts = ((trips as f64 * plan.work(&whole.body) / least) as usize).min(MOST_PARTS).min(trips);
     let size = (parts > 1).then(|| trips.div_ceil(1 << parts.ilog2()))?;
     plan.site.set(whole.site);
-    plan.notes
-        .add(whole.site, format!("counted in {} tables, which are then combined", trips.div_ceil(size)));
-    Some(scatter.privatise(size, GROUP))
+    let tables = match plan.known_extent(whole.index) {
+        Some(_) => format!("{} tables", trips.div_ceil(size)),
+        None => format!("a table for every {size} iterations"),
+    };
+    plan.notes.add(whole.site, format!("counted in {tables}, which are then combined"));
+    // A short run of a loop whose length is a run-time size would not repay its tables.
+    let is_long = plan.binary(Gt, plan.extent(whole.index), plan.size(size));
+    let plain = || plan.substitute_block(&whole.clone().into(), []);
+    Some(either(plan, is_long, || scatter.privatise(size, GROUP), plain))
 }

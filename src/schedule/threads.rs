@@ -4,7 +4,11 @@
 //! for i in 0:1000 (independent) { … }      =>      for i in 0:1000 (threads) { … }
 //! ```
 
+use super::workload;
+use crate::loops::Op;
 use crate::loops::{Block, Function, Loop, Order, Plan, Statement, Tasks};
+use crate::model::Element::{F64, I64};
+use crate::model::Elementwise::{Div, FloorDiv, Mod};
 
 /// About ten microseconds. Waking threads for less costs more than it saves.
 const LEAST_THREADED_WORK: f64 = 50_000.0;
@@ -21,6 +25,9 @@ const CACHED_FILL_SIZES: usize = 8;
 /// Joined loops are no longer than this, so that their product cannot overflow.
 const MOST_JOINED_TRIPS: usize = u32::MAX as usize;
 
+/// Less work in an iteration does not repay dividing its number by a run-time size.
+const LEAST_JOINED_WORK: f64 = 2000.0;
+
 pub fn parallelise(plan: &Plan, function: &mut Function) {
     assign_threads(plan, &mut function.body);
 }
@@ -30,7 +37,7 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
         if let Statement::For(inner) = statement
             && is_independent(inner)
         {
-            let (trips, each) = (plan.trips(inner.index), plan.work(&inner.body) + 1.0);
+            let (trips, each) = (plan.likely_trips(inner.index), plan.work(&inner.body) + 1.0);
             if trips as f64 * each < LEAST_THREADED_WORK {
                 if trips as f64 * each > LEAST_REMARKED_WORK {
                     let remark = format!("a loop of {trips} iterations has too little work for threads");
@@ -45,7 +52,10 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
             let is_better_inside = !is_wide(plan, inner)
                 && each > FEW_ITERATIONS as f64 * LEAST_THREADED_WORK
                 && independent_work(plan, &inner.body) > each / 2.0;
-            if trips > 1 && !is_better_inside && plan.never_wraps(plan.extent(inner.index)) {
+            if plan.index(inner.index).capacity.is_none_or(|most| most > 1)
+                && !is_better_inside
+                && plan.never_wraps(plan.extent(inner.index))
+            {
                 inner.order = Order::Threads(tasks(plan, inner));
                 continue;
             }
@@ -77,7 +87,8 @@ fn independent_work(plan: &Plan, block: &Block) -> f64 {
 fn is_small_fill(plan: &Plan, whole: &Loop) -> bool {
     let [Statement::Kernel(kernel)] = &whole.body.statements[..] else { return false };
     plan.cost(kernel.value) == 0.0
-        && plan.buffer(kernel.target.buffer).bytes() <= CACHED_FILL_SIZES * plan.machine.l2_bytes
+        && plan.is_fixed(kernel.target.buffer)
+        && plan.bytes(kernel.target.buffer) <= CACHED_FILL_SIZES * plan.machine.l2_bytes
 }
 
 /// Makes one loop of a short one and the loop directly inside it, to have more to share out.
@@ -85,20 +96,58 @@ fn join_inner_loops(plan: &Plan, outer: &mut Loop) {
     while let [Statement::For(inner)] = &outer.body.statements[..]
         && is_independent(inner)
         && inner.body.statements.iter().any(|it| !it.blocks().is_empty())
-        && let (Some(rows @ ..MOST_TASKS), Some(columns @ 1..=MOST_JOINED_TRIPS)) =
-            (plan.known_extent(outer.index), plan.known_extent(inner.index))
+        && are_worth_joining(plan, outer, inner)
     {
-        let index = plan.axis(rows * columns);
-        let point = plan.unflatten(plan.at(index), &[rows, columns]);
-        let row = plan.add(plan.index(outer.index).start, point[0]);
-        let column = plan.add(plan.substitute(plan.index(inner.index).start, [(outer.index, row)]), point[1]);
-        let mut body = plan.substitute_block(&inner.body, [(outer.index, row), (inner.index, column)]);
+        let columns = plan.length(inner.index);
+        let index = plan.range(plan.int(0), plan.mul(plan.length(outer.index), columns));
+        let [row, column] = [FloorDiv, Mod].map(|op| plan.binary(op, plan.at(index), columns));
+        let row = plan.add(plan.index(outer.index).start, row);
+        let column = plan.add(plan.substitute(plan.index(inner.index).start, [(outer.index, row)]), column);
+        let mut body = inner.body.clone();
         body.locals.extend(&outer.body.locals);
+        if plan.as_int(columns).is_some() {
+            body = plan.substitute_block(&body, [(outer.index, row), (inner.index, column)]);
+        } else {
+            // The indices keep their ranges, which such a division would hide.
+            body.statements.splice(
+                ..0,
+                [
+                    Statement::Let(outer.index, row, outer.site),
+                    Statement::Let(inner.index, column, outer.site),
+                ],
+            );
+        }
         (outer.index, outer.body) = (index, body);
     }
 }
 
+fn are_worth_joining(plan: &Plan, outer: &Loop, inner: &Loop) -> bool {
+    match [outer.index, inner.index].map(|index| plan.known_extent(index)) {
+        [Some(rows), Some(columns)] => rows < MOST_TASKS && (1..=MOST_JOINED_TRIPS).contains(&columns),
+        // A run-time size may turn out to be 1.
+        [rows, columns] => {
+            let follows_size = |index| plan.whole_trips(index).is_some();
+            rows.is_none_or(|rows| rows < MOST_TASKS)
+                && columns.is_none_or(|columns| (1..=MOST_TASKS).contains(&columns))
+                && [outer.index, inner.index].into_iter().all(follows_size)
+                && !plan.depends_on(plan.extent(inner.index), outer.index)
+                && plan.work(&inner.body) >= LEAST_JOINED_WORK
+        }
+    }
+}
+
 fn tasks(plan: &Plan, whole: &Loop) -> Tasks {
+    let uneven = is_uneven(plan, whole);
+    let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
+    if let Some(work) = workload::of_iteration(plan, whole) {
+        plan.notes.add(whole.site, format!("threaded if its sizes give it enough work: tasks are {manner}"));
+        let least = plan.binary(Div, plan.float(F64, LEAST_THREADED_WORK / 2.0), work);
+        let grain = plan.as_float(work).map_or_else(
+            || plan.offset(plan.apply(Op::Truncate(I64), &[least]), 1),
+            |work| plan.int((LEAST_THREADED_WORK / 2.0 / work) as i64 + 1),
+        );
+        return Tasks { most: MOST_TASKS, grain, uneven };
+    }
     let (trips, is_known) = (plan.trips(whole.index), plan.known_extent(whole.index).is_some());
     // Work is estimated from the longest that each loop can be, and ones that vary are often far shorter.
     let least_work = if is_known { LEAST_TASK_WORK } else { LEAST_THREADED_WORK };
@@ -107,10 +156,8 @@ fn tasks(plan: &Plan, whole: &Loop) -> Tasks {
         1 => trips.min(MOST_TASKS),
         _ => 1 << (trips / grain).clamp(2, MOST_TASKS).ilog2(),
     };
-    let uneven = is_uneven(plan, whole);
-    let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
     plan.notes.add(whole.site, format!("threaded: up to {most} tasks, {manner}"));
-    Tasks { most, grain: if is_known { 1 } else { grain }, uneven }
+    Tasks { most, grain: plan.size(if is_known { 1 } else { grain }), uneven }
 }
 
 /// Whether iterations differ much in length: they branch, call or hold a loop that grows.

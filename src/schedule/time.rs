@@ -41,7 +41,7 @@ fn tiled(plan: &Plan, whole: &Loop) -> Option<Block> {
 
 fn best_band(plan: &Plan, whole: &Loop, stencil: &Stencil) -> Option<Band> {
     let effects = plan.block_effects(&whole.body);
-    let bytes = effects.touched().map(|buffer| plan.buffer(buffer).bytes()).fold(0, usize::saturating_add);
+    let bytes = effects.touched().map(|buffer| plan.bytes(buffer)).fold(0, usize::saturating_add);
     let band = |cache: usize| {
         let height = (cache / bytes.div_ceil(stencil.rows)).min(stencil.rows / 2);
         let fits =

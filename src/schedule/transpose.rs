@@ -42,7 +42,8 @@ fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
     let axis_of =
         |access: &Access| kernel.axes.iter().copied().find(|&it| plan.stride(access, it) == Some(1));
     let stored = axis_of(&kernel.target).filter(|_| plan.volume(&kernel.axes) >= LEAST_POINTS)?;
-    let is_far = |access: &&Access| plan.stride(access, stored).is_some_and(|it| it.unsigned_abs() > NEAR);
+    let is_far =
+        |access: &&Access| plan.typical_stride(access, stored).is_some_and(|it| it.unsigned_abs() > NEAR);
     let loaded = plan.loaded(kernel.value).filter(is_far).find_map(axis_of)?;
     let crossing = Crossing { plan, stored, loaded };
     let parts = crossing.parts(kernel.value);
@@ -51,17 +52,19 @@ fn transposed(plan: &Plan, kernel: &Kernel) -> Option<Block> {
     }
     let lanes = plan.natural_lanes(&parts).min(MOST_LANES);
     let has_squares = plan.binary(Ge, plan.least(plan.extent(stored), plan.extent(loaded)), plan.size(lanes));
-    let is_cached = plan.buffer(kernel.target.buffer).bytes() <= plan.machine.l2_bytes;
+    let is_cached = plan.bytes(kernel.target.buffer) <= plan.machine.l2_bytes;
     let is_direct = is_cached && parts == [kernel.value] && !plan.reads(kernel.value, kernel.target.buffer);
-    let fits_tiles = [stored, loaded].iter().all(|&axis| plan.known_extent(axis) >= Some(lanes));
+    let fits_tiles = [stored, loaded].iter().all(|&axis| plan.whole_trips(axis) >= Some(lanes));
     if lanes == 1 || plan.as_int(has_squares) == Some(0) || !is_direct && !fits_tiles {
         return None;
     }
     let element = plan.element(parts[0]);
     plan.notes.add(kernel.site(), format!("vectorised: {lanes} x {lanes} {element} transposed in registers"));
-    Some(with_innermost(kernel, &[loaded, stored], |inner| match is_direct {
-        true => either(plan, has_squares, || crossing.squares(&inner, lanes), || into_loops(&inner)),
-        false => crossing.tiles(&inner, &parts, lanes),
+    Some(with_innermost(kernel, &[loaded, stored], |inner| {
+        let in_squares = || {
+            if is_direct { crossing.squares(&inner, lanes) } else { crossing.tiles(&inner, &parts, lanes) }
+        };
+        either(plan, has_squares, in_squares, || into_loops(&inner))
     }))
 }
 
@@ -71,7 +74,8 @@ impl Crossing<'_> {
         let (plan, mut parts) = (self.plan, Vec::new());
         plan.walk(&[value], |expr, node| {
             let loads: Vec<_> = plan.loaded(expr).collect();
-            let strides = |access| plan.stride(access, self.stored).zip(plan.stride(access, self.loaded));
+            let strides =
+                |access| plan.typical_stride(access, self.stored).zip(plan.stride(access, self.loaded));
             let crosses = |access| matches!(strides(access), Some((far, 1)) if far.unsigned_abs() > NEAR);
             if !loads.iter().any(|&access| crosses(access)) {
                 return vec![];
@@ -105,11 +109,19 @@ impl Crossing<'_> {
         down.each(Order::Independent, |row| {
             across.each(Order::Independent, |column| {
                 let (mut block, mut staged) = (Block::default(), Map::default());
-                let own = Crossing { plan, stored: plan.axis(columns), loaded: plan.axis(rows) };
-                let starts = [down.first_if_whole(row), across.first_if_whole(column)];
+                // A run-time length may be shorter than a tile.
+                let within =
+                    |axis, size| plan.bounded_axis(plan.least(plan.size(size), plan.extent(axis)), size);
+                let own = Crossing {
+                    plan,
+                    stored: within(self.stored, columns),
+                    loaded: within(self.loaded, rows),
+                };
+                let starts = [down.first_if_whole(row), across.first_if_whole(column)]
+                    .map(|start| plan.most(start, plan.int(0)));
                 let (outer, inner) = ([self.loaded, self.stored], [own.loaded, own.stored]);
                 for &part in parts {
-                    let shape = vec![rows, padded(columns, plan.element(part))];
+                    let shape = vec![plan.size(rows), padded(plan, plan.size(columns), plan.element(part))];
                     let buffer = block.declare(plan.temporary(plan.element(part), shape));
                     let point = [0, 1].map(|it| (outer[it], plan.add(starts[it], plan.at(inner[it]))));
                     let target = Access { buffer, subscripts: plan.points(&inner) };

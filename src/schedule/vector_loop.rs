@@ -6,6 +6,8 @@
 //! ```
 
 use crate::loops::{Block, Index, Kernel, Order, Plan};
+use crate::loops::{Expr, either};
+use crate::model::Elementwise::Ge;
 use crate::transform::jam::Jam;
 use crate::transform::reorder::with_innermost;
 use crate::transform::split::Remainder;
@@ -61,7 +63,7 @@ fn vector_loop(plan: &Plan, row: &Kernel, along: VectorAxis, lanes: usize, jam: 
     }
     let is_interleaved = along.channel.is_none()
         && jam.is_none()
-        && (plan.known_extent(axis).is_some()
+        && (plan.whole_trips(axis).is_some()
             || plan.has_reduction(row.value)
             || plan.cost(row.value) > MOST_LIGHT_COST);
     let wide = lanes * if is_interleaved { interleaving(plan, row, plan.trips(axis) / lanes) } else { 1 };
@@ -75,10 +77,47 @@ fn vector_loop(plan: &Plan, row: &Kernel, along: VectorAxis, lanes: usize, jam: 
         block.append(at(plan.offset(plan.extent(axis), -(width as i64)), width));
         return block;
     }
+    if plan.typical_trips(axis).is_some() {
+        block.append(rest_of_run_time_length(plan, axis, left, [wide, lanes], may_overlap, &at));
+        return block;
+    }
     if wide > lanes {
         block.append(run(&mut left, lanes));
     }
     block.append(run(&mut left, 1));
+    block
+}
+
+/// What is left after vectors of `wide` lanes, in loops that say how short they are.
+fn rest_of_run_time_length(
+    plan: &Plan,
+    axis: Index,
+    mut left: Remainder,
+    [wide, lanes]: [usize; 2],
+    may_overlap: bool,
+    at: &dyn Fn(Expr, usize) -> Block,
+) -> Block {
+    let short = |count, most, body: &dyn Fn(Expr) -> Block| {
+        let index = plan.bounded_axis(count, most);
+        body(plan.at(index)).in_loops(&[index], Order::Serial, plan.site.get())
+    };
+    let (length, start, mut block) = (plan.extent(axis), left.start, Block::default());
+    let nth = |number| plan.advance(start, number, lanes as i64);
+    if may_overlap && wide > lanes {
+        // The last vector goes back over elements that are done, unless the whole row is shorter than one.
+        let (last, has_vector) =
+            (plan.offset(length, -(lanes as i64)), plan.binary(Ge, length, plan.size(lanes)));
+        let vectors = || {
+            short(plan.pieces(left.length(), lanes), wide / lanes, &|number| {
+                at(plan.least(nth(number), last), lanes)
+            })
+        };
+        return either(plan, has_vector, vectors, || short(length, lanes - 1, &|position| at(position, 1)));
+    }
+    if wide > lanes {
+        block.append(short(left.take(lanes).count, wide / lanes - 1, &|number| at(nth(number), lanes)));
+    }
+    block.append(short(left.length(), lanes - 1, &|position| at(plan.add(left.start, position), 1)));
     block
 }
 

@@ -1,12 +1,13 @@
-//! Annotations: checking values against them, and binding the size names in them.
+//! Annotations: checking values against them, as far as that can be done while compiling.
 
-use super::constant::{Array, Constant};
 use super::names::suggestion;
 use super::operand::Operand;
-use super::scopes::{Binding, Meaning, Scopes};
+use super::scopes::{Binding, Scopes};
+use super::sizes::is_marked;
 use super::tree::Expr;
 use super::{Analyzer, Checked, build, convert, fail};
 use crate::diagnostics::{Diagnostic, Span};
+use crate::model::shape;
 use crate::model::{Element, Field, Size, StructType, TensorType, Type};
 use crate::syntax::ast::{self, Annotation};
 use std::sync::Arc;
@@ -31,6 +32,10 @@ pub struct Slot<'a> {
 impl<'a> Slot<'a> {
     pub fn of(parameter: &'a ast::Parameter, value: Operand) -> Self {
         Self { value, annotation: parameter.annotation.as_ref(), name: Some(&parameter.name.text) }
+    }
+
+    pub fn of_field(field: &'a ast::Field, value: Operand) -> Self {
+        Self { value, annotation: field.annotation.as_ref(), name: Some(&field.name.text) }
     }
 
     fn mismatch(&self, wanted: &str) -> Diagnostic {
@@ -77,28 +82,8 @@ impl<'a> Analyzer<'a> {
     /// Checks values that share their size names. Those that are new join the innermost block.
     pub fn conform_all(&mut self, slots: Vec<Slot<'a>>) -> Checked<Vec<Expr>> {
         // Names are bound first, so that `<N + 1>` may come before `<N>`.
-        slots.iter().try_for_each(|slot| self.bind_sizes(slot))?;
+        self.declare_size_names(&slots)?;
         slots.into_iter().map(|slot| self.conform(slot)).collect()
-    }
-
-    fn bind_sizes(&mut self, slot: &Slot<'a>) -> Checked<()> {
-        let Some(sizes) = slot.annotation.and_then(|annotation| annotation.sizes.as_ref()) else {
-            return Ok(());
-        };
-        let Some(ty) = slot.value.tensor_type().filter(|ty| ty.shape.len() == sizes.len()) else {
-            return Ok(());
-        };
-        for (written, size) in sizes.iter().zip(ty.shape) {
-            if let (Some(name), Size::Known(size)) = (self.new_size_name(written), size) {
-                let meaning = Meaning::Constant(Constant::Array(Array::whole(size as i128)));
-                self.frame.scopes.declare(Binding { name, span: written.span, meaning })?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn new_size_name(&self, size: &'a ast::Expr) -> Option<&'a str> {
-        size.as_name().filter(|name| !self.is_declared(name))
     }
 
     pub fn conform(&mut self, slot: Slot<'a>) -> Checked<Expr> {
@@ -127,7 +112,7 @@ impl<'a> Analyzer<'a> {
         element: Option<Element>,
         sizes: &'a [ast::Expr],
     ) -> Checked<Expr> {
-        self.bind_sizes(&slot)?;
+        self.declare_size_names([&slot])?;
         let Some(given) = slot.value.tensor_type().filter(|ty| ty.shape.len() == sizes.len()) else {
             let element = element.map(|element| format!(" of {element}")).unwrap_or_default();
             return Err(slot.mismatch(&format!("a tensor{element} with rank {}", sizes.len())));
@@ -135,18 +120,21 @@ impl<'a> Analyzer<'a> {
         let wanted =
             TensorType { element: element.unwrap_or(given.element), shape: self.stated_shape(sizes)? };
         let is_weak = slot.value.as_weak().is_some();
-        if given.shape != wanted.shape || (given.element != wanted.element && !is_weak) {
-            let differing = sizes.iter().zip(&wanted.shape).zip(&given.shape).find(|((_, a), b)| a != b);
+        if shape::unify(&given.shape, &wanted.shape).is_none()
+            || (given.element != wanted.element && !is_weak)
+        {
+            let differing =
+                sizes.iter().zip(&wanted.shape).zip(&given.shape).find(|((_, a), b)| a.unify(**b).is_none());
             let reason =
                 differing.and_then(|((size, value), _)| Some(format!(" (`{}` is {value})", size.as_name()?)));
             return Err(slot.mismatch(&format!("{wanted}{}", reason.unwrap_or_default())));
         }
         let span = slot.value.span();
-        slot.value.into_element(wanted.element, span)
+        build::broadcast(slot.value.into_element(wanted.element, span)?, wanted.shape, span)
     }
 
     fn stated_shape(&mut self, sizes: &'a [ast::Expr]) -> Checked<Vec<Size>> {
-        sizes.iter().map(|size| Ok(Size::Known(self.expression(size)?.constant_size()?))).collect()
+        sizes.iter().map(|size| Ok(self.wanted(size)?.size())).collect()
     }
 
     fn conform_struct(&mut self, slot: Slot<'a>, definition: &'a ast::Struct) -> Checked<Expr> {
@@ -181,14 +169,12 @@ impl<'a> Analyzer<'a> {
     }
 
     fn conform_fields(&mut self, values: Vec<Operand>, fields: &'a [ast::Field]) -> Checked<Vec<Expr>> {
-        let slot = |value, field: &'a ast::Field| Slot {
-            value,
-            annotation: field.annotation.as_ref(),
-            name: Some(&field.name.text),
-        };
-        let slots: Vec<_> =
-            values.into_iter().zip(fields).map(|(value, field)| (slot(value, field), field)).collect();
-        slots.iter().try_for_each(|(slot, _)| self.bind_sizes(slot))?;
+        let slots: Vec<_> = values
+            .into_iter()
+            .zip(fields)
+            .map(|(value, field)| (Slot::of_field(field, value), field))
+            .collect();
+        self.declare_size_names(slots.iter().map(|(slot, _)| slot))?;
         let mut conformed = Vec::new();
         for (whole, field) in slots {
             let Some(count) = self.repeat_count(field)? else {
@@ -200,8 +186,8 @@ impl<'a> Analyzer<'a> {
                 return Err(whole.mismatch(&format!("`{name}`, written `{{…, …}}`")));
             }
             conformed.push(self.with_fields(whole.value, &name, count, |analyzer, items| {
-                let items =
-                    analyzer.conform_all(items.into_iter().map(|item| slot(item, field)).collect())?;
+                let items = analyzer
+                    .conform_all(items.into_iter().map(|item| Slot::of_field(field, item)).collect())?;
                 build::sequence(&name, items, span)
             })?);
         }
@@ -234,7 +220,7 @@ impl<'a> Analyzer<'a> {
             Pattern::Scalar(element) => Ok(Some(Type::scalar(element))),
             Pattern::String => Ok(Some(Type::String)),
             Pattern::Tensor(element, sizes) => {
-                let mentions_new_name = |size| self.mentions_new_name(size);
+                let mentions_new_name = |size| !is_marked(size) && self.mentions_new_name(size);
                 let Some(element) = element.or(open).filter(|_| !sizes.iter().any(mentions_new_name)) else {
                     return Ok(None);
                 };
@@ -243,6 +229,7 @@ impl<'a> Analyzer<'a> {
                 Ok(Some(Type::Tensor(TensorType { element, shape })))
             }
             Pattern::Struct(definition) => self.in_signature(&[], |analyzer| {
+                analyzer.declare_marked_sizes(definition.fields.iter().map(|field| &field.annotation))?;
                 let fields = definition.fields.iter().map(|field| analyzer.fill_in_field(field, open, depth));
                 let Some(fields) = fields.collect::<Checked<Option<_>>>()? else { return Ok(None) };
                 struct_type(definition.name.text.clone(), fields, annotation.span).map(Some)

@@ -28,6 +28,7 @@ impl<'a> Analyzer<'a> {
             Some((Meaning::ReadOnly(_), span)) => {
                 return Err(refusal("read-only").with_note("the loop sets it", span));
             }
+            Some((Meaning::Size(_), span)) => return Err(refusal("a size").with_note("named here", span)),
             Some((Meaning::Constant(_), span)) => {
                 return Err(refusal("a constant").with_note("declared here", span));
             }
@@ -37,7 +38,15 @@ impl<'a> Analyzer<'a> {
                 return Err(refusal("not a variable"));
             }
         }
-        self.expression(written)?.settle()
+        let target = self.expression(written)?.settle()?;
+        let mut parts = std::iter::successors(Some(&target), |part| part.operands().first().copied()).skip(1);
+        match parts.find(|part| matches!(part.kind, ExprKind::Mask { .. })) {
+            Some(mask) => fail(
+                mask.span,
+                "a mask must be in the last subscript of an assignment, as in `a[mask, 0] = …`",
+            ),
+            None => Ok(target),
+        }
     }
 
     pub fn assignment(
@@ -99,6 +108,13 @@ impl<'a> Analyzer<'a> {
             ExprKind::Field(operand, _) | ExprKind::NewAxis { operand, .. } => (operand, [None, None]),
             ExprKind::Take { operand, index, .. } => (operand, [Some(index), None]),
             ExprKind::Slice { operand, start, stop, .. } => (operand, [start.as_mut(), stop.as_mut()]),
+            ExprKind::Mask { operand, mask, .. } => {
+                let has_gather = self.pin_subscripts(operand, block);
+                if !build::is_simple(mask) {
+                    **mask = self.temporary((**mask).clone(), block);
+                }
+                return has_gather;
+            }
             _ => return false,
         };
         let mut has_gather = self.pin_subscripts(operand, block);

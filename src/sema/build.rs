@@ -109,11 +109,35 @@ pub fn rearranged(
     tensor(kind(Box::new(operand)), element, shape, span)
 }
 
+/// Also states more or less of a shape. A dynamic axis keeps the operand's length.
 pub fn broadcast(operand: Expr, shape: Vec<Size>, span: Span) -> Checked<Expr> {
     if tensor_type(&operand).shape == shape {
         return Ok(operand);
     }
-    rearranged(operand, shape, span, ExprKind::Broadcast)
+    rearranged(operand, shape, span, |operand| ExprKind::Broadcast { operand, sizes: Vec::new() })
+}
+
+/// The length of one axis, as an `i64`.
+pub fn length(operand: Expr, axis: usize, span: Span) -> Expr {
+    scalar(ExprKind::Lengths { operand: Box::new(operand), axes: vec![axis] }, Element::I64, span)
+}
+
+pub fn same_length(a: Expr, b: Expr, span: Span) -> Expr {
+    scalar(ExprKind::SameLength(Box::new(a), Box::new(b)), Element::I64, span)
+}
+
+/// Values that are computed once and in order, ahead of an expression that may read each several times.
+#[derive(Default)]
+pub struct Lets(pub Vec<(VariableId, Expr)>);
+
+impl Lets {
+    pub fn around(self, body: Expr) -> Expr {
+        self.0.into_iter().rfold(body, |body, (variable, value)| Expr {
+            ty: body.ty.clone(),
+            span: body.span,
+            kind: ExprKind::Let { variable, value: Box::new(value), body: Box::new(body) },
+        })
+    }
 }
 
 pub fn new_axis(operand: Expr, axis: usize, span: Span) -> Checked<Expr> {
@@ -195,7 +219,9 @@ pub fn check_struct(ty: &Type, span: Span) -> Checked<()> {
 pub fn is_simple(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Constant(_) | ExprKind::String(_) | ExprKind::Variable(_) => true,
-        ExprKind::Cast(operand) | ExprKind::Field(operand, _) => is_simple(operand),
+        ExprKind::Cast(operand) | ExprKind::Field(operand, _) | ExprKind::Lengths { operand, .. } => {
+            is_simple(operand)
+        }
         ExprKind::Elementwise(_, operands) | ExprKind::Struct(operands) => operands.iter().all(is_simple),
         _ => false,
     }

@@ -1,10 +1,11 @@
 //! The built-in functions: their names, their arguments, and the ones with effects.
 
 use super::call::{Callable, Outcome};
+use super::constant::Array;
 use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::StatementKind;
-use super::{Analyzer, Checked, arithmetic, build, counted, creation, fail, reduction, shaping};
+use super::{Analyzer, Checked, arithmetic, build, counted, fail, reduction, shaping};
 use crate::diagnostics::Span;
 use crate::model::{Element, Elementwise, Reduction};
 use crate::syntax::ast::Name;
@@ -158,7 +159,7 @@ impl Analyzer<'_> {
                 return arithmetic::elementwise(op, arguments.positional, &written, span).map(Outcome::Value);
             }
             Builtin::Clip => return arithmetic::clip(arguments.positional, span).map(Outcome::Value),
-            Builtin::Shape => return shaping::shape_of(&arguments.next(), span).map(Outcome::Value),
+            Builtin::Shape => return shaping::shape_of(arguments.next(), span).map(Outcome::Value),
             Builtin::Dtype => {
                 let cast = Builtin::Cast(arguments.next().tensor(&written)?.element);
                 return self.function_value(Callable::Builtin(cast), Vec::new(), span).map(Outcome::Value);
@@ -167,13 +168,17 @@ impl Analyzer<'_> {
             Builtin::Reduction(op) => reduction::reduce(op, arguments.next(), axis, keepdims, span),
             Builtin::Cumsum => reduction::cumsum(arguments.next(), axis, span),
             Builtin::Transpose => shaping::transpose(arguments.next(), arguments.positional.first(), span),
-            Builtin::Reshape => shaping::reshape(arguments.next(), &arguments.next(), span),
+            Builtin::Reshape => self.reshape(arguments.next(), arguments.next(), span),
             Builtin::Concat => shaping::concat(arguments.positional, axis, span),
-            Builtin::Zeros => creation::uniform(&arguments.next(), 0, element, span),
-            Builtin::Ones => creation::uniform(&arguments.next(), 1, element, span),
-            Builtin::Full => creation::full(&arguments.next(), arguments.next(), element, span),
-            Builtin::Eye => self.eye(&arguments.positional, element, span),
-            Builtin::Arange => self.arange(&arguments.positional, element, span),
+            Builtin::Zeros => {
+                self.full(arguments.next(), Operand::array(Array::whole(0), span), element, span)
+            }
+            Builtin::Ones => {
+                self.full(arguments.next(), Operand::array(Array::whole(1), span), element, span)
+            }
+            Builtin::Full => self.full(arguments.next(), arguments.next(), element, span),
+            Builtin::Eye => self.eye(arguments.positional, element, span),
+            Builtin::Arange => self.arange(arguments.positional, element, span),
         };
         Ok(Outcome::Value(Operand::Typed(typed?)))
     }
@@ -202,7 +207,7 @@ impl Analyzer<'_> {
             if !value.is_string() && value.tensor_type().is_none() {
                 return fail(value.span(), format!("only numbers and strings can be printed, not {value}"));
             }
-            value.fixed("printed")?.settle()
+            value.settle()
         };
         let mut values = values.into_iter().map(printable).collect::<Checked<Vec<_>>>()?;
         self.functions.note_print(self.frame.function, span);

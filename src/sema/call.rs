@@ -124,7 +124,7 @@ impl Outcome {
         match self {
             Self::Value(value) => Ok(value),
             Self::After(first, outcome) => {
-                let both = vec![first, outcome.into_value(span)?.fixed("computed by this callee")?.settle()?];
+                let both = vec![first, outcome.into_value(span)?.settle()?];
                 Ok(Operand::Typed(build::field(build::sequence(build::ANONYMOUS, both, span)?, 1, span)))
             }
             Self::Call(_, results) if !results.is_empty() => {
@@ -307,6 +307,7 @@ impl<'a> Analyzer<'a> {
     pub fn temporary(&mut self, value: Expr, block: &mut Block) -> Expr {
         let (ty, span) = (value.ty.clone(), value.span);
         let id = self.new_variable(None, ty.clone(), span);
+        self.frame.origins.inherit(id, &value);
         block.push(build::statement(StatementKind::Let(id, value), span));
         build::variable(id, ty, span)
     }
@@ -322,5 +323,5 @@ fn positional(callable: &Callable, arguments: Arguments, span: Span) -> Checked<
         let message = format!("`{}` takes {}, not {given}", callable.name(), counted(wanted, "argument"));
         return Err(Diagnostic::at(span, message).with_note("it is defined here", callable.span()));
     }
-    arguments.positional.into_iter().map(|argument| argument.fixed("passed to a function")).collect()
+    Ok(arguments.positional)
 }

@@ -1,9 +1,12 @@
 //! `if` expressions. All the sides of an `else if` chain stand beside each other.
 
+use super::fail;
 use super::operand::Operand;
+use super::sizes::length_from_variables;
 use super::tree::{Expr, ExprKind};
 use super::{Analyzer, Checked, arithmetic, build, convert};
 use crate::diagnostics::{Diagnostic, Span};
+use crate::model::shape;
 use crate::syntax::ast;
 
 impl<'a> Analyzer<'a> {
@@ -22,8 +25,8 @@ impl<'a> Analyzer<'a> {
         if sides.is_empty() {
             return Ok(last);
         }
-        let sides = sides.into_iter().chain([last]).map(|side| side.fixed("a side of an `if`"));
-        let mut sides = in_one_type(sides.collect::<Checked<_>>()?, span)?;
+        sides.push(last);
+        let mut sides = in_one_type(sides, span)?;
         let last = sides.pop().expect("there is an `else`");
         let chain = conditions.into_iter().zip(sides).rfold(last, |otherwise, ((condition, span), then)| {
             let ty = then.ty.clone();
@@ -43,7 +46,7 @@ fn in_one_type(sides: Vec<Operand>, span: Span) -> Checked<Vec<Expr>> {
         let note = is_function.then_some("which function a call reaches must be known at compile time");
         note.into_iter().fold(error, |error, note| error.with_note(note, None))
     };
-    let Some(shape) = model.tensor_type().map(|ty| ty.shape) else {
+    let Some(own_shape) = model.tensor_type().map(|ty| ty.shape) else {
         let ty = convert::agreed_type(&Vec::from_iter(&sides))?;
         let adopt = |(position, side): (usize, Operand)| {
             let described = side.to_string();
@@ -51,14 +54,31 @@ fn in_one_type(sides: Vec<Operand>, span: Span) -> Checked<Vec<Expr>> {
         };
         return sides.into_iter().enumerate().map(adopt).collect();
     };
+    let shapes = sides.iter().filter_map(Operand::tensor_type).map(|ty| ty.shape);
+    let shape = shapes.fold(own_shape, |common, other| shape::either(&common, &other).unwrap_or(common));
     // A weak scalar, as in `if c { x } else { 0 }`, fills a typed side's shape.
-    let fits = |side: &Operand| {
-        side.tensor_type().is_some_and(|ty| ty.shape == shape)
-            || leader.is_some() && side.as_weak().is_some_and(|array| array.values.ndim() == 0)
-    };
-    if let Some(position) = sides.iter().position(|side| !fits(side)) {
+    let fills =
+        |side: &Operand| leader.is_some() && side.as_weak().is_some_and(|array| array.values.ndim() == 0);
+    let fits =
+        |side: &Operand| side.tensor_type().is_some_and(|ty| shape::unify(&ty.shape, &shape).is_some());
+    if let Some(position) = sides.iter().position(|side| !fits(side) && !fills(side)) {
         return Err(mismatch(position, sides[position].to_string()));
     }
     let sides = arithmetic::unify(sides, span)?;
-    sides.into_iter().map(|side| build::broadcast(side, shape.clone(), span)).collect()
+    let lengths = shape::dynamic_axes(&shape).map(|axis| length_from_variables(&sides[leader?], axis));
+    let lengths: Option<Vec<_>> = lengths.collect();
+    let in_shape = |side: Expr| match &lengths {
+        _ if build::tensor_type(&side).shape.len() == shape.len() => {
+            build::broadcast(side, shape.clone(), span)
+        }
+        Some(sizes) => build::rearranged(side, shape.clone(), span, |operand| ExprKind::Broadcast {
+            operand,
+            sizes: sizes.clone(),
+        }),
+        None => fail(
+            side.span,
+            "the other side's length is known only by computing it, so give this side one too, as with `full`",
+        ),
+    };
+    sides.into_iter().map(in_shape).collect()
 }

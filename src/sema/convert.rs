@@ -1,7 +1,8 @@
 //! Implicit conversions to a type that is already known: in assignments, and among returns.
 
+use super::build::Lets;
 use super::operand::{Operand, describe};
-use super::tree::{Expr, ExprKind, VariableId};
+use super::tree::{Expr, ExprKind};
 use super::{Analyzer, Checked, build, counted, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Field, Size, StructType, TensorType, Type, shape};
@@ -40,12 +41,26 @@ pub fn assigned_shape(mut value: Expr, target: &TensorType, span: Span) -> Check
     Ok(value)
 }
 
+/// A value as the whole of a struct's field.
+fn filling(value: Expr, target: &TensorType, span: Span) -> Checked<Expr> {
+    let own = build::tensor_type(&value);
+    if target.shape[..target.shape.len() - own.shape.len()].contains(&Size::Dynamic) {
+        return fail(
+            value.span,
+            format!("{own} cannot fill a field of {target}, as it lacks a length for each `?`"),
+        );
+    }
+    build::broadcast(value, target.shape.clone(), span)
+}
+
 /// The one type that operands which must agree can have: weak ones adopt that of the others.
 pub fn agreed_type(operands: &[&Operand]) -> Checked<Type> {
     let is_flexible =
         |operand: &Operand| operand.as_weak().is_some() || matches!(operand, Operand::Record(..));
     match operands.iter().find(|operand| !is_flexible(operand)).unwrap_or(&operands[0]) {
-        Operand::Typed(expr) => Ok(expr.ty.clone()),
+        Operand::Typed(expr) => {
+            Ok(operands.iter().filter_map(|it| it.tensor_type()).fold(expr.ty.clone(), loosened))
+        }
         Operand::Record(first, _) => {
             let field = |index: usize| {
                 Ok(Field { name: index.to_string(), ty: agreed_type(&written_fields(operands, index))? })
@@ -58,6 +73,13 @@ pub fn agreed_type(operands: &[&Operand]) -> Checked<Type> {
         }
         constant => Ok(constant.tensor_type().map_or(Type::String, Type::Tensor)),
     }
+}
+
+/// `ty` without the sizes that `other` knows only at run time.
+fn loosened(ty: Type, other: TensorType) -> Type {
+    let Type::Tensor(own) = &ty else { return ty };
+    shape::either(&own.shape, &other.shape)
+        .map_or(ty.clone(), |shape| Type::Tensor(TensorType { shape, ..*own }))
 }
 
 /// One field of each operand that is a struct literal.
@@ -86,7 +108,12 @@ pub fn adopt(operand: Operand, ty: &Type) -> Checked<Option<Expr>> {
         }
         (operand, _) => operand.settle()?,
     };
-    Ok((expr.ty == *ty).then_some(expr))
+    match (expr.ty.as_tensor(), ty.as_tensor()) {
+        (Some(own), Some(wanted)) if loosened(expr.ty.clone(), wanted.clone()) == *ty && own != wanted => {
+            build::broadcast(expr, wanted.shape.clone(), span).map(Some)
+        }
+        _ => Ok((expr.ty == *ty).then_some(expr)),
+    }
 }
 
 impl Analyzer<'_> {
@@ -104,9 +131,7 @@ impl Analyzer<'_> {
                 self.with_fields(value, &record.name, record.fields.len(), |analyzer, values| {
                     let fields = values.into_iter().zip(&record.fields).map(|(value, field)| {
                         match (analyzer.assigned(value, &field.ty, span)?, &field.ty) {
-                            (value, Type::Tensor(target)) => {
-                                build::broadcast(value, target.shape.clone(), span)
-                            }
+                            (value, Type::Tensor(target)) => filling(value, target, span),
                             (value, _) => Ok(value),
                         }
                     });
@@ -147,16 +172,22 @@ impl Analyzer<'_> {
         };
         let Type::Struct(record) = &whole.ty else { unreachable!("the value was checked to be a struct") };
         check_count(record.fields.len())?;
-        // A value that must be evaluated only once is taken apart inside a function made for that.
-        let is_simple = build::is_simple(&whole);
-        let source =
-            if is_simple { whole.clone() } else { build::variable(VariableId(0), whole.ty.clone(), span) };
+        let (count, mut lets) = (record.fields.len(), Lets::default());
+        let source = self.once(whole.clone(), &mut lets);
         let fields = (0..count).map(|index| Operand::Typed(build::field(source.clone(), index, span)));
-        match rebuild(self, fields.collect())? {
-            rebuilt if rebuilt.ty == whole.ty => Ok(whole),
-            rebuilt if is_simple => Ok(rebuilt),
-            rebuilt => Ok(self.functions.conversion(whole, rebuilt)),
+        let rebuilt = rebuild(self, fields.collect())?;
+        Ok(if rebuilt.ty == whole.ty { whole } else { lets.around(rebuilt) })
+    }
+
+    /// An expression for `value` that may be evaluated any number of times, inside `lets`.
+    pub fn once(&mut self, value: Expr, lets: &mut Lets) -> Expr {
+        if build::is_simple(&value) {
+            return value;
         }
+        let id = self.new_variable(None, value.ty.clone(), value.span);
+        let read = build::variable(id, value.ty.clone(), value.span);
+        lets.0.push((id, value));
+        read
     }
 }
 

@@ -1,63 +1,122 @@
-//! The built-ins that make a tensor from constants.
+//! The built-ins that make a tensor from its sizes.
 
-use super::constant::Array;
-use super::operand::{Operand, to_size};
+use super::build::Lets;
+use super::operand::Operand;
+use super::sizes::Wanted;
 use super::tree::{Expr, ExprKind, VariableId};
 use super::{Analyzer, Checked, arithmetic, build, fail};
 use crate::diagnostics::Span;
-use crate::model::{Element, Elementwise, Size, Type, shape};
-
-pub fn uniform(shape: &Operand, value: i128, element: Option<Element>, span: Span) -> Checked<Expr> {
-    full(shape, Operand::array(Array::whole(value), span), element, span)
-}
-
-pub fn full(shape: &Operand, value: Operand, element: Option<Element>, span: Span) -> Checked<Expr> {
-    let sizes = shape.constant_integers("a shape")?.into_iter().map(|size| to_size(size, shape.span()));
-    let shape = shape::of(&sizes.collect::<Checked<Vec<_>>>()?);
-    if !shape::broadcasts_to(&shape::of(&value.sizes("`full`")?), &shape) {
-        return fail(value.span(), format!("{value} cannot fill the shape {}", build::written_shape(&shape)));
-    }
-    let value = match element {
-        Some(element) => arithmetic::cast(value, element, span)?,
-        None => value.settle()?,
-    };
-    build::broadcast(value, shape, span)
-}
+use crate::model::Elementwise::{Add, Eq, FloorDiv, Maximum, Minimum, Mul, Sub};
+use crate::model::{Element, Type, shape};
 
 impl Analyzer<'_> {
+    pub fn full(
+        &mut self,
+        shape: Operand,
+        value: Operand,
+        element: Option<Element>,
+        span: Span,
+    ) -> Checked<Expr> {
+        let mut lets = Lets::default();
+        let wanted =
+            self.listed_sizes(shape, &mut lets)?.into_iter().map(Wanted::of).collect::<Checked<_>>()?;
+        let (shape, sizes) = Wanted::split(wanted);
+        if !shape::broadcasts_to(&value.tensor("`full`")?.shape, &shape) {
+            return fail(
+                value.span(),
+                format!("{value} cannot fill the shape {}", build::written_shape(&shape)),
+            );
+        }
+        let value = match element {
+            Some(element) => arithmetic::cast(value, element, span)?,
+            None => value.settle()?,
+        };
+        let sizes: Vec<_> = sizes.into_iter().map(|size| self.once(size, &mut lets)).collect();
+        Ok(lets.around(match sizes.is_empty() {
+            true => build::broadcast(value, shape, span)?,
+            false => build::rearranged(value, shape, span, |operand| ExprKind::Broadcast { operand, sizes })?,
+        }))
+    }
+
     fn unnamed_index(&mut self, span: Span) -> (VariableId, Expr) {
         let id = self.new_variable(None, Type::scalar(Element::I64), span);
         (id, build::variable(id, Type::scalar(Element::I64), span))
     }
 
+    /// An integer in a form that may be used several times inside `lets`.
+    fn repeatable(&mut self, operand: Operand, role: &str, lets: &mut Lets) -> Checked<Operand> {
+        match operand {
+            Operand::Typed(_) => Ok(Operand::Typed(self.once(operand.scalar_index(role)?, lets))),
+            _ => Ok(operand),
+        }
+    }
+
     /// `eye(n)` or `eye(rows, columns)`.
-    pub fn eye(&mut self, sizes: &[Operand], element: Option<Element>, span: Span) -> Checked<Expr> {
-        let shape = shape::of(&[sizes[0].constant_size()?, sizes[sizes.len() - 1].constant_size()?]);
+    pub fn eye(&mut self, given: Vec<Operand>, element: Option<Element>, span: Span) -> Checked<Expr> {
+        let mut lets = Lets::default();
+        let given: Vec<_> = given
+            .into_iter()
+            .map(|size| self.repeatable(size, "a size", &mut lets))
+            .collect::<Checked<_>>()?;
+        let (shape, sizes) =
+            Wanted::split(vec![Wanted::of(given[0].clone())?, Wanted::of(given[given.len() - 1].clone())?]);
         let ((row_id, row), (column_id, column)) = (self.unnamed_index(span), self.unnamed_index(span));
-        let on_diagonal = build::on_integers(Elementwise::Eq, row, column);
-        let body = build::cast(on_diagonal, element.unwrap_or(Element::F64), span);
-        build::rearranged(body, shape, span, |body| ExprKind::Generate {
-            indices: vec![row_id, column_id],
+        let body = build::cast(build::on_integers(Eq, row, column), element.unwrap_or(Element::F64), span);
+        let indices = vec![row_id, column_id];
+        Ok(lets.around(build::rearranged(body, shape, span, |body| ExprKind::Generate {
+            indices,
+            sizes,
             body,
-        })
+        })?))
     }
 
     /// `arange(stop)`, `arange(start, stop)` or `arange(start, stop, step)`.
-    pub fn arange(&mut self, bounds: &[Operand], element: Option<Element>, span: Span) -> Checked<Expr> {
-        let bound = |position: usize| bounds[position].constant_integer("a bound of `arange`");
-        let (start, stop) = if bounds.len() == 1 { (0, bound(0)?) } else { (bound(0)?, bound(1)?) };
-        let step = bounds.get(2).map_or(Ok(1), Operand::constant_step)?;
-        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
-        let shape = vec![Size::Known(distance.div_ceil(step.unsigned_abs()) as usize)];
-
+    pub fn arange(&mut self, given: Vec<Operand>, element: Option<Element>, span: Span) -> Checked<Expr> {
+        const ROLE: &str = "a bound of `arange`";
+        let (mut lets, mut bounds) = (Lets::default(), vec![build::integer(0, span)]);
+        for bound in given.iter().take(2) {
+            bounds.push(self.repeatable(bound.clone(), ROLE, &mut lets)?.scalar_index(ROLE)?);
+        }
+        let [.., start, stop] = &bounds[..] else { unreachable!("there is at least a stop") };
+        let step = given.get(2).map_or(Ok(1), Operand::constant_step)?;
+        let (shape, sizes) = Wanted::split(vec![steps_between(start, stop, step, span)]);
         let (id, mut value) = self.unnamed_index(span);
         if step != 1 {
-            value = build::on_integers(Elementwise::Mul, value, build::integer(step, span));
+            value = build::on_integers(Mul, value, build::integer(step, span));
         }
-        if start != 0 {
-            value = build::on_integers(Elementwise::Add, value, build::integer(start, span));
+        if build::constant_scalar(start) != Some(0i64) {
+            value = build::on_integers(Add, value, start.clone());
         }
         let body = build::cast(value, element.unwrap_or(Element::I64), span);
-        build::rearranged(body, shape, span, |body| ExprKind::Generate { indices: vec![id], body })
+        Ok(lets.around(build::rearranged(body, shape, span, |body| ExprKind::Generate {
+            indices: vec![id],
+            sizes,
+            body,
+        })?))
     }
+}
+
+fn steps_between(start: &Expr, stop: &Expr, step: i64, span: Span) -> Wanted {
+    if let Some((start, stop)) = build::constant_scalar::<i64>(start).zip(build::constant_scalar::<i64>(stop))
+    {
+        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
+        return Wanted::Constant(distance.div_ceil(step.unsigned_abs()) as usize);
+    }
+    let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
+    // A distance that overflows comes out negative. It stays so, and is refused.
+    let distance =
+        build::on_integers(Sub, build::on_integers(Maximum, high.clone(), low.clone()), low.clone());
+    if step.unsigned_abs() == 1 {
+        return Wanted::Computed(distance);
+    }
+    let backwards = build::on_integers(
+        FloorDiv,
+        distance.clone(),
+        build::integer(step.wrapping_abs().wrapping_neg(), span),
+    );
+    Wanted::Computed(build::on_integers(
+        Minimum,
+        build::on_integers(Sub, build::integer(0, span), backwards),
+        distance,
+    ))
 }

@@ -175,8 +175,17 @@ impl Printer<'_> {
             ExprKind::Variable(id) => self.write(self.name(*id)),
             ExprKind::Elementwise(op, operands) => self.apply(op.name(), operands),
             ExprKind::Cast(operand) => self.apply("cast", [&**operand]),
-            ExprKind::Broadcast(operand) => self.apply("broadcast", [&**operand]),
-            ExprKind::Reshape(operand) => self.apply("reshape", [&**operand]),
+            ExprKind::Broadcast { .. } => self.apply("broadcast", expr.operands()),
+            ExprKind::Reshape { open: None, .. } => self.apply("reshape", expr.operands()),
+            ExprKind::Reshape { open: Some(axis), .. } => {
+                self.apply(format!("reshape[open {axis}]"), expr.operands())
+            }
+            ExprKind::Lengths { axes, .. } => self.apply(format!("lengths{axes:?}"), expr.operands()),
+            ExprKind::SameLength(..) => self.apply("same_length", expr.operands()),
+            ExprKind::Mask { axis, .. } => self.apply(format!("mask[{axis}]"), expr.operands()),
+            ExprKind::Let { variable, .. } => {
+                self.apply(format!("let[{}]", self.name(*variable)), expr.operands())
+            }
             ExprKind::Transpose { operand, axes } => self.apply(format!("transpose{axes:?}"), [&**operand]),
             ExprKind::NewAxis { operand, axis } => {
                 self.subscript(operand, *axis, |printer| printer.write("newaxis"))
@@ -198,9 +207,9 @@ impl Printer<'_> {
             }
             ExprKind::Cumsum { operand, axis } => self.apply(format!("cumsum[{axis}]"), [&**operand]),
             ExprKind::MatMul(a, b) => self.apply("matmul", [&**a, b]),
-            ExprKind::Generate { indices, body } => {
+            ExprKind::Generate { indices, .. } => {
                 let indices: Vec<_> = indices.iter().map(|&index| self.name(index)).collect();
-                self.apply(format!("generate[{}]", indices.join(", ")), [&**body]);
+                self.apply(format!("generate[{}]", indices.join(", ")), expr.operands());
             }
             ExprKind::Fold { op, index, start, stop, body } => {
                 self.after(format!("{}[{} in ", op.name(), self.name(*index)), start);

@@ -56,8 +56,11 @@ impl<'a> Analyzer<'a> {
         match item {
             ast::Item::Const(constant) => self.look_up(&constant.name.text, constant.name.span).map(drop),
             ast::Item::Extern(prototype) => self.declare_extern(prototype).map(drop),
-            ast::Item::Struct(definition) => definition.fields.iter().try_for_each(|field| {
-                self.field_info(field, &mut vec![&definition.name.text], &mut 0).map(drop)
+            ast::Item::Struct(definition) => self.in_signature(&[], |analyzer| {
+                analyzer.declare_marked_sizes(definition.fields.iter().map(|field| &field.annotation))?;
+                definition.fields.iter().try_for_each(|field| {
+                    analyzer.field_info(field, &mut vec![&definition.name.text], &mut 0).map(drop)
+                })
             }),
             ast::Item::Function(ast::Function { prototype, .. }) => {
                 let annotations =

@@ -5,7 +5,6 @@ use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::ExprKind;
 use super::{Analyzer, Checked, arithmetic, build, fail, shaping};
-use crate::diagnostics::Span;
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, BinaryOp};
 
@@ -33,10 +32,16 @@ impl<'a> Analyzer<'a> {
                 Ok(Operand::Constant(Constant::String(text.as_str().into()), span))
             }
             ast::ExprKind::Name(name) => {
-                return self.look_up(name, span).inspect(|value| self.charge(value, NAMED_PER_OPERATION));
+                return self.look_up(name, span).inspect(|value| {
+                    self.charge(value, NAMED_PER_OPERATION);
+                    self.note_size_use(value);
+                });
             }
             ast::ExprKind::List(items) => shaping::stack(self.expressions(items)?, span),
-            ast::ExprKind::Struct(fields) => self.record(fields, span),
+            ast::ExprKind::Struct(fields) => Ok(Operand::Record(self.expressions(fields)?, span)),
+            ast::ExprKind::RunTimeSize(_) => {
+                fail(span, "`?` belongs in an annotation, as in `var x: f32<?> = …`")
+            }
             ast::ExprKind::Unary(op, operand) => arithmetic::unary(*op, self.expression(operand)?, span),
             ast::ExprKind::Binary(binary) => return self.operator_chain(binary),
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span)?.into_value(span),
@@ -51,11 +56,6 @@ impl<'a> Analyzer<'a> {
 
     pub fn expressions(&mut self, exprs: &'a [ast::Expr]) -> Checked<Vec<Operand>> {
         exprs.iter().map(|expr| self.expression(expr)).collect()
-    }
-
-    fn record(&mut self, fields: &'a [ast::Expr], span: Span) -> Checked<Operand> {
-        let fields = fields.iter().map(|field| self.expression(field)?.fixed("stored in a struct"));
-        Ok(Operand::Record(fields.collect::<Checked<_>>()?, span))
     }
 
     /// Walks down the left operands in a loop, so that a long flat sum takes no stack.

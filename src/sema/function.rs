@@ -20,6 +20,8 @@ pub struct Pending<'a> {
     key: Key,
     /// The parameters and size names, as the call has bound them.
     signature: Vec<Binding<'a>>,
+    /// For each argument that is passed, where it got its run-time sizes if it has any.
+    origins: Vec<Option<Span>>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -31,12 +33,19 @@ impl<'a> Analyzer<'a> {
         span: Span,
     ) -> Checked<Outcome> {
         let callable = self.callables.get(number).clone();
-        // An annotation may ask for a captured variable's shape. A size is a constant, so none reads it.
+        // An annotation may ask for a captured variable's shape. Only the callee evaluates that.
         let stand_in = captures.as_ref().map(|whole| build::variable(VariableId(0), whole.ty.clone(), span));
         let captured = captured_bindings(&callable, stand_in.as_ref());
         let (key, mut arguments, signature) = self.in_signature(&captured, |analyzer| {
             let (key, arguments) = analyzer.bind_arguments(callable.parameters(), values)?;
-            Checked::Ok((key, arguments, analyzer.frame.scopes.innermost_block().to_vec()))
+            let mut signature = analyzer.frame.scopes.innermost_block().to_vec();
+            // The results' annotations see the parameters in the types that they were converted to.
+            let stand_ins = signature.iter_mut().filter_map(|binding| match &mut binding.meaning {
+                Meaning::ReadOnly(stand_in) => Some(stand_in),
+                _ => None,
+            });
+            stand_ins.zip(&arguments).for_each(|(stand_in, argument)| stand_in.ty = argument.ty.clone());
+            Checked::Ok((key, arguments, signature))
         })?;
         let captures_type = captures.as_ref().map(|captures| Argument::Typed(captures.ty.clone()));
         let key = Arc::new((number, captures_type.into_iter().chain(key).collect()));
@@ -44,7 +53,13 @@ impl<'a> Analyzer<'a> {
 
         let id = match self.functions.find(&key) {
             Some(id) => id,
-            None => self.specialise(&callable, key, signature, span)?,
+            None => {
+                let origins = arguments
+                    .iter()
+                    .map(|it| it.ty.is_dynamic().then(|| self.frame.origins.of(it)))
+                    .collect();
+                self.specialise(&callable, key, signature, origins, span)?
+            }
         };
         self.functions.note_call(self.frame.function, id, self.frame.in_index_notation, span);
         let specialisation = &mut self.functions[id];
@@ -82,7 +97,7 @@ impl<'a> Analyzer<'a> {
                     return Err(Diagnostic::at(value.span(), message).with_note(NOT_CONSTANT_HINT, None));
                 }
                 _ => {
-                    // Other annotations may ask for its shape. A size is a constant, so none reads it.
+                    // Other annotations may ask for its shape. Only the callee evaluates that.
                     let stand_in =
                         build::variable(VariableId(0), convert::agreed_type(&[&value])?, value.span());
                     self.declare(&parameter.name, Meaning::ReadOnly(stand_in))?;
@@ -104,6 +119,7 @@ impl<'a> Analyzer<'a> {
         callable: &Callable<'a>,
         key: Key,
         signature: Vec<Binding<'a>>,
+        origins: Vec<Option<Span>>,
         call: Span,
     ) -> Checked<FunctionId> {
         let origin = Origin { key: key.clone(), name: callable.name(), caller: self.frame.function, call };
@@ -116,7 +132,7 @@ impl<'a> Analyzer<'a> {
             (None, _) => (None, false),
         };
         self.functions[id].results = results;
-        let pending = Pending { id, key, signature };
+        let pending = Pending { id, key, signature, origins };
         // The caller need not wait for such a body, so only a true cycle of unstated results fails.
         if are_certain {
             self.pending.push(pending);
@@ -138,21 +154,31 @@ impl<'a> Analyzer<'a> {
         Ok(())
     }
 
-    fn function(&mut self, Pending { id, key, signature }: Pending<'a>) -> Checked<Function> {
+    fn function(&mut self, Pending { id, key, signature, origins }: Pending<'a>) -> Checked<Function> {
         let callable = self.callables.get(key.0).clone();
         let (name, span) = (callable.name(), callable.span());
-        self.frame.stated =
-            callable.results().map(|annotations| Stated { annotations, signature: signature.clone() });
         let parameters = self.declare_parameters(&callable, &key.1, signature)?;
         let mut body = Block::new();
+        for (&parameter, origin) in parameters.iter().zip(origins) {
+            origin.into_iter().for_each(|origin| self.frame.origins.set(parameter, origin));
+        }
+        let slots = callable
+            .parameters()
+            .iter()
+            .map(|it| Ok(Slot::of(it, self.look_up(&it.name.text, it.name.span)?)));
+        let slots = slots.collect::<Checked<_>>()?;
+        self.tie_sizes(slots, &mut body)?;
+        let signature = self.frame.scopes.innermost_block().to_vec();
+        self.frame.stated = callable.results().map(|annotations| Stated { annotations, signature });
         let (flow, end) = match callable {
             Callable::Function(function) => {
                 (self.statements(&function.body.statements, &mut body)?, function.body.end)
             }
-            Callable::Closure(closure, ..) => (
-                self.return_statement(std::slice::from_ref(&closure.body), closure.body.span, &mut body)?,
-                span,
-            ),
+            Callable::Closure(closure, ..) => {
+                let flow =
+                    self.return_statement(std::slice::from_ref(&closure.body), closure.body.span, &mut body);
+                (self.frame.origins.conclude(flow)?, span)
+            }
             Callable::Builtin(_) | Callable::Extern(_) => unreachable!("it has no body"),
         };
 

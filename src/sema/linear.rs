@@ -112,7 +112,14 @@ fn same_value(a: &Expr, b: &Expr) -> bool {
         && match (&a.kind, &b.kind) {
             (Constant(a), Constant(b)) => a == b,
             (Variable(a), Variable(b)) => a == b,
-            (Cast(a), Cast(b)) | (Reshape(a), Reshape(b)) | (Broadcast(a), Broadcast(b)) => same_value(a, b),
+            (Cast(a), Cast(b)) => same_value(a, b),
+            (Reshape { operand: a, sizes: m, open: i }, Reshape { operand: b, sizes: n, open: j }) => {
+                i == j && same_value(a, b) && all(m, n)
+            }
+            (Broadcast { operand: a, sizes: m }, Broadcast { operand: b, sizes: n }) => {
+                same_value(a, b) && all(m, n)
+            }
+            (Lengths { operand: a, axes: i }, Lengths { operand: b, axes: j }) => i == j && same_value(a, b),
             (Field(a, i), Field(b, j)) => i == j && same_value(a, b),
             (Elementwise(f, a), Elementwise(g, b)) => f == g && all(a, b),
             (If(a, b, c), If(x, y, z)) => same_value(a, x) && same_value(b, y) && same_value(c, z),

@@ -24,12 +24,14 @@ mod loops;
 mod names;
 mod notation;
 mod operand;
+mod origins;
 mod parameters;
 mod reduction;
 mod results;
 mod scopes;
 mod session;
 mod shaping;
+mod sizes;
 mod specialisation;
 mod statement;
 mod subscript;
@@ -49,7 +51,7 @@ pub use session::{Session, Step};
 use crate::diagnostics::{Diagnostic, Span, counted};
 use crate::model::Type;
 use crate::{limits, stack};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tree::{FunctionId, Variable, VariableId};
 
 /// What a function is specialised on, for one parameter.
@@ -91,8 +93,11 @@ struct Frame<'a> {
     returns: Vec<(Vec<operand::Operand>, Span)>,
     /// The types that the latest `return` has under the stated results.
     conformed: Vec<Type>,
-    /// For each index with no stated range, the size of the first axis that it subscripts.
-    ranges: FxHashMap<VariableId, Option<(usize, Span)>>,
+    /// For each index with no stated range, the axes that it subscripts.
+    ranges: FxHashMap<VariableId, notation::Subscripted>,
+    /// The run-time size names that are declared, and have yet to be given their values.
+    unset_sizes: FxHashSet<VariableId>,
+    origins: origins::Origins,
     in_index_notation: bool,
     /// Whether values come from the host, whose structs nothing has checked yet.
     receives_arguments: bool,

@@ -4,7 +4,7 @@ use super::constant::{Array, Constant, Kind};
 use super::tree::{Expr, ExprKind};
 use super::{Checked, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Size, TensorType, Type, shape};
+use crate::model::{Element, TensorType, Type};
 use std::fmt;
 
 #[derive(Clone, Debug)]
@@ -61,28 +61,6 @@ impl Operand {
             .ok_or_else(|| Diagnostic::at(self.span(), format!("{user} needs numbers, not {self}")))
     }
 
-    /// Fails unless this is a tensor whose every size is known.
-    pub fn sizes(&self, user: &str) -> Checked<Vec<usize>> {
-        shape::known(&self.tensor(user)?.shape).ok_or_else(|| self.dynamic_error(&format!("given to {user}")))
-    }
-
-    /// Fails on a tensor with a length that is known only at run time. `how` it is used, as in "returned".
-    pub fn fixed(self, how: &str) -> Checked<Self> {
-        match &self {
-            Self::Typed(Expr { ty: Type::Tensor(ty), .. }) if ty.shape.contains(&Size::Dynamic) => {
-                Err(self.dynamic_error(how))
-            }
-            _ => Ok(self),
-        }
-    }
-
-    fn dynamic_error(&self, how: &str) -> Diagnostic {
-        let message =
-            format!("this {self} has a length that is known only at run time, so it cannot be {how}");
-        Diagnostic::at(self.span(), message)
-            .with_note("use the slice within one statement, or make `stop - start` a constant", None)
-    }
-
     /// The operand with the type that it has where nothing asks for another.
     pub fn settle(self) -> Checked<Expr> {
         match self {
@@ -127,7 +105,7 @@ impl Operand {
         let Some(array) = self.as_array() else {
             let error =
                 Diagnostic::at(self.span(), format!("{role} must be a compile-time constant, not {self}"));
-            return Err(error.with_note("a `var` is never a constant; declare it with `const`", None));
+            return Err(error.with_note(VAR_HINT, None));
         };
         if array.kind != Kind::Whole {
             return fail(self.span(), format!("{role} must be a whole number, not {self}"));
@@ -206,6 +184,8 @@ impl Operand {
         }
     }
 }
+
+pub const VAR_HINT: &str = "a `var` is never a constant; declare it with `const`";
 
 const WEAK_HINT: &str = "`var n = 10;` makes an f64, as does passing 10 to a parameter with no type; write \
     `const n = 10;` or `var n: i64 = 10;`, declare the parameter as `n: i64`, or cast with `i64(…)`";

@@ -21,6 +21,8 @@ pub struct Accepts {
     pub element: Option<Element>,
     /// Set for a string, and for a tensor whose annotation leaves nothing open.
     pub stated: Option<Type>,
+    /// For each axis, whether its size is known only at run time. Empty if no rank is stated.
+    pub run_time_axes: Vec<bool>,
     /// Set for a struct.
     pub layout: Option<Layout>,
 }
@@ -54,7 +56,7 @@ impl From<&Type> for Accepts {
             return Self {
                 element: ty.as_tensor().map(|ty| ty.element),
                 stated: Some(ty.clone()),
-                layout: None,
+                ..Self::default()
             };
         };
         let fields =
@@ -72,6 +74,8 @@ impl FieldInfo {
 pub fn entry_parameters(module: &ast::Module, entry: &str) -> Result<Vec<ParameterInfo>, Vec<Diagnostic>> {
     let mut analyzer = Analyzer::new(Globals::of(module)?);
     let function = analyzer.entry(module, entry).map_err(|error| vec![error])?;
+    let annotations = function.prototype.parameters.iter().map(|parameter| &parameter.annotation);
+    analyzer.declare_marked_sizes(annotations).map_err(|error| vec![error])?;
     let parameters = function.prototype.parameters.iter().map(|parameter| {
         let accepts = analyzer.accepts(parameter.annotation.as_ref(), &mut Vec::new(), &mut 0)?;
         let ast::Name { text, span } = parameter.name.clone();
@@ -89,15 +93,18 @@ impl<'a> Analyzer<'a> {
         fields: &mut usize,
     ) -> Checked<Accepts> {
         let Some(annotation) = annotation else { return Ok(Accepts::default()) };
+        let run_time_axes =
+            annotation.sizes.iter().flatten().map(|size| self.is_run_time_size(size)).collect();
         let definition = match self.pattern(annotation)? {
             Pattern::Scalar(element) | Pattern::Tensor(Some(element), _) => {
                 return Ok(Accepts {
                     element: Some(element),
                     stated: self.stated_type(annotation)?,
+                    run_time_axes,
                     layout: None,
                 });
             }
-            Pattern::Tensor(None, _) => return Ok(Accepts::default()),
+            Pattern::Tensor(None, _) => return Ok(Accepts { run_time_axes, ..Accepts::default() }),
             Pattern::String => return Ok((&Type::String).into()),
             Pattern::Struct(definition) => definition,
         };
@@ -106,8 +113,15 @@ impl<'a> Analyzer<'a> {
             return fail(annotation.span, format!("the struct `{name}` contains itself"));
         }
         enclosing.push(name);
-        let infos = definition.fields.iter().map(|field| self.field_info(field, enclosing, fields));
-        let layout = Layout { name: name.into(), fields: infos.collect::<Checked<_>>()?, is_repeated: false };
+        let infos = self.in_signature(&[], |analyzer| {
+            analyzer.declare_marked_sizes(definition.fields.iter().map(|field| &field.annotation))?;
+            definition
+                .fields
+                .iter()
+                .map(|field| analyzer.field_info(field, enclosing, fields))
+                .collect::<Checked<_>>()
+        });
+        let layout = Layout { name: name.into(), fields: infos?, is_repeated: false };
         enclosing.pop();
         Ok(layout.into())
     }

@@ -54,8 +54,7 @@ pub fn cumsum(operand: Operand, axis: Option<&Operand>, span: Span) -> Checked<E
     let ty = operand.tensor("`cumsum`")?;
     let rank = ty.shape.len();
     let operand = if rank == 0 || (rank > 1 && axis.is_none()) {
-        let count = operand.sizes("`cumsum` without an axis")?.iter().product();
-        build::rearranged(operand.settle()?, vec![Size::Known(count)], span, ExprKind::Reshape)?
+        super::shaping::flatten(operand.settle()?, span)?
     } else {
         operand.settle()?
     };

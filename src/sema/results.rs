@@ -59,8 +59,7 @@ impl<'a> Analyzer<'a> {
         span: Span,
         block: &mut Block,
     ) -> Checked<Flow> {
-        let values = self.values(exprs, block)?.into_iter().map(|value| value.fixed("returned"));
-        let mut values: Vec<_> = values.collect::<Checked<_>>()?;
+        let mut values = self.values(exprs, block)?;
         if let Some(Stated { annotations, signature }) = &self.frame.stated {
             if values.len() != annotations.len() {
                 let message =
@@ -68,11 +67,9 @@ impl<'a> Analyzer<'a> {
                 return Err(Diagnostic::at(span, message)
                     .with_note("the results are stated here", annotations[0].span));
             }
-            let slots = values.iter().cloned().zip(*annotations);
-            let slots = slots
-                .map(|(value, annotation)| Slot { value, annotation: Some(annotation), name: None })
-                .collect();
-            let typed = self.in_signature(&signature.clone(), |analyzer| analyzer.conform_all(slots))?;
+            let (annotations, signature) = (*annotations, signature.clone());
+            let typed = self
+                .in_signature(&signature, |analyzer| analyzer.conform_results(&values, annotations, block))?;
             self.frame.conformed = typed.iter().map(|value| value.ty.clone()).collect();
             values = values.into_iter().zip(typed).map(with_weak_parts).collect();
         }
@@ -80,6 +77,24 @@ impl<'a> Analyzer<'a> {
         self.frame.returns.push((values, span));
         block.push(build::statement(StatementKind::Return(Vec::new()), span));
         Ok(Flow::Jumps)
+    }
+
+    fn conform_results(
+        &mut self,
+        values: &[Operand],
+        annotations: &'a [ast::Annotation],
+        block: &mut Block,
+    ) -> Checked<Vec<Expr>> {
+        let slots = |values: Vec<Operand>| {
+            let slot = |(value, annotation)| Slot { value, annotation: Some(annotation), name: None };
+            values.into_iter().zip(annotations).map(slot).collect()
+        };
+        let mut typed = self.conform_all(slots(values.to_vec()))?;
+        if typed.iter().any(|value| value.ty.is_dynamic()) {
+            typed = typed.into_iter().map(|value| self.temporary(value, block)).collect();
+            self.tie_sizes(slots(typed.iter().cloned().map(Operand::Typed).collect()), block)?;
+        }
+        Ok(typed)
     }
 
     /// Takes a return's types as those of a recursive call, until one has relied on the guess.

@@ -5,6 +5,7 @@ use super::operand::Operand;
 use super::tree::{Expr, VariableId};
 use super::{Checked, build};
 use crate::diagnostics::{Diagnostic, Span};
+use crate::model::Element;
 use crate::model::Type;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +14,8 @@ pub enum Meaning {
     Variable(VariableId, Type),
     /// An index, a capture or a loop's item, which is read by evaluating this.
     ReadOnly(Expr),
+    /// A size name whose value is known only at run time.
+    Size(VariableId),
     Constant(Constant),
 }
 
@@ -21,6 +24,7 @@ impl Meaning {
         match self {
             Self::Variable(id, ty) => Operand::Typed(build::variable(*id, ty.clone(), span)),
             Self::ReadOnly(expr) => Operand::Typed(Expr { span, ..expr.clone() }),
+            Self::Size(id) => Operand::Typed(build::variable(*id, Type::scalar(Element::I64), span)),
             Self::Constant(constant) => Operand::Constant(constant.clone(), span),
         }
     }
@@ -30,7 +34,7 @@ impl Meaning {
             Self::Variable(_, ty) | Self::ReadOnly(Expr { ty, .. }) => {
                 matches!(ty, Type::Struct(record) if record.callable.is_some())
             }
-            Self::Constant(_) => false,
+            Self::Size(_) | Self::Constant(_) => false,
         }
     }
 }

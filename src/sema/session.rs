@@ -10,6 +10,7 @@ use super::scopes::{Binding, Meaning, Scopes};
 use super::tree::{Block, Function, Program, StatementKind};
 use super::{Analyzer, Argument, Checked, build, fail};
 use crate::diagnostics::Span;
+use crate::model::{Element, Type};
 use crate::syntax::ast;
 
 /// What earlier inputs have defined.
@@ -26,6 +27,7 @@ pub struct Kept<'a> {
     pub name: &'a str,
     pub holds: Argument,
     span: Span,
+    is_size: bool,
 }
 
 /// How a statement's program connects to the session.
@@ -100,11 +102,10 @@ impl<'a> Analyzer<'a> {
         if let Some((_, span)) = self.frame.returns.first() {
             return fail(*span, "`return` belongs inside a function");
         }
-        let shown = shown.into_iter().map(|value| value.fixed("shown here; use `println`"));
 
         let declared = self.frame.scopes.innermost_block();
         let variable = |binding: &Binding<'a>| match binding.meaning {
-            Meaning::Variable(id, _) => Some((binding.name, id)),
+            Meaning::Variable(id, _) | Meaning::Size(id) => Some((binding.name, id)),
             _ => None,
         };
         let (inputs, parameters): (Vec<_>, Vec<_>) = earlier.iter().filter_map(variable).unzip();
@@ -115,8 +116,7 @@ impl<'a> Analyzer<'a> {
         let changed = changed
             .into_iter()
             .map(|id| Ok(build::variable(id, self.frame.variables[id.0].ty.clone(), span)));
-        let values: Vec<_> =
-            shown.map(|value| value.and_then(Operand::settle)).chain(changed).collect::<Checked<_>>()?;
+        let values: Vec<_> = shown.into_iter().map(Operand::settle).chain(changed).collect::<Checked<_>>()?;
 
         let results = values.iter().map(|value| value.ty.clone()).collect();
         body.push(build::statement(StatementKind::Return(values), span));
@@ -126,9 +126,10 @@ impl<'a> Analyzer<'a> {
         Ok((Function { name: "input".into(), span, parameters, results, variables, body }, step))
     }
 
-    fn revive(&mut self, &Kept { name, ref holds, span }: &Kept<'a>) -> Binding<'a> {
+    fn revive(&mut self, &Kept { name, ref holds, span, is_size }: &Kept<'a>) -> Binding<'a> {
         let meaning = match holds {
             Argument::Constant(constant) => Meaning::Constant(constant.clone()),
+            Argument::Typed(ty) if is_size => Meaning::Size(self.new_variable(Some(name), ty.clone(), span)),
             Argument::Typed(ty) => {
                 Meaning::Variable(self.new_variable(Some(name), ty.clone(), span), ty.clone())
             }
@@ -141,7 +142,13 @@ fn keep<'a>(binding: &Binding<'a>) -> Option<Kept<'a>> {
     let holds = match &binding.meaning {
         Meaning::Variable(_, ty) => Argument::Typed(ty.clone()),
         Meaning::Constant(constant) => Argument::Constant(constant.clone()),
+        Meaning::Size(_) => Argument::Typed(Type::scalar(Element::I64)),
         Meaning::ReadOnly(_) => return None,
     };
-    Some(Kept { name: binding.name, holds, span: binding.span })
+    Some(Kept {
+        name: binding.name,
+        holds,
+        span: binding.span,
+        is_size: matches!(binding.meaning, Meaning::Size(_)),
+    })
 }

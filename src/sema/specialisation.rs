@@ -1,9 +1,7 @@
 //! The table of specialisations: who called each, what it gives, and whether it prints.
 
-use super::tree::{
-    Call, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, Variable, VariableId,
-};
-use super::{Argument, Checked, build, fail};
+use super::tree::{Function, FunctionId, Program};
+use super::{Argument, Checked, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::Type;
@@ -103,24 +101,6 @@ impl<'a> Functions<'a> {
     pub fn add(&mut self, function: Function) -> FunctionId {
         self.all.push(Specialisation { function: Some(function), ..Default::default() });
         FunctionId(self.all.len() - 1)
-    }
-
-    /// A call that passes `argument` to a new function, whose `result` reads it as variable 0.
-    pub fn conversion(&mut self, argument: Expr, result: Expr) -> Expr {
-        let (ty, span) = (result.ty.clone(), argument.span);
-        let id = self.add(Function {
-            name: "convert".into(),
-            span,
-            parameters: vec![VariableId(0)],
-            results: vec![ty.clone()],
-            variables: vec![Variable { name: None, span, ty: argument.ty.clone(), assigned: false }],
-            body: vec![build::statement(StatementKind::Return(vec![result]), span)],
-        });
-        Expr {
-            kind: ExprKind::Call(Call { callee: Callee::Function(id), arguments: vec![argument] }),
-            ty,
-            span,
-        }
     }
 
     pub fn note_call(

@@ -3,11 +3,11 @@
 use super::annotation::{Pattern, Slot};
 use super::operand::Operand;
 use super::scopes::Meaning;
+use super::sizes::Wanted;
 use super::tree::{Block, Expr, LONGEST_NEST, StatementKind};
 use super::{Analyzer, Checked, build, counted, fail, shaping};
 use crate::diagnostics::Span;
 use crate::limits;
-use crate::model::Size;
 use crate::syntax::ast;
 
 /// A condition, what it leads to, and its place.
@@ -31,7 +31,8 @@ impl<'a> Analyzer<'a> {
     pub fn statements(&mut self, statements: &'a [ast::Statement], block: &mut Block) -> Checked<Flow> {
         let mut flow = Flow::Continues;
         for statement in statements {
-            flow = flow.max(self.deeper(statement.span, |analyzer| analyzer.statement(statement, block))?);
+            let outcome = self.deeper(statement.span, |analyzer| analyzer.statement(statement, block));
+            flow = flow.max(self.frame.origins.conclude(outcome)?);
             if flow == Flow::Jumps {
                 break;
             }
@@ -107,8 +108,36 @@ impl<'a> Analyzer<'a> {
 
     fn bind(&mut self, name: &'a ast::Name, value: Expr, span: Span, block: &mut Block) -> Checked<()> {
         let id = self.declare_variable(name, value.ty.clone())?;
+        self.frame.origins.inherit(id, &value);
         block.push(build::statement(StatementKind::Let(id, value), span));
         Ok(())
+    }
+
+    /// Declares variables for values that have yet to be checked against their annotations.
+    fn bind_all(
+        &mut self,
+        names: &[&'a ast::Name],
+        slots: Vec<Slot<'a>>,
+        span: Span,
+        block: &mut Block,
+    ) -> Checked<()> {
+        let annotations: Vec<_> = slots.iter().map(|slot| slot.annotation).collect();
+        let mut values = self.conform_all(slots)?;
+        // The annotations are read before the new names can hide any in them.
+        if values
+            .iter()
+            .zip(&annotations)
+            .any(|(value, annotation)| annotation.is_some() && value.ty.is_dynamic())
+        {
+            values = values.into_iter().map(|value| self.temporary(value, block)).collect();
+            let slot = |(value, annotation): (&Expr, _)| Slot {
+                value: Operand::Typed(value.clone()),
+                annotation,
+                name: None,
+            };
+            self.tie_sizes(values.iter().zip(annotations).map(slot).collect(), block)?;
+        }
+        names.iter().zip(values).try_for_each(|(name, value)| self.bind(name, value, span, block))
     }
 
     fn declaration(
@@ -120,17 +149,9 @@ impl<'a> Analyzer<'a> {
     ) -> Checked<()> {
         let values = self.right_side(exprs, declared.len(), span, block)?;
         let slots = values.into_iter().zip(declared).map(|(value, ast::Declared { name, annotation })| {
-            Ok(Slot {
-                value: value.fixed("bound to a name")?,
-                annotation: annotation.as_ref(),
-                name: Some(&name.text),
-            })
+            Slot { value, annotation: annotation.as_ref(), name: Some(&name.text) }
         });
-        let values = self.conform_all(slots.collect::<Checked<_>>()?)?;
-        declared
-            .iter()
-            .zip(values)
-            .try_for_each(|(declared, value)| self.bind(&declared.name, value, span, block))
+        self.bind_all(&Vec::from_iter(declared.iter().map(|each| &each.name)), slots.collect(), span, block)
     }
 
     fn reshaping(
@@ -143,8 +164,8 @@ impl<'a> Analyzer<'a> {
     ) -> Checked<()> {
         let size = |size: &'a ast::Expr| match size.kind {
             // The tutorial reads every number as a float, so `<2.0, 3>` works there.
-            ast::ExprKind::Real(value) if value.fract() == 0.0 => Ok(Size::Known(value as usize)),
-            _ => self.expression(size)?.constant_size().map(Size::Known),
+            ast::ExprKind::Real(value) if value.fract() == 0.0 => Ok(Wanted::Constant(value as usize)),
+            _ => self.expression(size).and_then(Wanted::of),
         };
         let shape = sizes.iter().map(size).collect::<Checked<_>>()?;
         let value = shaping::reshape_or_fill(self.expression(value)?, shape, span)?;
@@ -168,8 +189,7 @@ impl<'a> Analyzer<'a> {
                 _ => (None, annotation.as_ref()),
             };
         let value = Operand::Typed(self.definition(indices, body, element, span)?);
-        let value = self.conform(Slot { value, annotation, name: Some(&name.text) })?;
-        self.bind(name, value, span, block)
+        self.bind_all(&[name], vec![Slot { value, annotation, name: Some(&name.text) }], span, block)
     }
 
     fn branches(

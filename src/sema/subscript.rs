@@ -1,11 +1,13 @@
-//! Subscripts: indices, gathers, slices and `newaxis`, one node of the tree for each.
+//! Subscripts: indices, gathers, masks, slices and `newaxis`, one node of the tree for each.
 
 use super::constant::{Array, Kind, Number};
 use super::linear::Linear;
 use super::operand::Operand;
+use super::tree::Expr;
 use super::tree::{ExprKind, Position};
 use super::{Analyzer, Checked, build, counted, fail};
 use crate::diagnostics::{Diagnostic, Span};
+use crate::model::Element;
 use crate::model::{Size, Type, shape};
 use crate::syntax::ast;
 use ndarray::Axis;
@@ -14,6 +16,7 @@ use ndarray::Axis;
 enum Step {
     NewAxis(Span),
     Take(Operand),
+    Mask(Expr),
     Slice { start: Option<Operand>, stop: Option<Operand>, step: i64, span: Span },
 }
 
@@ -21,6 +24,7 @@ impl Step {
     fn is_constant(&self) -> bool {
         match self {
             Self::NewAxis(_) => true,
+            Self::Mask(_) => false,
             Self::Take(index) => index.as_array().is_some(),
             Self::Slice { start, stop, .. } => {
                 start.iter().chain(stop).all(|bound| bound.as_array().is_some())
@@ -28,10 +32,20 @@ impl Step {
         }
     }
 
-    /// How many axes of the result this gives.
+    /// How many axes of the operand this applies to.
+    fn covers(&self) -> usize {
+        match self {
+            Self::NewAxis(_) => 0,
+            Self::Mask(mask) => build::tensor_type(mask).shape.len(),
+            _ => 1,
+        }
+    }
+
+    /// How many axes it leaves in their place. A mask is applied after all other steps, so it leaves its own.
     fn axes(&self) -> usize {
         match self {
             Self::Take(index) => index.tensor_type().map_or(0, |ty| ty.shape.len()),
+            Self::Mask(_) => self.covers(),
             _ => 1,
         }
     }
@@ -46,6 +60,9 @@ impl<'a> Analyzer<'a> {
     ) -> Checked<Operand> {
         let operand = self.expression(operand)?;
         let steps = subscripts.iter().map(|subscript| self.step(subscript)).collect::<Checked<Vec<_>>>()?;
+        if let Some(sizes) = part_of_shape(&operand, &steps, span)? {
+            return Ok(sizes);
+        }
         match operand.tensor_type() {
             Some(ty) => self.apply_steps(operand, &ty.shape, steps, span),
             None => item(operand, &steps, span),
@@ -59,7 +76,12 @@ impl<'a> Analyzer<'a> {
             {
                 Ok(Step::NewAxis(index.span))
             }
-            ast::Subscript::Index(index) => self.expression(index).map(Step::Take),
+            ast::Subscript::Index(index) => {
+                let index = self.expression(index)?;
+                let is_mask =
+                    index.tensor_type().is_some_and(|ty| ty.element == Element::Bool && !ty.shape.is_empty());
+                if is_mask { index.settle().map(Step::Mask) } else { Ok(Step::Take(index)) }
+            }
             ast::Subscript::Slice { start, stop, step, span } => {
                 let mut part =
                     |part: &'a Option<Box<_>>| part.as_deref().map(|part| self.expression(part)).transpose();
@@ -77,19 +99,24 @@ impl<'a> Analyzer<'a> {
         steps: Vec<Step>,
         span: Span,
     ) -> Checked<Operand> {
-        let used = steps.iter().filter(|step| !matches!(step, Step::NewAxis(_))).count();
+        let used = steps.iter().map(Step::covers).sum();
         if used > shape.len() {
             let (given, rank) = (counted(used, "subscript"), shape.len());
             return fail(span, format!("{given} cannot apply to {operand}, whose rank is {rank}"));
         }
-        if steps.iter().filter(|step| matches!(step, Step::Take(_)) && step.axes() > 0).count() > 1 {
+        if steps
+            .iter()
+            .filter(|step| matches!(step, Step::Take(_) | Step::Mask(_)) && step.axes() > 0)
+            .count()
+            > 1
+        {
             return fail(span, "only one subscript may be a tensor; for more, use index notation");
         }
         if !steps.iter().all(Step::is_constant) {
             operand = Operand::Typed(operand.settle()?);
         }
         let mut sizes = shape.iter().copied();
-        let mut axis = 0;
+        let (mut axis, mut masked) = (0, None);
         for step in steps {
             let axes = step.axes();
             let mut next_size = || sizes.next().expect("the subscripts were counted");
@@ -97,10 +124,16 @@ impl<'a> Analyzer<'a> {
                 Step::NewAxis(span) => new_axis(operand, axis, span)?,
                 Step::Take(index) => {
                     let size = next_size();
-                    self.note_range(&index, size)?;
+                    self.note_range(&index, &operand, axis, size)?;
                     take(operand, axis, size, index)?
                 }
-                Step::Slice { start: None, stop: None, step: 1, .. } => {
+                Step::Mask(mask) => {
+                    (0..axes).for_each(|_| _ = next_size());
+                    masked = Some((axis, mask));
+                    operand
+                }
+                // `a[:] = b` keeps the lengths of `a`, so it must not look like `a = b`.
+                Step::Slice { start: None, stop: None, step: 1, .. } if !is_resizable(&operand) => {
                     next_size();
                     operand
                 }
@@ -113,8 +146,55 @@ impl<'a> Analyzer<'a> {
             };
             axis += axes;
         }
-        Ok(operand)
+        let Some((axis, mask)) = masked else { return Ok(operand) };
+        let (operand, span) = (operand.settle()?, mask.span);
+        let (own, covered) = (&build::tensor_type(&operand).shape, &build::tensor_type(&mask).shape);
+        let Some(shape) = shape::mask(own, axis, covered) else {
+            let sizes = build::written_shape(&own[axis..axis + covered.len()]);
+            return fail(
+                span,
+                format!(
+                    "a mask must have the shape of the axes that it covers, {sizes}, but this is {}",
+                    mask.ty
+                ),
+            );
+        };
+        build::rearranged(operand, shape, span, |operand| ExprKind::Mask {
+            operand,
+            axis,
+            mask: Box::new(mask),
+        })
+        .map(Operand::Typed)
     }
+}
+
+fn is_resizable(operand: &Operand) -> bool {
+    matches!(operand, Operand::Typed(Expr { kind: ExprKind::Variable(_) | ExprKind::Field(..), ty, .. }) if ty.is_dynamic())
+}
+
+/// A constant subscript of `shape(x)`, which leaves the constants among those sizes weak.
+fn part_of_shape(list: &Operand, steps: &[Step], span: Span) -> Checked<Option<Operand>> {
+    let Operand::Typed(Expr { kind: ExprKind::Lengths { operand, axes }, ty, .. }) = list else {
+        return Ok(None);
+    };
+    let numbers = Operand::array(
+        Array::new(Kind::Whole, &[axes.len()], axes.iter().map(|&it| Number::Exact(it as i128))),
+        span,
+    );
+    let size = Size::Known(axes.len());
+    let chosen = match steps {
+        _ if *ty == Type::scalar(Element::I64) || !steps.iter().all(Step::is_constant) => return Ok(None),
+        [step @ Step::Take(index)] if step.axes() <= 1 => take(numbers, 0, size, index.clone())?,
+        [Step::Slice { start, stop, step, .. }] => {
+            let [start, stop] =
+                [start, stop].map(|given| given.clone().map(|given| bound(given, size)).transpose());
+            slice(numbers, 0, Range { start: start?, stop: stop?, step: *step, size }, span)?
+        }
+        _ => return Ok(None),
+    };
+    let axes = chosen.integers("an axis")?.into_iter().map(|axis| axis as usize).collect();
+    let list = chosen.as_array().map(|array| array.values.shape().to_vec()).unwrap_or_default();
+    super::shaping::lengths(Operand::Typed((**operand).clone()), axes, list, span).map(Some)
 }
 
 /// `model.layers[2]`

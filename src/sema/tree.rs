@@ -42,7 +42,7 @@ pub struct Variable {
     /// `None` for one that sema made up.
     pub name: Option<String>,
     pub span: Span,
-    /// Has no dynamic size, unless the variable is unnamed and never assigned.
+
     pub ty: Type,
     /// Whether it is the root of some `Assign`'s target.
     pub assigned: bool,
@@ -72,9 +72,11 @@ pub enum StatementKind {
     LetCall(Vec<VariableId>, Call),
     /// Evaluates `value`, then the subscripts in `target`, then stores.
     ///
-    /// `target` is a `Variable` under any number of `Field`, `Take`, `Slice` and `NewAxis`.
-    /// A tensor `value` broadcasts to it. Elements are stored in the target's row-major order, so
-    /// the last duplicate of a gather wins.
+    /// `target` is a `Variable` under any number of `Field`, `Take`, `Slice` and `NewAxis`, and perhaps
+    /// one `Mask` around those. A tensor `value` broadcasts to it. Elements are stored in the target's
+    /// row-major order, so the last duplicate of a gather wins.
+    ///
+    /// If the target has no subscript, each of its dynamic axes that the value has too takes the value's length.
     Assign {
         target: Expr,
         /// Has the target's element type, unless there is a `combine`.
@@ -137,10 +139,38 @@ pub enum ExprKind {
     Elementwise(Elementwise, Vec<Expr>),
     /// To this expression's element type. To `bool` it means "is not zero".
     Cast(Box<Expr>),
-    /// To this expression's shape. Both shapes are known.
-    Broadcast(Box<Expr>),
-    /// To this expression's shape, which a scalar fills. Both shapes are known.
-    Reshape(Box<Expr>),
+    /// To this expression's shape. `sizes` has an `i64` for each dynamic axis, as it does in the other
+    /// nodes. Or it is empty, and those axes keep the operand's lengths.
+    Broadcast {
+        operand: Box<Expr>,
+        sizes: Vec<Expr>,
+    },
+    /// To this expression's shape, which a scalar fills.
+    Reshape {
+        operand: Box<Expr>,
+        sizes: Vec<Expr>,
+        /// A dynamic axis that is not among `sizes`, and takes the length that is left for it.
+        open: Option<usize>,
+    },
+    /// The lengths of some axes, as a list of `i64`. If this expression is a scalar, there is one.
+    Lengths {
+        operand: Box<Expr>,
+        axes: Vec<usize>,
+    },
+    /// An `i64` that must equal another. It fails even if nothing uses it.
+    SameLength(Box<Expr>, Box<Expr>),
+    /// The positions along some axes, from `axis` on, at which a tensor of bools is true.
+    Mask {
+        operand: Box<Expr>,
+        axis: usize,
+        mask: Box<Expr>,
+    },
+    /// `body`, in which an unnamed variable holds `value`.
+    Let {
+        variable: VariableId,
+        value: Box<Expr>,
+        body: Box<Expr>,
+    },
     /// Axis `i` of the result is axis `axes[i]` of the operand.
     Transpose {
         operand: Box<Expr>,
@@ -165,7 +195,7 @@ pub enum ExprKind {
         stop: Option<Position>,
         step: i64,
     },
-    /// Of one or more parts with this expression's element type and known shapes.
+    /// Of one or more parts with this expression's element type.
     Concat {
         parts: Vec<Expr>,
         axis: usize,
@@ -186,6 +216,7 @@ pub enum ExprKind {
     /// The scalar `body` at each point of this expression's shape, with one index for each axis.
     Generate {
         indices: Vec<VariableId>,
+        sizes: Vec<Expr>,
         body: Box<Expr>,
     },
     /// `Sum`, `Prod`, `Max` or `Min` of the scalar `body`, which has this expression's type.
@@ -196,7 +227,7 @@ pub enum ExprKind {
         stop: Box<Expr>,
         body: Box<Expr>,
     },
-    /// Evaluates one side. Both have this expression's type, which has no dynamic size.
+    /// Evaluates one side. Both have this expression's type.
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     /// A call with exactly one result.
     Call(Call),

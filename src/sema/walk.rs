@@ -1,5 +1,6 @@
 //! Lists every expression and call in a typed tree.
 
+use super::tree::VariableId;
 use super::tree::{Block, Call, Expr, ExprKind, Program, StatementKind};
 use crate::diagnostics::Span;
 
@@ -57,24 +58,43 @@ impl<'a> Walk<'a> {
     }
 
     fn expr(&mut self, expr: &'a Expr) {
-        use ExprKind::*;
         self.0.push(Node::Expr(expr));
-        match &expr.kind {
-            Constant(_) | String(_) | Variable(_) => {}
-            Elementwise(_, parts) | Concat { parts, .. } | Struct(parts) => self.exprs(parts),
-            Cast(operand) | Broadcast(operand) | Reshape(operand) | Field(operand, _) => self.expr(operand),
-            Transpose { operand, .. } | NewAxis { operand, .. } => self.expr(operand),
-            Reduce { operand, .. } | Cumsum { operand, .. } | Generate { body: operand, .. } => {
-                self.expr(operand)
-            }
-            Take { operand, index, .. } => self.exprs([&**operand, &index.offset]),
+        if let ExprKind::Call(call) = &expr.kind {
+            self.0.push(Node::Call(call, expr.span));
+        }
+        self.exprs(expr.operands());
+    }
+}
+
+impl Expr {
+    /// The expressions directly inside this one.
+    pub fn operands(&self) -> Vec<&Self> {
+        use ExprKind::*;
+        match &self.kind {
+            Constant(_) | String(_) | Variable(_) => Vec::new(),
+            Elementwise(_, parts) | Concat { parts, .. } | Struct(parts) => parts.iter().collect(),
+            Call(call) => call.arguments.iter().collect(),
+            Cast(operand) | Field(operand, _) | Lengths { operand, .. } => vec![operand],
+            Transpose { operand, .. } | NewAxis { operand, .. } => vec![operand],
+            Reduce { operand, .. } | Cumsum { operand, .. } => vec![operand],
+            Broadcast { operand, sizes }
+            | Reshape { operand, sizes, .. }
+            | Generate { body: operand, sizes, .. } => [&**operand].into_iter().chain(sizes).collect(),
+            Take { operand, index, .. } => vec![operand, &index.offset],
             Slice { operand, start, stop, .. } => {
-                self.expr(operand);
-                self.exprs(start.iter().chain(stop).map(|bound| &*bound.offset));
+                [&**operand].into_iter().chain(start.iter().chain(stop).map(|bound| &*bound.offset)).collect()
             }
-            MatMul(a, b) => self.exprs([&**a, b]),
-            Fold { start: a, stop: b, body: c, .. } | If(a, b, c) => self.exprs([&**a, b, c]),
-            Call(call) => self.call(call, expr.span),
+            MatMul(a, b) | SameLength(a, b) => vec![a, b],
+            Mask { operand: a, mask: b, .. } | Let { value: a, body: b, .. } => vec![a, b],
+            Fold { start: a, stop: b, body: c, .. } | If(a, b, c) => vec![a, b, c],
+        }
+    }
+
+    /// Whether it reads a variable that `is_wanted` accepts.
+    pub fn reads(&self, is_wanted: &impl Fn(VariableId) -> bool) -> bool {
+        match self.kind {
+            ExprKind::Variable(id) => is_wanted(id),
+            _ => self.operands().into_iter().any(|operand| operand.reads(is_wanted)),
         }
     }
 }

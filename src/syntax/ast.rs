@@ -171,6 +171,8 @@ pub enum ExprKind {
     Real(f64),
     String(String),
     Name(String),
+    /// `?` or `?N`, among the sizes of an annotation. What it holds is a name.
+    RunTimeSize(Option<Box<Expr>>),
     List(Vec<Expr>),
     Struct(Vec<Expr>),
     Unary(UnaryOp, Box<Expr>),
@@ -344,6 +346,7 @@ impl ExprKind {
     pub fn children(&self) -> Vec<&Expr> {
         match self {
             Self::Whole(_) | Self::Real(_) | Self::String(_) | Self::Name(_) => Vec::new(),
+            Self::RunTimeSize(name) => name.as_deref().into_iter().collect(),
             Self::List(items) | Self::Struct(items) => items.iter().collect(),
             Self::Unary(_, operand) | Self::Field(operand, _) => vec![operand],
             Self::Binary(binary) => vec![&binary.left, &binary.right],

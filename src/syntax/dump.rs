@@ -216,6 +216,7 @@ impl Printer<'_> {
             }
             ExprKind::String(text) => self.line(format!("String: {text:?} {at}")),
             ExprKind::Name(name) => self.line(format!("var: {name} {at}")),
+            ExprKind::RunTimeSize(_) => self.line(format!("size: {} {at}", self.written(expression.span))),
             ExprKind::Struct(fields) => {
                 self.indent();
                 self.text += "Struct Literal: ";

@@ -28,6 +28,20 @@ impl Parser<'_> {
         Ok(Expr { kind, span: start.to(self.previous), height })
     }
 
+    /// One size of an annotation.
+    pub fn size(&mut self) -> Parsed<Expr> {
+        let start = self.span();
+        if !self.eat(Kind::Question) {
+            return self.tighter_than(Precedence::Shift);
+        }
+        let name = (self.peek() == Kind::Name).then(|| {
+            let name = self.name("a name")?;
+            self.node(name.span, ExprKind::Name(name.text)).map(Box::new)
+        });
+        let name = name.transpose()?;
+        self.node(start, ExprKind::RunTimeSize(name))
+    }
+
     /// An expression whose operators all bind more tightly than `floor`.
     pub fn tighter_than(&mut self, floor: Precedence) -> Parsed<Expr> {
         let start = self.span();

@@ -1,8 +1,6 @@
 //! The grammar of a file's items, and of parameters and annotations.
 
-use super::ast::{
-    Annotation, BinaryOp, Const, Expr, Field, Function, Item, Parameter, Precedence, Prototype, Struct,
-};
+use super::ast::{Annotation, BinaryOp, Const, Expr, Field, Function, Item, Parameter, Prototype, Struct};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 
@@ -100,7 +98,7 @@ impl Parser<'_> {
         self.take();
         let mut sizes = Vec::new();
         while !matches!(self.peek(), Kind::Operator(BinaryOp::Gt | BinaryOp::Ge)) {
-            sizes.push(self.nested(|parser| parser.tighter_than(Precedence::Shift))?);
+            sizes.push(self.nested(Self::size)?);
             // The tutorial's compiler does not insist on a comma before a number.
             if !self.eat(Kind::Comma) && self.peek() != Kind::Number {
                 break;

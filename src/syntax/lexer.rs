@@ -52,6 +52,8 @@ pub enum Kind {
     Assign,
     #[token("!")]
     Not,
+    #[token("?")]
+    Question,
     #[token("~")]
     Invert,
     #[token("||", |_| BinaryOp::LogicalOr)]

@@ -35,8 +35,8 @@ pub fn expand_scalars(plan: &Plan, whole: &Loop, outside: &mut Block) -> Legal<L
     for &local in &whole.body.locals {
         let info = plan.buffer(local);
         refuse_if(!info.is_register(), "each iteration has a tensor of its own")?;
-        let size = plan.capacity(whole.index).ok_or("its number of iterations has no bound")?;
-        let buffer = outside.declare(plan.temporary(info.element, vec![size]));
+        refuse_if(!plan.is_sized(whole.index), "its number of iterations has no bound")?;
+        let buffer = outside.declare(plan.temporary(info.element, vec![plan.room(whole.index)]));
         let expanded =
             |old: &Access| (old.buffer == local).then(|| Access { buffer, subscripts: vec![step] });
         body.statements.iter_mut().for_each(|statement| plan.redirect(statement, &expanded));

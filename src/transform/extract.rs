@@ -12,11 +12,14 @@ const MOST_ELEMENTS: f64 = (1u64 << 26) as f64;
 
 /// Whether these indices can be the axes of a temporary of moderate size.
 pub fn may_store(plan: &Plan, indices: &[Index]) -> Legal {
-    for info in indices.iter().map(|&index| plan.index(index)) {
+    for (index, info) in indices.iter().map(|&index| (index, plan.index(index))) {
         let is_axis =
             plan.as_int(info.start) == Some(0) && !indices.iter().any(|&it| plan.depends_on(info.stop, it));
         refuse_if(!is_axis, "its points do not form a box")?;
-        refuse_if(info.capacity.is_none_or(|most| most as f64 > MOST_ELEMENTS), "it is too large to store")?;
+        refuse_if(
+            !plan.is_sized(index) || plan.trips(index) as f64 > MOST_ELEMENTS,
+            "it is too large to store",
+        )?;
     }
     refuse_if(plan.volume(indices) > MOST_ELEMENTS, "it is too large to store")
 }

@@ -32,6 +32,11 @@ impl<'a> Variation<'a> {
     }
 
     pub fn invariant(&self, local: Buffer) -> Legal<Invariant> {
+        let mut sizes = self.plan.buffer(local).shape.iter().flat_map(|&size| self.plan.free_indices(size));
+        refuse_if(
+            sizes.any(|index| self.indices.contains(index)),
+            "its size changes from one iteration to the next",
+        )?;
         let writers = self.uses.writers(local);
         let is_ready = writers.last().is_some_and(|last| Some(last) < self.uses.readers(local).first());
         refuse_if(!is_ready, "it is not complete before it is read")?;

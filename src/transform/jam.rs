@@ -32,7 +32,7 @@ impl Jam {
         refuse_if(plan.has_reduction(reduce.body), NOT_ONE)?;
         refuse_if(plan.has_reduction(plan.replace_one(value, expr, reduce.init)), NOT_ONE)?;
         refuse_if(plan.depends_on(plan.extent(reduce.index), axis), "its rows differ in length")?;
-        refuse_if(plan.capacity(reduce.index).is_none(), "its length has no bound")?;
+        refuse_if(!plan.is_sized(reduce.index), "its length has no bound")?;
         Ok(Self { value, expr, reduce, axis, width: vectors * plan.natural_lanes(&[reduce.body]) })
     }
 
@@ -40,7 +40,10 @@ impl Jam {
     pub fn rows_from(&self, plan: &Plan, first: Expr, rows: usize) -> Expr {
         let (reduce, width) = (self.reduce, self.width);
         let length = plan.most(plan.extent(reduce.index), plan.int(0));
-        let step = plan.bounded_axis(plan.divide(length, width as i64), plan.trips(reduce.index) / width);
+        let step = plan.bounded_axis(
+            plan.divide(length, width as i64),
+            plan.index(reduce.index).capacity.unwrap_or(usize::MAX) / width,
+        );
         let terms = (reduce.index, plan.advance(plan.lane(width), plan.at(step), width as i64));
         let side_by_side = |part: Expr| {
             let of_row = |row| plan.substitute(part, [terms, (self.axis, plan.offset(first, row as i64))]);

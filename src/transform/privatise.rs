@@ -22,8 +22,8 @@ pub struct Scatter<'a> {
 
 impl<'a> Scatter<'a> {
     pub fn of(plan: &'a Plan, whole: &'a Loop) -> Legal<Self> {
-        let length = plan.known_extent(whole.index).and(plan.capacity(whole.index));
-        refuse_if(length.is_none(), "its length is not fixed")?;
+        let has_length = plan.whole_trips(whole.index).is_some() && plan.is_sized(whole.index);
+        refuse_if(!has_length, "its length is neither fixed nor a size")?;
         let (body, mut scatters) = (&whole.body, Vec::new());
         let is_loaded = |&subscript: &Expr| {
             plan.has_loads(subscript) || plan.free_indices(subscript).iter().any(|&it| plan.index(it).is_let)
@@ -49,12 +49,12 @@ impl<'a> Scatter<'a> {
         let (info, parts, mut block) =
             (plan.buffer(table), Strips::of(plan, whole.index, size), Block::default());
         let index = plan.range(plan.int(0), parts.count());
-        let axes: Vec<_> = info.shape.iter().map(|&size| plan.axis(size)).collect();
+        let axes = plan.axes_of(table);
         let at = |buffer, part: &[_]| Access { buffer, subscripts: [part, &plan.points(&axes)].concat() };
         let store = |target, value| Kernel { axes: axes.clone(), target, value, sites: vec![whole.site] };
         // The tables share no cache line.
-        let mut shape = [&[plan.trips(index)], &info.shape[..]].concat();
-        shape[info.shape.len()] = padded(shape[info.shape.len()], info.element);
+        let mut shape = [&[plan.length(index)], &info.shape[..]].concat();
+        shape[info.shape.len()] = padded(plan, shape[info.shape.len()], info.element);
         let all = block.declare(plan.temporary(info.element, shape));
         block.append(parts.each(Order::Independent, |part| {
             let mut body = Block::from(store(at(all, &[part]), plan.identity(op, info.element)));

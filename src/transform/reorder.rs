@@ -88,7 +88,7 @@ impl<'a> Triangle<'a> {
             refuse_if(is_overtaken, "a row needs the whole of a row above it")?;
         }
         let index = after(column);
-        let below = Loop { index, body: first(plan.at(index), column), ..*columns };
+        let below = Loop { index, body: first(plan.at(index), column), order: Order::Written, ..*columns };
         Ok(ByColumns { diagonal: rest(column), below })
     }
 }

@@ -9,6 +9,7 @@
 //! The iterations keep their order, so only a reduction that gets several totals needs permission.
 
 use super::{Legal, refuse_if};
+use crate::loops::IndexInfo;
 use crate::loops::{Block, Expr, Index, Kernel, Loop, Order, Plan, Reduce, repeat};
 
 /// Some of the values of an index: a new index from 0, and the old one in terms of it.
@@ -164,7 +165,9 @@ pub fn with_remainder<'a>(plan: &'a Plan, whole: &Loop, size: usize) -> Legal<(R
     may_count(plan, whole.index)?;
     let mut left = Remainder::of(plan, whole.index);
     let run = left.take(size);
-    let index = plan.range(left.start, left.stop);
+    let info = plan.index(plan.range(left.start, left.stop));
+    let index =
+        plan.add_index(IndexInfo { capacity: Some(info.capacity.unwrap_or(size).min(size - 1)), ..info });
     let rest = (plan.known_extent(index) != Some(0)).then(|| Loop {
         index,
         body: plan.substitute_block(&whole.body, [(whole.index, plan.at(index))]),

@@ -6,6 +6,7 @@
 //! ```
 
 use super::{Legal, refuse_if};
+use crate::loops::Set;
 use crate::loops::{Block, Expr, Index, Loop, Order, Plan, Reduce};
 
 /// Nothing longer is written out, so that the program stays in proportion to its source.
@@ -19,14 +20,15 @@ fn values(plan: &Plan, index: Index) -> Legal<impl ExactSizeIterator<Item = Expr
     Ok((0..count).map(move |step| plan.offset(plan.index(index).start, step as i64)))
 }
 
-/// The copies share the body's locals.
+/// The copies share those of the body's locals whose sizes are the same in all.
 pub fn iterations(plan: &Plan, whole: &Loop) -> Legal<Block> {
     refuse_if(matches!(whole.order, Order::Threads { .. }), "its iterations are tasks for threads")?;
-    let copy = |value| plan.substitute_block(&whole.body, [(whole.index, value)]).statements;
-    Ok(Block {
-        locals: whole.body.locals.clone(),
-        statements: values(plan, whole.index)?.flat_map(copy).collect(),
-    })
+    let mut copies = Block::default();
+    values(plan, whole.index)?
+        .for_each(|value| copies.append(plan.substitute_block(&whole.body, [(whole.index, value)])));
+    let mut seen = Set::default();
+    copies.locals.retain(|&local| seen.insert(local));
+    Ok(copies)
 }
 
 pub fn terms(plan: &Plan, reduce: Reduce) -> Legal<Expr> {

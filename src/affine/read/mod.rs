@@ -11,7 +11,7 @@ mod obstacle;
 mod sharing;
 mod types;
 
-pub use obstacle::obstacle;
+pub use obstacle::{obstacle, restates_parameter};
 pub use types::{element_of, sizes_of};
 
 use super::{Callees, Origins};
@@ -20,8 +20,10 @@ use crate::ir::{self, Attribute, Op, Value};
 use crate::loops::{
     Access, Argument, Block, Buffer, BufferInfo, Call, Callee, Check, Expr, Function, Kernel,
 };
+use crate::loops::{Dimension, Storage};
 use crate::loops::{Map, Node, Plan, Scopes, Set, Site, Statement};
 use crate::model::Element;
+use crate::model::shape;
 use sharing::{Sharing, failing_call, is_bound, is_computation};
 use types::{stated_element, stated_range};
 
@@ -41,6 +43,8 @@ struct Reader<'a, 'm> {
     /// How many ops lie behind each scalar that is not in a register, counting shared ones again.
     sizes: Map<Value<'m>, usize>,
     buffers: Map<Value<'m>, Buffer>,
+    /// The buffer that has taken a parameter's place.
+    restated: Map<Buffer, Buffer>,
     /// The registers that stand for SSA values, and so do not change while those are in scope.
     stable: Set<Buffer>,
     /// Where the ops since the last statement come from.
@@ -57,16 +61,28 @@ pub fn function<'m>(plan: &Plan, origins: &mut Origins<'m>, callees: &Callees<'m
         values: Map::default(),
         sizes: Map::default(),
         buffers: Map::default(),
+        restated: Map::default(),
         stable: Set::default(),
         recent_sites: Vec::new(),
     };
     reader.locate(op);
     reader.scopes.open();
     let elements = op.attribute(attributes::ELEMENTS).and_then(Attribute::as_array).unwrap_or_default();
-    let (mut parameters, mut results) = (Vec::new(), Vec::new());
+    let (mut parameters, mut results, mut dimensions) = (Vec::new(), Vec::new(), Vec::new());
     for (position, parameter) in op.body(0).arguments().into_iter().enumerate() {
         let element = stated_element(parameter.ty(), elements.get(position).copied());
-        let buffer = plan.add_buffer(reader.describe(parameter, element));
+        let (first, sizes) = (dimensions.len(), parameter.ty().shape().unwrap_or_default());
+        dimensions.extend(shape::dynamic_axes(&sizes).map(|axis| Dimension {
+            parameter: position,
+            axis,
+            index: plan.unknown_size(),
+        }));
+        dimensions[first..].iter().for_each(|it| reader.scopes.assume_bound(it.index));
+        let buffer = plan.add_buffer(reader.describe(
+            parameter,
+            element,
+            dimensions[first..].iter().map(|it| plan.at(it.index)),
+        ));
         if parameter.ty().is_memref() {
             reader.buffers.insert(parameter, buffer);
             results.extend(Some(buffer).filter(|_| callees.is_written(parameter)));
@@ -76,11 +92,27 @@ pub fn function<'m>(plan: &Plan, origins: &mut Origins<'m>, callees: &Callees<'m
         parameters.push(buffer);
     }
     let returned = reader.block(op.body(0));
-    let registers: Vec<_> =
-        returned.iter().map(|value| plan.register(plan.element(reader.values[value]), 1)).collect();
-    reader.assign(&registers, &returned);
-    results.extend(registers);
-    Function { name: dialect::Function(op).name().into(), parameters, results, body: reader.close() }
+    parameters
+        .iter_mut()
+        .chain(&mut results)
+        .for_each(|it| *it = reader.restated.get(it).copied().unwrap_or(*it));
+    results.retain(|&result| !matches!(plan.buffer(result).storage, Storage::Returned));
+    let (mut registers, mut scalars) = (Vec::new(), Vec::new());
+    for value in returned {
+        results.push(reader.buffers.get(&value).copied().unwrap_or_else(|| {
+            scalars.push(value);
+            registers.push(plan.register(plan.element(reader.values[&value]), 1));
+            registers[registers.len() - 1]
+        }));
+    }
+    reader.assign(&registers, &scalars);
+    Function {
+        name: dialect::Function(op).name().into(),
+        parameters,
+        results,
+        body: reader.close(),
+        dimensions,
+    }
 }
 
 impl<'m> Reader<'_, 'm> {
@@ -113,6 +145,11 @@ impl<'m> Reader<'_, 'm> {
             "memref.alloc" | "memref.alloca" => self.allocate(op),
             "memref.get_global" => self.global(op),
             "memref.copy" => self.copy(op),
+            "memref.dim" => self.dimension(op),
+            "memref.reinterpret_cast" => self.restate(op),
+            "memref.cast" => _ = self.buffers.insert(op.result(0), self.buffers[&op.operand(0)]),
+            _ if self.callees.calls_one_with(op, attributes::GIVES) => self.give(op),
+            _ if self.callees.calls_one_with(op, attributes::TAKES) => self.take(op),
             "memref.dealloc" | "affine.prefetch" | "memref.prefetch" | "toy.debug_variable" => {}
             "affine.for" | "scf.for" => self.for_loop(op),
             "affine.parallel" | "scf.parallel" => self.parallel_loop(op),

@@ -116,7 +116,8 @@ impl<'m> Sharing<'m> {
             } else {
                 match op.name() {
                     "affine.store" | "memref.store" => _ = stores.insert(operands[1], position),
-                    "memref.alloc" | "memref.alloca" | "memref.dealloc" | "memref.get_global" => {}
+                    "memref.alloc" | "memref.alloca" | "memref.dealloc" | "memref.get_global"
+                    | "memref.dim" => {}
                     _ => barrier = position,
                 }
                 op.bodies().into_iter().for_each(|inner| self.block(callees, inner));

@@ -4,20 +4,20 @@ use crate::dialect::attributes;
 use crate::ir::{Attribute, Op, Type};
 use crate::limits;
 use crate::loops::Interval;
-use crate::model::{Element, shape};
+use crate::model::Element;
+use crate::model::Size;
 
 /// A scalar type's element. An `index` is an `i64`, and an `i8` is signed until an op says otherwise.
 pub fn element_of(ty: Type) -> Option<Element> {
     if ty.is_index() { Some(Element::I64) } else { ty.as_element().filter(|&element| element != Element::U8) }
 }
 
-/// The sizes of a row-major memref of plain numbers, if they are fixed.
-pub fn sizes_of(ty: Type) -> Option<Vec<usize>> {
+/// The sizes of a row-major memref of plain numbers.
+pub fn sizes_of(ty: Type) -> Option<Vec<Size>> {
     let sizes = Some(ty).filter(|ty| ty.is_memref())?.shape()?;
     element_of(ty.element_type())?;
-    shape::count(&sizes)
-        .filter(|&count| count <= limits::ELEMENTS && ty == Type::memref(ty.element_type(), &sizes))?;
-    shape::known(&sizes)
+    let count = sizes.iter().filter_map(|size| size.known()).try_fold(1, usize::checked_mul)?;
+    (count <= limits::ELEMENTS && ty == Type::memref(ty.element_type(), &sizes)).then_some(sizes)
 }
 
 /// The element of a scalar or a memref that has passed [`obstacle`](super::obstacle).

@@ -2,7 +2,9 @@
 
 use super::instructions::lanes_of;
 use super::{Writer, passed_type};
+use crate::dialect::attributes;
 use crate::ir::{Attribute, Type, Value};
+use crate::loops::Dimension;
 use crate::loops::{Argument, Buffer, Call, Callee};
 use crate::model::Element;
 
@@ -11,8 +13,9 @@ impl<'m> Writer<'_, 'm> {
     pub(super) fn adapt(&mut self, value: Value<'m>, ty: Type<'m>) -> Value<'m> {
         let name = match value.ty() {
             own if own == ty => return value,
+            own if own.is_memref() && own.dynamic_sizes() + ty.dynamic_sizes() > 0 => "memref.cast",
             own if own.is_memref() && own.element_type() == ty.element_type() => {
-                return self.reshaped(value, ty);
+                return self.at.memref_view(value, ty, &[]);
             }
             own if own.is_memref() => "builtin.unrealized_conversion_cast",
             own if own.is_index() || ty.is_index() => "arith.index_cast",
@@ -20,6 +23,23 @@ impl<'m> Writer<'_, 'm> {
             _ => return self.of_stored(value, Element::Bool),
         };
         self.at.op(name).operand(value).value(ty)
+    }
+
+    /// Binds buffers to the arguments of the function's block.
+    pub(super) fn receive_parameters(&mut self, parameters: &[Buffer], dimensions: &[Dimension]) {
+        let (plan, arguments) = (self.plan, self.at.block().arguments());
+        let mut own_sizes = vec![Vec::new(); parameters.len()];
+        for &Dimension { parameter, axis, index } in dimensions {
+            self.indices.insert(index, self.at.memref_dim(arguments[parameter], axis));
+            self.invariants.insert(index);
+            own_sizes[parameter].push(plan.at(index));
+        }
+        for ((&buffer, value), own) in parameters.iter().zip(arguments).zip(own_sizes) {
+            self.receive(buffer, value);
+            if !plan.buffer(buffer).shape.iter().filter(|&&size| plan.as_int(size).is_none()).eq(&own) {
+                self.state_sizes(buffer);
+            }
+        }
     }
 
     /// Binds a buffer to a parameter or to a call's result.
@@ -58,6 +78,13 @@ impl<'m> Writer<'_, 'm> {
         });
         let types: Vec<_> = returned.iter().map(|&result| passed_type(module, plan, result)).collect();
         let results = match &call.callee {
+            Callee::Give => {
+                let memref = self.buffers.remove(&call.results[1]).expect("its block has allocated it");
+                let callee =
+                    self.symbols.handover(attributes::GIVES, Type::function(module, &[memref.ty()], &types));
+                self.call_symbol(callee, &[memref], &types)
+            }
+            Callee::Take => return self.take(call.arguments[0], call.results[0]),
             Callee::Opaque { number, .. } => self.copy_opaque(*number, &call.arguments),
             Callee::Function(symbol) => {
                 let arguments =
@@ -82,6 +109,20 @@ impl<'m> Writer<'_, 'm> {
             }
         };
         returned.into_iter().zip(results).for_each(|(buffer, value)| self.receive(buffer, value));
+    }
+
+    fn take(&mut self, address: Argument, buffer: Buffer) {
+        self.free(buffer);
+        let (module, ty) = (self.at.module, passed_type(self.at.module, self.plan, buffer));
+        let operands =
+            [vec![self.argument_as_it_is(address)], self.dynamic_sizes(&self.plan.buffer(buffer).shape)]
+                .concat();
+        let callee = self.symbols.handover(
+            attributes::TAKES,
+            Type::function(module, &super::instructions::types(&operands), &[ty]),
+        );
+        let call = self.at.op("func.call").attribute("callee", callee).operands(operands);
+        self.buffers.insert(buffer, self.described(call, buffer).value(ty));
     }
 
     pub(super) fn call_symbol(

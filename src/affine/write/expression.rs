@@ -74,6 +74,8 @@ impl<'m> Writer<'_, 'm> {
                 plan.as_load(operands[1]).into_iter().for_each(|access| self.prefetch(access, *distance));
                 self.wide(operands[0], lanes)
             }
+            Node::Apply(Op::MaskBits, operands) => self.mask_bits(operands[0]),
+            Node::Apply(Op::Permute, operands) => self.permute(operands[0], operands[1], lanes),
             Node::Apply(Op::Interleave { .. }, operands) => self.interleave(operands, lanes),
             Node::Apply(Op::Concatenate { lanes }, operands) => self.concatenate(operands, *lanes),
             Node::Apply(Op::Part { first, .. }, operands) => {
@@ -192,6 +194,31 @@ impl<'m> Writer<'_, 'm> {
         })[0]
     }
 
+    fn mask_bits(&mut self, mask: Expr) -> Value<'m> {
+        let (mask, bits) = (self.expr(mask), Type::integer(self.at.module, self.plan.lanes(mask) as u32));
+        let packed = self.at.op("vector.bitcast").operand(mask).value(Type::vector(bits, 1));
+        self.convert("arith.extui", self.extract(packed, 0), Element::I64)
+    }
+
+    /// MLIR has no op for it, but LLVM finds the machine's in a vector that is put together lane by lane.
+    fn permute(&mut self, vector: Expr, sources: Expr, lanes: usize) -> Value<'m> {
+        let (vector, sources) = (self.wide(vector, lanes), self.wide(sources, lanes));
+        self.assemble(&Vec::from_iter(
+            (0..lanes).map(|lane| self.extract_at(vector, self.extract(sources, lane))),
+        ))
+    }
+
+    /// The lane whose number is an integer.
+    fn extract_at(&self, vector: Value<'m>, lane: Value<'m>) -> Value<'m> {
+        let lane = self.at.op("arith.index_cast").operand(lane).value(Type::index(self.at.module));
+        let dynamic = Attribute::i64_array(self.at.module, &[i64::MIN]);
+        self.at
+            .op("vector.extract")
+            .operands([vector, lane])
+            .attribute("static_position", dynamic)
+            .value(vector.ty().element_type())
+    }
+
     fn interleave(&mut self, operands: &[Expr], lanes: usize) -> Value<'m> {
         let (count, each) = (operands.len(), lanes / operands.len());
         if each == 1 {
@@ -279,13 +306,6 @@ impl<'m> Writer<'_, 'm> {
         let (numbers, last) =
             (self.expr(self.plan.lane(lanes)), self.number(Element::I64, lanes as i64 - 1, lanes));
         let candidates = self.simple("arith.select", &[self.broadcast(set, lanes), numbers, last]);
-        let first = self.across(Minimum, Element::I64, candidates);
-        let first = self.at.op("arith.index_cast").operand(first).value(Type::index(self.at.module));
-        let dynamic = Attribute::i64_array(self.at.module, &[i64::MIN]);
-        self.at
-            .op("vector.extract")
-            .operands([value, first])
-            .attribute("static_position", dynamic)
-            .value(self.ty(Element::I64, 1))
+        self.extract_at(value, self.across(Minimum, Element::I64, candidates))
     }
 }

@@ -216,6 +216,8 @@ impl<'m> Writer<'_, 'm> {
             Op::ShiftLeft => "arith.shli",
             Op::ShiftRightUnsigned => "arith.shrui",
             Op::LazySelect
+            | Op::MaskBits
+            | Op::Permute
             | Op::Prefetch(_)
             | Op::Interleave { .. }
             | Op::Concatenate { .. }

@@ -4,6 +4,7 @@ use super::Writer;
 use super::instructions::types;
 use crate::dialect::attributes;
 use crate::ir::{self, Attribute, NewOp, Type, Value};
+use crate::loops::SIZES;
 use crate::loops::{Block, Buffer, Expr, Index, Kernel, Loop, Order, Statement, Tasks};
 use crate::model::{Element, Size};
 
@@ -67,12 +68,16 @@ impl<'m> Writer<'_, 'm> {
         indices.iter().for_each(|index| _ = self.dimensions.remove(index));
     }
 
-    /// The most trips of each index, if a slice is known to be shorter than its bounds show.
+    /// The most trips of each index, if a slice or the rest of a run-time length is shorter than its bounds show.
     fn hidden_limits(&self, indices: &[Index]) -> Option<Attribute<'m>> {
         let plan = self.plan;
         let limit = |&index: &Index| plan.index(index).capacity.map_or(i64::MAX, |most| most as i64);
         let is_hidden = |index: &Index| limit(index) < plan.interval(plan.extent(*index)).high;
-        (self.is_plain() && indices.iter().any(is_hidden))
+        let is_wanted = |index: &Index| {
+            is_hidden(index)
+                && (self.is_plain() || plan.interval(plan.extent(*index)).high >= SIZES.high / 64)
+        };
+        (indices.iter().any(is_wanted))
             .then(|| Attribute::i64_array(self.at.module, &Vec::from_iter(indices.iter().map(limit))))
     }
 
@@ -143,6 +148,7 @@ impl<'m> Writer<'_, 'm> {
 
     pub(super) fn restore(&mut self, carried: &[Buffer], state: &[Value<'m>]) {
         self.buffers.extend(carried.iter().copied().zip(state.iter().copied()));
+        carried.iter().for_each(|&buffer| self.state_sizes(buffer));
     }
 
     /// Runs a block from one state of the carried buffers, and gives the next.
@@ -198,11 +204,21 @@ impl<'m> Writer<'_, 'm> {
             Vec::new()
         });
         self.restore(&carried, &state);
+        let grain = self.plan.as_int(tasks.grain);
+        if grain.is_none() {
+            let computed = self.expr(tasks.grain);
+            let mark = Attribute::unit(module);
+            self.at
+                .op("arith.index_cast")
+                .operand(computed)
+                .attribute(attributes::GRAIN, mark)
+                .value(Type::index(module));
+        }
         (header.region(body))
             .attribute(attributes::TASKS, Attribute::i64(module, tasks.most as i64))
             .attribute(
                 attributes::GRAIN,
-                (tasks.grain > 1).then(|| Attribute::i64(module, tasks.grain as i64)),
+                grain.filter(|&grain| grain > 1).map(|grain| Attribute::i64(module, grain)),
             )
             .attribute(attributes::UNEVEN, tasks.uneven.then(|| Attribute::unit(module)))
             .build();

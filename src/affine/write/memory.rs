@@ -23,13 +23,14 @@ impl<'m> Writer<'_, 'm> {
         let at = self.at.located(self.origins.location(info.site));
         let name = if info.shape.is_empty() { "memref.alloca" } else { "memref.alloc" };
         let at = if info.shape.is_empty() { self.top } else { at };
+        let sizes = self.dynamic_sizes(&info.shape);
         self.buffers
-            .insert(buffer, self.described(at.op(name).operand_segments(&[&[], &[]]), buffer).value(ty));
-        self.plan.notes.allocate(info.site, info.bytes());
+            .insert(buffer, self.described(at.op(name).operand_segments(&[&sizes, &[]]), buffer).value(ty));
+        self.plan.notes.allocate(info.site, sizes.is_empty().then(|| self.plan.bytes(buffer)));
     }
 
     /// Adds what is known of a buffer's elements to the op that gives its memref.
-    fn described(&self, op: NewOp<'m>, buffer: Buffer) -> NewOp<'m> {
+    pub(super) fn described(&self, op: NewOp<'m>, buffer: Buffer) -> NewOp<'m> {
         let (module, info) = (self.at.module, self.plan.buffer(buffer));
         if !self.is_plain() {
             return op;
@@ -39,9 +40,11 @@ impl<'m> Writer<'_, 'm> {
             .attribute(attributes::RANGE, values.map(|values| range_attribute(module, values)))
     }
 
+    /// It has no memory if that was given away.
     pub(super) fn free(&mut self, buffer: Buffer) {
-        let memref = self.buffers.remove(&buffer).expect("it was allocated");
-        if !self.plan.buffer(buffer).shape.is_empty() {
+        if let Some(memref) = self.buffers.remove(&buffer)
+            && !self.plan.buffer(buffer).shape.is_empty()
+        {
             self.at.op("memref.dealloc").operand(memref).build();
         }
     }
@@ -127,11 +130,8 @@ impl<'m> Writer<'_, 'm> {
             (Some((first, step)), None) if plan.is_channel(buffer, first, step) => {
                 let channel = plan.linear(first).constant.rem_euclid(step);
                 let pixels = plan.add(plan.offset(first, -channel), plan.lane(lanes * step as usize));
-                let pixels = self.load_at(
-                    &Access { buffer, subscripts: plan.unflatten(pixels, &plan.buffer(buffer).shape) },
-                    pixels,
-                    None,
-                );
+                let pixels =
+                    self.load_at(plan.element_at(buffer, pixels).as_ref().unwrap_or(access), pixels, None);
                 self.shuffle(pixels, (0..lanes as i64).map(|lane| lane * step + channel))
             }
             (Some((first, step)), None) if (1..=MOST_SHUFFLED_STRIDE).contains(&step.unsigned_abs()) => {

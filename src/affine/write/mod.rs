@@ -18,8 +18,10 @@ mod symbols;
 use super::Origins;
 use crate::dialect::attributes;
 use crate::ir::{self, Attribute, Builder, Location, Op, Type, Value};
+use crate::loops::Storage;
 use crate::loops::{Buffer, Expr, Function, Index, Interval, Map, Plan, Set, Site};
-use crate::model::{Element, shape};
+use crate::model::Element;
+use crate::model::Size;
 pub use symbols::Symbols;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,7 +71,7 @@ struct Writer<'a, 'm> {
     declared_under: Map<Buffer, Option<Value<'m>>>,
 }
 
-/// Builds a private `func.func`. It returns its scalar results, and fills the others as further parameters,
+/// Builds a private `func.func`. It returns its scalar and [`Storage::Returned`] results, and fills the others as further parameters,
 /// unless they are parameters already.
 pub fn new_function<'m>(
     writing: Writing<'_, 'm>,
@@ -79,7 +81,7 @@ pub fn new_function<'m>(
 ) -> Op<'m> {
     let (plan, module) = (writing.plan, at.module);
     let (returned, mut filled): (Vec<Buffer>, Vec<Buffer>) =
-        function.results.iter().partition(|&&result| plan.buffer(result).is_register());
+        function.results.iter().partition(|&&result| is_returned(plan, result));
     let passed =
         |buffers: &[Buffer]| buffers.iter().map(|&it| passed_type(module, plan, it)).collect::<Vec<_>>();
     filled.retain(|result| !function.parameters.contains(result));
@@ -141,12 +143,13 @@ fn write_body<'m>(
         mask: None,
         declared_under: Map::default(),
     };
-    for (&buffer, value) in parameters.iter().zip(at.block().arguments()) {
-        writer.receive(buffer, value);
-    }
-    let returned = function.results.iter().copied().filter(|&result| plan.buffer(result).is_register());
-    returned.clone().for_each(|result| writer.declare_register(result));
-    writer.block(&function.body);
+    writer.receive_parameters(parameters, &function.dimensions);
+    let returned = function.results.iter().copied().filter(|&result| is_returned(plan, result));
+    let (registers, mut tensors): (Vec<_>, Vec<_>) =
+        returned.clone().partition(|&result| plan.buffer(result).is_register());
+    registers.into_iter().for_each(|result| writer.declare_register(result));
+    tensors.retain(|result| !parameters.contains(result));
+    writer.block_with(&function.body, &tensors);
     writer.at = at.located(exit);
     let results: Vec<_> =
         returned.zip(returned_types).map(|(result, &ty)| writer.adapt(writer.buffers[&result], ty)).collect();
@@ -162,7 +165,19 @@ fn stored_type(module: &ir::Module, element: Element) -> Type<'_> {
 fn passed_type<'m>(module: &'m ir::Module, plan: &Plan, buffer: Buffer) -> Type<'m> {
     let info = plan.buffer(buffer);
     let element = stored_type(module, info.element);
-    if info.is_register() { element } else { Type::memref(element, &shape::of(&info.shape)) }
+    if info.is_register() { element } else { memref_type(plan, element, &info.shape) }
+}
+
+fn memref_type<'m>(plan: &Plan, element: Type<'m>, shape: &[Expr]) -> Type<'m> {
+    Type::memref(
+        element,
+        &Vec::from_iter(shape.iter().map(|&size| plan.as_size(size).map_or(Size::Dynamic, Size::Known))),
+    )
+}
+
+/// Whether a result is among the function's own, and not one of its parameters.
+fn is_returned(plan: &Plan, result: Buffer) -> bool {
+    matches!(plan.buffer(result).storage, Storage::Register | Storage::Returned)
 }
 
 /// What MLIR's signless `i8` does not say.

@@ -1,9 +1,9 @@
 //! Chooses the memref and the subscripts through which an access reaches its elements.
 
 use super::Writer;
-use crate::ir::{Attribute, NewOp, Type, Value};
+use super::memref_type;
+use crate::ir::{NewOp, Value};
 use crate::loops::{Access, Buffer, Expr, Node};
-use crate::model::{Size, shape};
 
 pub struct Place<'m> {
     pub memref: Value<'m>,
@@ -11,25 +11,36 @@ pub struct Place<'m> {
 }
 
 impl<'m> Writer<'_, 'm> {
+    /// An `index` for each size that is no constant.
+    pub(super) fn dynamic_sizes(&mut self, shape: &[Expr]) -> Vec<Value<'m>> {
+        let plan = self.plan;
+        shape
+            .iter()
+            .filter(|&&size| plan.as_int(size).is_none())
+            .map(|&size| self.index_value(size))
+            .collect()
+    }
+
     /// A view of a memref's elements in another shape.
-    pub(super) fn reshaped(&self, memref: Value<'m>, ty: Type<'m>) -> Value<'m> {
-        let sizes = ty.shape().and_then(|sizes| shape::known(&sizes)).expect("a buffer's sizes are known");
-        let strides: Vec<_> =
-            (1..=sizes.len()).map(|axis| sizes[axis..].iter().product::<usize>() as i64).collect();
-        let list = |numbers: &[i64]| Attribute::i64_array(self.at.module, numbers);
-        (self.at.op("memref.reinterpret_cast").operand_segments(&[&[memref], &[], &[], &[]]))
-            .attribute("static_offsets", list(&[0]))
-            .attribute("static_sizes", list(&Vec::from_iter(sizes.iter().map(|&size| size as i64))))
-            .attribute("static_strides", list(&strides))
-            .value(ty)
+    fn reshaped(&mut self, memref: Value<'m>, shape: &[Expr]) -> Value<'m> {
+        let sizes = self.dynamic_sizes(shape);
+        self.at.memref_view(memref, memref_type(self.plan, memref.ty().element_type(), shape), &sizes)
+    }
+
+    /// Says what a buffer's run-time sizes are, where its memref does not show that.
+    pub(super) fn state_sizes(&mut self, buffer: Buffer) {
+        if !self.plan.is_fixed(buffer) {
+            let view = self.reshaped(self.buffers[&buffer], &self.plan.buffer(buffer).shape);
+            self.buffers.insert(buffer, view);
+        }
     }
 
     /// A place in the buffer as one row, where a vector may run past the end of an axis.
     pub(super) fn flat_place(&mut self, buffer: Buffer, address: Expr) -> Place<'m> {
         let (mut memref, info) = (self.memref(buffer), self.plan.buffer(buffer));
         if info.shape.len() != 1 {
-            let ty = Type::memref(memref.ty().element_type(), &[Size::Known(info.count())]);
-            let flat = self.flat.get(&memref).copied().unwrap_or_else(|| self.reshaped(memref, ty));
+            let count = info.shape.iter().fold(self.plan.int(1), |count, &size| self.plan.mul(count, size));
+            let flat = self.flat.get(&memref).copied().unwrap_or_else(|| self.reshaped(memref, &[count]));
             self.flat.insert(memref, flat);
             memref = flat;
         }
@@ -50,11 +61,17 @@ impl<'m> Writer<'_, 'm> {
         };
         let is_no_dearer = |point: &Vec<Expr>| operations(point) <= operations(&[address]);
         let within_row = |point: &Vec<Expr>| {
-            let ends = point.last().map(|&last| plan.interval(last)).zip(shape.last());
-            ends.is_some_and(|(last, &size)| last.low >= 0 && last.high <= size as i64 - width as i64)
+            let ends = point.last().zip(shape.last());
+            ends.is_some_and(|(&last, &size)| {
+                plan.interval(last).low >= 0 && plan.is_at_most(last, width as i64, size)
+            })
         };
-        let point = (self.along_row(access, address).filter(is_no_dearer))
-            .or_else(|| Some(plan.unflatten(address, shape)).filter(is_no_dearer).filter(within_row));
+        let point = (self.along_row(access, address).filter(is_no_dearer)).or_else(|| {
+            plan.element_at(access.buffer, address)
+                .map(|it| it.subscripts)
+                .filter(is_no_dearer)
+                .filter(within_row)
+        });
         match point {
             Some(subscripts) => Place { memref: self.memref(access.buffer), subscripts },
             None => self.flat_place(access.buffer, address),

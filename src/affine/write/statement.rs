@@ -4,32 +4,41 @@ use super::Writer;
 use crate::dialect::ToyOp;
 use crate::ir::Attribute;
 use crate::loops::{Argument, Block, Buffer, Map, Statement};
+use crate::loops::{Call, Callee, Set};
 
 /// A buffer up to this size lives as long as its block. A larger one is freed after its last use.
 const SMALL_BYTES: usize = 4 << 10;
 
 impl<'m> Writer<'_, 'm> {
     pub(super) fn block(&mut self, block: &Block) {
+        self.block_with(block, &[]);
+    }
+
+    /// Also allocates buffers that outlive the block.
+    pub(super) fn block_with(&mut self, block: &Block, lasting: &[Buffer]) {
         let plan = self.plan;
         let (registers, tensors): (Vec<Buffer>, Vec<Buffer>) =
             block.locals.iter().partition(|&&it| plan.buffer(it).is_register());
-        let mut lives = Map::<Buffer, (usize, usize)>::default();
-        for (position, statement) in block.statements.iter().enumerate().filter(|_| !tensors.is_empty()) {
-            plan.effects(statement)
-                .touched()
-                .for_each(|it| lives.entry(it).or_insert((position, position)).1 = position);
+        let mut users = Map::<Buffer, Vec<usize>>::default();
+        for (position, statement) in
+            block.statements.iter().enumerate().filter(|_| tensors.len() + lasting.len() > 0)
+        {
+            plan.effects(statement).touched().for_each(|it| users.entry(it).or_default().push(position));
         }
+        let handed: Set<_> = block.statements.iter().filter_map(Statement::handed).collect();
         let (mut small, mut births, mut deaths) =
             (Vec::new(), Map::<_, Vec<_>>::default(), Map::<_, Vec<_>>::default());
-        for buffer in tensors {
-            match lives.get(&buffer) {
-                Some(_) if plan.buffer(buffer).bytes() <= SMALL_BYTES => small.push(buffer),
-                Some(&(first, last)) => {
-                    births.entry(first).or_default().push(buffer);
-                    deaths.entry(last).or_default().push(buffer);
-                }
-                None => {}
+        for &buffer in tensors.iter().chain(lasting) {
+            let Some(users) = users.get(&buffer) else { continue };
+            let (is_handed, is_lasting) = (handed.contains(&buffer), lasting.contains(&buffer));
+            if !is_handed && !is_lasting && plan.is_fixed(buffer) && plan.bytes(buffer) <= SMALL_BYTES {
+                small.push(buffer);
+                continue;
             }
+            // One whose memory is given away may need more.
+            let needs = if is_handed { &users[..] } else { &users[..1] };
+            needs.iter().for_each(|&position| births.entry(position).or_default().push(buffer));
+            deaths.entry(users[users.len() - 1]).or_default().extend((!is_lasting).then_some(buffer));
         }
         // A copy of a loop's body, with the same locals, may stand in the block around that loop.
         let shadowed: Vec<_> =
@@ -37,15 +46,26 @@ impl<'m> Writer<'_, 'm> {
         registers.iter().for_each(|&register| self.declare_register(register));
         small.iter().rev().for_each(|&buffer| self.allocate(buffer));
         for (position, statement) in block.statements.iter().enumerate() {
-            births.remove(&position).into_iter().flatten().for_each(|buffer| self.allocate(buffer));
+            if !matches!(statement, Statement::Call(Call { callee: Callee::Take, .. })) {
+                self.allocate_missing(&births.remove(&position).unwrap_or_default());
+            }
             let mark = self.trail.len();
             self.statement(statement);
             self.forget_loads(mark);
             deaths.remove(&position).into_iter().flatten().for_each(|buffer| self.free(buffer));
         }
+        self.allocate_missing(lasting);
         small.into_iter().for_each(|buffer| self.free(buffer));
         registers.iter().for_each(|register| _ = self.buffers.remove(register));
         self.buffers.extend(shadowed);
+    }
+
+    fn allocate_missing(&mut self, buffers: &[Buffer]) {
+        for &buffer in buffers {
+            if !self.buffers.contains_key(&buffer) {
+                self.allocate(buffer);
+            }
+        }
     }
 
     fn statement(&mut self, statement: &Statement) {

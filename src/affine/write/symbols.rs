@@ -19,6 +19,7 @@ enum Meaning<'m> {
     Extern(String, Type<'m>),
     Failure { format: String, is_assertion: bool },
     Operation(loops::Op, Element),
+    Handover(&'static str, Type<'m>),
 }
 
 /// A private `func.func`.
@@ -97,6 +98,19 @@ impl<'m> Symbols<'m> {
         })
     }
 
+    /// A declaration that has `toy.gives` or `toy.takes`.
+    pub fn handover(&mut self, attribute: &'static str, signature: Type<'m>) -> Attribute<'m> {
+        self.once(
+            Meaning::Handover(attribute, signature),
+            attribute.trim_start_matches("toy."),
+            |this, name| {
+                let declaration =
+                    function(this.at_end(Location::unknown(this.module)), name, signature, None);
+                declaration.set_attribute(attribute, Attribute::unit(this.module));
+            },
+        )
+    }
+
     /// A declaration, since MLIR's own tools could not parse an op of ours.
     pub fn failure(&mut self, check: &Check) -> Attribute<'m> {
         let (module, is_assertion) = (self.module, check.is_assertion);
@@ -128,7 +142,13 @@ impl<'m> Symbols<'m> {
             let value = plan.apply(op, &Vec::from_iter(parameters.iter().map(|&it| plan.value_of(it))));
             let result = plan.register(plan.element(value), 1);
             let body = Kernel::store(Access::scalar(result), value, site).into();
-            let function = Function { name: name.into(), parameters, results: vec![result], body };
+            let function = Function {
+                name: name.into(),
+                parameters,
+                results: vec![result],
+                body,
+                dimensions: Vec::new(),
+            };
             let writing =
                 Writing { plan: &plan, origins: &origins, style: Style::Optimised, exit: at.location };
             let built = new_function(writing, this, at, &function);

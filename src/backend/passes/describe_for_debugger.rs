@@ -6,10 +6,13 @@
 //!
 //! Code that was inlined keeps its own lines, within its caller's scope.
 
+use super::build::run_time_sizes;
 use super::build::{Buffer, function_signature, functions, ops_named, source_name};
 use super::lower_prints::stated_element;
 use crate::diagnostics::Place;
-use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op, Type};
+use crate::ir::Value;
+use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op};
+use crate::model::Size;
 use rustc_hash::FxHashSet;
 
 const VARIABLE: &str = "toy.debug_variable";
@@ -116,26 +119,42 @@ impl<'m> Describing<'m, '_> {
     ) -> Result<(), Error> {
         let storage = op.operand(0);
         let buffer = Buffer::of(storage.ty(), op)?;
-        let ty = match stated_element(op, buffer.element) {
-            _ if op.attribute("element").and_then(Attribute::as_str) == Some("string") => self.unit.string(),
-            Some(element) => self.unit.tensor(element, &buffer.shape),
-            None => return Ok(()),
-        };
+        let Some(element) = stated_element(op, buffer.element) else { return Ok(()) };
         let mut parameter = 0;
         if is_parameter(op) && op.parent() == Some(self.function) {
             self.parameters += 1;
             (parameter, scope) = (self.parameters, self.scope);
         }
         let at = Builder::before(self.module, op).located(self.unit.location(scope, place));
+        let quietly = if parameter == 0 { at } else { at.located(Location::unknown(self.module)) };
+        // A register would lose a value as soon as the code had no more use for it.
+        let keep = |value: Value<'m>| {
+            let slot = Builder::at_entry(self.module, self.function).stack_slot(value.ty(), None);
+            quietly.llvm_store(value, slot);
+            slot
+        };
+        let mut dynamic = run_time_sizes(storage, op)?.into_iter();
+        let length = |(axis, size): (usize, &Size)| match size.known() {
+            Some(size) => Some(Attribute::i64(self.module, size as i64)),
+            None => dynamic.next().map(|size| {
+                let variable = self.unit.length_variable(scope, &format!("__{name}_length{axis}"), place);
+                at.op("llvm.intr.dbg.declare")
+                    .operand(keep(quietly.to_llvm(size)))
+                    .attribute("varInfo", variable)
+                    .build();
+                variable
+            }),
+        };
+        let ty = match op.attribute("element").and_then(Attribute::as_str) {
+            Some("string") => self.unit.string(),
+            _ => {
+                self.unit.tensor(element, &Vec::from_iter(buffer.shape.iter().enumerate().filter_map(length)))
+            }
+        };
         let mut address = at.to_llvm(storage);
         let is_on_stack = storage.defining_op().is_some_and(|source| source.name() == "memref.alloca");
         if !is_on_stack {
-            // A register would lose the buffer's address as soon as the code had no more use for it.
-            let slot = Builder::at_entry(self.module, self.function)
-                .stack_slot(Type::llvm_pointer(self.module), None);
-            let quietly = if parameter == 0 { at } else { at.located(Location::unknown(self.module)) };
-            quietly.llvm_store(address, slot);
-            address = slot;
+            address = keep(address);
         }
         (at.op("llvm.intr.dbg.declare").operand(address))
             .attribute("varInfo", self.unit.variable(scope, name, place, parameter, ty))

@@ -32,9 +32,11 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
     let mut holding_cycles = FxHashSet::default();
     for &function in &functions {
         let Some(own_cycle) = cycle_of(function.symbol_name()) else { continue };
-        for (call, bytes) in held_at_calls(function)? {
-            if bytes > 0 && cycle_of(callee(call)) == Some(own_cycle) {
-                held.insert(call, bytes.min(limits::CALL_BYTES));
+        for (call, buffers) in held_at_calls(function) {
+            if cycle_of(callee(call)) == Some(own_cycle)
+                && let Some(bytes) = bytes_of(Builder::before(module, call), &buffers)?
+            {
+                held.insert(call, bytes);
                 holding_cycles.insert(own_cycle);
             }
         }
@@ -68,7 +70,7 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
                     own_room.filter(|_| recurses).unwrap_or_else(|| constant(limits::RECURSION_BYTES));
                 if let Some(&bytes) = held.get(&call) {
                     let site = runtime.site(at);
-                    room = runtime.call(at, "rt.hold", &[room, constant(bytes), site], Some(int64)).result(0);
+                    room = runtime.call(at, "rt.hold", &[room, bytes, site], Some(int64)).result(0);
                 }
                 operands.push(room);
             }
@@ -86,22 +88,42 @@ fn add_parameter<'m>(module: &'m Module, function: Op<'m>, ty: Type<'m>) -> Valu
     function.body(0).add_argument(ty, function.location())
 }
 
-/// Each call, with the bytes that the function has allocated before it and not yet freed.
-fn held_at_calls(function: Op<'_>) -> Result<Vec<(Op<'_>, usize)>, Error> {
-    let (mut live, mut total, mut calls) = (FxHashMap::default(), 0, Vec::new());
+/// Each call, with the allocations that the function has made before it and not yet freed.
+fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Op<'_>>)> {
+    let (mut live, mut calls) = (Vec::<Op>::new(), Vec::new());
     for op in function.walk() {
         match op.name() {
-            "memref.alloc" => {
-                let bytes = Buffer::of(op.result(0).ty(), op)?.bytes.min(limits::CALL_BYTES);
-                live.insert(op.result(0), bytes);
-                total += bytes;
+            "memref.alloc" => live.push(op),
+            "memref.dealloc" => live.retain(|own| own.result(0) != op.operand(0)),
+            "func.call" => {
+                live.retain(|own| {
+                    op.ancestors().chain([op]).any(|outer| {
+                        outer != function && function.contains(outer) && outer.block() == own.block()
+                    })
+                });
+                calls.push((op, live.clone()));
             }
-            "memref.dealloc" => total -= live.remove(&op.operand(0)).unwrap_or(0),
-            "func.call" => calls.push((op, total)),
             _ => {}
         }
     }
-    Ok(calls)
+    calls
+}
+
+/// What these allocations count for, if anything.
+fn bytes_of<'m>(at: Builder<'m>, allocations: &[Op<'m>]) -> Result<Option<Value<'m>>, Error> {
+    let (int64, mut fixed, mut others) = (Type::integer(at.module, 64), 0, Vec::new());
+    for &op in allocations {
+        match Buffer::of(op.result(0).ty(), op)? {
+            buffer if buffer.is_fixed() => fixed = (fixed + buffer.bytes).min(limits::CALL_BYTES),
+            buffer => others.push(buffer.byte_count(at, &op.operands())),
+        }
+    }
+    let add = |total, bytes| {
+        let sum = at.op("arith.addi").operands([total, bytes]).value(int64);
+        at.op("arith.minui").operands([sum, at.whole_number(int64, limits::CALL_BYTES as i64)]).value(int64)
+    };
+    Ok((fixed > 0 || !others.is_empty())
+        .then(|| others.into_iter().fold(at.whole_number(int64, fixed as i64), add)))
 }
 
 fn callee(call: Op<'_>) -> Option<&str> {

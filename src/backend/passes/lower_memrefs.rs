@@ -1,4 +1,4 @@
-//! Replaces every memref with a bare pointer. Shapes are fixed, so no descriptor is needed.
+//! Replaces every memref with a bare pointer. Its sizes are constants or values, so no descriptor is needed.
 //!
 //! ```text
 //! a = memref.alloc : memref<2x3xf64>          a = llvm.call @rt.allocate(48, site)
@@ -8,12 +8,15 @@
 //! No buffer that a function writes overlaps another of its parameters, so all are `noalias`,
 //! unless the function says otherwise.
 
+use super::build::run_time_sizes;
 use super::build::{Buffer, error_at, function_signature, set_function_signature};
+use super::pass_sizes::RESULT;
 use super::runtime::Runtime;
 use crate::dialect::attributes::MAY_ALIAS;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits::CONSTANT_ELEMENTS;
 use crate::model::{Size, shape};
+use rustc_hash::FxHashMap;
 
 /// How `llvm.getelementptr` says that an index is an operand.
 const DYNAMIC_INDEX: i32 = i32::MIN;
@@ -25,11 +28,19 @@ struct Lowering<'m> {
     /// Results of ops that are gone, and what takes their place. They are replaced last, so that
     /// every op is rewritten while its operands still have their shapes.
     replacements: Vec<(Value<'m>, Value<'m>)>,
+    /// The run-time sizes of each view.
+    views: FxHashMap<Value<'m>, Vec<Value<'m>>>,
 }
 
 pub fn lower_memrefs(module: &Module) -> Result<(), Error> {
     let pointer = Type::llvm_pointer(module);
-    let mut lowering = Lowering { module, runtime: Runtime::new(module), pointer, replacements: Vec::new() };
+    let mut lowering = Lowering {
+        module,
+        runtime: Runtime::new(module),
+        pointer,
+        replacements: Vec::new(),
+        views: FxHashMap::default(),
+    };
     let mut survivors = Vec::new();
     for op in module.op().walk().into_iter().skip(1) {
         if lowering.rewrite(op)? {
@@ -49,17 +60,15 @@ impl<'m> Lowering<'m> {
     /// Whether `op` has been given an equivalent, and can go.
     fn rewrite(&mut self, op: Op<'m>) -> Result<bool, Error> {
         let at = Builder::before(self.module, op);
+        if op.name() == "memref.reinterpret_cast" && op.result(0).ty().dynamic_sizes() > 0 {
+            self.views.insert(op.result(0), run_time_sizes(op.result(0), op)?);
+        }
         let result = match op.name() {
             "memref.global" => self.global(at, op).map(|()| None)?,
             "memref.get_global" => {
                 op.attribute("name").and_then(Attribute::as_symbol).map(|name| at.address_of(name))
             }
-            "memref.alloc" => {
-                let bytes = Buffer::of(op.result(0).ty(), op)?.bytes.max(1);
-                let arguments =
-                    [at.whole_number(Type::integer(self.module, 64), bytes as i64), self.runtime.site(at)];
-                Some(self.runtime.call(at, "rt.allocate", &arguments, Some(self.pointer)).result(0))
-            }
+            "memref.alloc" => Some(self.allocate(at, op)?),
             "memref.alloca" => {
                 let buffer = Buffer::of(op.result(0).ty(), op)?;
                 Some(at.stack_slot(array_of(buffer.element, &buffer.shape), Some(buffer.alignment())))
@@ -85,6 +94,29 @@ impl<'m> Lowering<'m> {
         };
         self.replacements.extend(result.map(|result| (op.result(0), result)));
         Ok(true)
+    }
+
+    fn allocate(&mut self, at: Builder<'m>, op: Op<'m>) -> Result<Value<'m>, Error> {
+        let (buffer, int64) = (Buffer::of(op.result(0).ty(), op)?, Type::integer(self.module, 64));
+        let (bytes, site) = (buffer.byte_count(at, &op.operands()), self.runtime.site(at));
+        let call = match op.attribute(RESULT).and_then(Attribute::as_integer) {
+            Some(number) => self.runtime.call(
+                at,
+                "rt.allocate_result",
+                &[at.whole_number(int64, number), bytes, site],
+                Some(self.pointer),
+            ),
+            None => {
+                let one = || at.whole_number(int64, 1);
+                let bytes = match buffer.is_fixed() {
+                    true if buffer.bytes == 0 => one(),
+                    true => bytes,
+                    false => at.op("arith.maxui").operands([bytes, one()]).value(int64),
+                };
+                self.runtime.call(at, "rt.allocate", &[bytes, site], Some(self.pointer))
+            }
+        };
+        Ok(call.result(0))
     }
 
     fn casts_memref(&self, cast: Op) -> bool {
@@ -134,7 +166,7 @@ impl<'m> Lowering<'m> {
         let buffer = Buffer::of(ty, op)?;
         let value = op.attribute("initial_value");
         let is_uninitialised = value == Some(Attribute::unit(self.module));
-        if buffer.count() > CONSTANT_ELEMENTS
+        if buffer.count > CONSTANT_ELEMENTS
             && (is_uninitialised || value.and_then(Attribute::as_splat).is_some())
         {
             return Err(error_at(op, format!("a global of one value has over {CONSTANT_ELEMENTS} elements")));
@@ -145,7 +177,7 @@ impl<'m> Lowering<'m> {
         };
         // LLVM has no constant of no elements, and builds one of many axes row by row.
         bytes.resize(buffer.bytes.max(buffer.element_bytes()), 0);
-        let count = buffer.count().max(1);
+        let count = buffer.count.max(1);
         (at.op("llvm.mlir.global").region(None))
             .attribute("sym_name", op.attribute("sym_name"))
             .attribute("global_type", Attribute::of_type(Type::llvm_array(buffer.element, count)))
@@ -179,8 +211,7 @@ impl<'m> Lowering<'m> {
 
     fn copy(&self, at: Builder<'m>, op: Op<'m>) -> Result<(), Error> {
         Buffer::of(op.operand(0).ty(), op)?;
-        let bytes =
-            at.whole_number(Type::integer(self.module, 64), Buffer::of(op.operand(1).ty(), op)?.bytes as i64);
+        let bytes = Buffer::of(op.operand(1).ty(), op)?.byte_count(at, &self.sizes(op.operand(1), op)?);
         (at.op("llvm.intr.memmove").operands([op.operand(1), op.operand(0), bytes]))
             .attribute("isVolatile", Attribute::bool(self.module, false))
             .build();
@@ -247,7 +278,24 @@ impl<'m> Lowering<'m> {
         let address = match buffer.shape.split_first() {
             None => memref,
             Some((_, row)) => {
-                let indices: Vec<_> = indices.iter().map(|&index| at.to_llvm(index)).collect();
+                let mut indices: Vec<_> = indices.iter().map(|&index| at.to_llvm(index)).collect();
+                // The axes up to the last run-time size become one.
+                let (joined, row) = row
+                    .split_at(row.iter().rposition(|&size| size == Size::Dynamic).map_or(0, |last| last + 1));
+                let sizes = if joined.is_empty() { Vec::new() } else { self.sizes(memref, op)? };
+                let mut sizes = sizes.into_iter().skip((buffer.shape[0] == Size::Dynamic).into());
+                for size in joined {
+                    let size = size
+                        .known()
+                        .map(|it| at.whole_number(indices[0].ty(), it as i64))
+                        .or_else(|| sizes.next())
+                        .expect("each `?` has a size");
+                    let start = at
+                        .op("arith.muli")
+                        .operands([indices.remove(0), at.to_llvm(size)])
+                        .value(indices[0].ty());
+                    indices[0] = at.op("arith.addi").operands([start, indices[0]]).value(start.ty());
+                }
                 let address = self.offset(at, memref, array_of(buffer.element, row), &indices, self.pointer);
                 // A prefetch, or a lane that is masked off, may lie outside the buffer.
                 if others.is_empty() && op.name() != "memref.prefetch" {
@@ -259,6 +307,11 @@ impl<'m> Lowering<'m> {
         let alignment_type = Type::integer(self.module, if others.is_empty() { 64 } else { 32 });
         let alignment = Attribute::integer(alignment_type, buffer.element_bytes() as i64);
         Ok(Access { address, element: buffer.element, alignment, others: others.to_vec() })
+    }
+
+    /// A view is gone by the time that its users are rewritten.
+    fn sizes(&self, memref: Value<'m>, user: Op) -> Result<Vec<Value<'m>>, Error> {
+        self.views.get(&memref).map_or_else(|| run_time_sizes(memref, user), |sizes| Ok(sizes.clone()))
     }
 
     /// The address of each lane of a gather or a scatter.
@@ -295,6 +348,10 @@ struct Access<'m> {
     others: Vec<Value<'m>>,
 }
 
-fn array_of<'m>(element: Type<'m>, shape: &[usize]) -> Type<'m> {
-    shape.iter().rev().fold(element, |inner, &size| Type::llvm_array(inner, size))
+fn array_of<'m>(element: Type<'m>, shape: &[Size]) -> Type<'m> {
+    shape
+        .iter()
+        .rev()
+        .filter_map(|size| size.known())
+        .fold(element, |inner, size| Type::llvm_array(inner, size))
 }

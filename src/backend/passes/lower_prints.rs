@@ -9,10 +9,12 @@
 //!
 //! The loops for each type are built once, in a function of their own.
 
+use super::build::run_time_sizes;
 use super::build::{Buffer, error_at, forbid_inlining};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, CmpfPredicate, CmpiPredicate, Error, Module, Op, Type, Value};
 use crate::model::Element;
+use crate::model::Size;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -35,7 +37,12 @@ pub fn lower_prints(module: &Module) -> Result<(), Error> {
         match op.name() {
             "toy.print" => {
                 let printer = printing.printer_for(op)?;
-                at.func_call(&printer, &op.operands(), &[]);
+                let sizes = if op.operand(0).ty().is_memref() {
+                    run_time_sizes(op.operand(0), op)?
+                } else {
+                    Vec::new()
+                };
+                at.func_call(&printer, &[op.operands(), sizes].concat(), &[]);
                 module.erase(op);
             }
             "toy.print_string" => {
@@ -80,7 +87,20 @@ impl<'m> Printing<'m> {
         let body = top_level.new_block(&[ty]);
         let at = top_level.inside(body);
         if ty.is_memref() {
-            self.print_axes(at, style, body.argument(0), &Buffer::of(ty, print)?.shape, &[]);
+            let index = Type::index(self.module);
+            let size = |size: &Size| {
+                size.known().map_or_else(
+                    || body.add_argument(index, at.location),
+                    |size| at.whole_number(index, size as i64),
+                )
+            };
+            let sizes: Vec<_> = Buffer::of(ty, print)?.shape.iter().map(size).collect();
+            let memref = if ty.dynamic_sizes() == 0 {
+                body.argument(0)
+            } else {
+                at.memref_view(body.argument(0), ty, &body.arguments()[1..])
+            };
+            self.print_axes(at, style, memref, &sizes, &[]);
         } else {
             self.print_scalar(at, style, body.argument(0));
         }
@@ -98,14 +118,13 @@ impl<'m> Printing<'m> {
         at: Builder<'m>,
         style: Style,
         memref: Value<'m>,
-        sizes: &[usize],
+        sizes: &[Value<'m>],
         indices: &[Value<'m>],
     ) {
         let Some((&size, inner_sizes)) = sizes.split_first() else {
             return self.print_scalar(at, style, at.memref_load(memref, indices));
         };
-        let [start, end] = [0, size as i64].map(|bound| at.whole_number(Type::index(self.module), bound));
-        at.count_up(start, end, |inside, index| {
+        at.count_up(at.whole_number(size.ty(), 0), size, |inside, index| {
             self.print_axes(inside, style, memref, inner_sizes, &[indices, &[index]].concat());
             if !inner_sizes.is_empty() {
                 let newline = self.runtime.text(inside, "\n");

@@ -63,9 +63,18 @@ fn cut_into_tasks<'m>(module: &'m Module, parallel: Op<'m>) -> (Block<'m>, Value
         let stated = parallel.attribute(name).and_then(Attribute::as_integer);
         at.whole_number(index, stated.map_or(default, |number| number.clamp(1, i32::MAX.into())))
     };
+    let grain =
+        match parallel.block().ops().into_iter().take_while(|&op| op != parallel).last().filter(|op| {
+            op.name() == "arith.index_cast"
+                && op.attribute(attributes::GRAIN).is_some()
+                && op.result(0).ty() == index
+        }) {
+            Some(computed) => compute(at, "arith.maxsi", computed.result(0), at.whole_number(index, 1)),
+            None => setting(attributes::GRAIN, 1),
+        };
     let [start, stop] = bounds(at, parallel);
     let length = compute(at, "arith.subi", compute(at, "arith.maxsi", stop, start), start);
-    let worthwhile = compute(at, "arith.divsi", length, setting(attributes::GRAIN, 1));
+    let worthwhile = compute(at, "arith.divsi", length, grain);
     let count = compute(at, "arith.maxsi", worthwhile, at.whole_number(index, 1));
     let count = compute(at, "arith.minsi", count, setting(attributes::TASKS, i64::MAX));
     let [each, spare] = ["arith.divsi", "arith.remsi"].map(|name| compute(at, name, length, count));

@@ -28,7 +28,14 @@ pub fn place_buffers(module: &Module) -> Result<(), Error> {
                 continue;
             }
             let buffer = op.result(0);
-            let bytes = Buffer::of(buffer.ty(), op)?.bytes;
+            let contents @ Buffer { bytes, .. } = &Buffer::of(buffer.ty(), op)?;
+            let bytes = *bytes;
+            if !contents.is_fixed() {
+                if op.name() == "memref.alloca" {
+                    move_to_heap(module, op);
+                }
+                continue;
+            }
             if op.name() == "memref.alloc" {
                 let fits = bytes <= TINY_BYTES || bytes <= SMALL_BYTES.min(room);
                 let Some(deallocations) = fits.then(|| deallocations(buffer)).flatten() else { continue };
@@ -41,6 +48,19 @@ pub fn place_buffers(module: &Module) -> Result<(), Error> {
     Ok(())
 }
 
+/// A buffer of a run-time size could overflow the stack.
+fn move_to_heap<'m>(module: &'m Module, alloca: Op<'m>) {
+    let stays = deallocations(alloca.result(0)).is_some();
+    let buffer = Builder::before(module, alloca)
+        .op("memref.alloc")
+        .operand_segments(&[&alloca.operands(), &[]])
+        .value(alloca.result(0).ty());
+    if let Some(end) = alloca.block().terminator().filter(|_| stays) {
+        Builder::before(module, end).memref_dealloc(buffer);
+    }
+    module.replace(alloca, &[buffer]);
+}
+
 /// The ops that free a buffer. `None` if it may pass into another value, and so outlive an iteration.
 fn deallocations(buffer: Value<'_>) -> Option<Vec<Op<'_>>> {
     let mut found = Vec::new();
@@ -48,6 +68,8 @@ fn deallocations(buffer: Value<'_>) -> Option<Vec<Op<'_>>> {
         let gives_memref = user.result_types().into_iter().any(|ty| ty.is_memref());
         match user.name() {
             "memref.dealloc" => found.push(user),
+            // Its memory is given away.
+            "builtin.unrealized_conversion_cast" if !gives_memref => return None,
             "memref.reinterpret_cast" => found.extend(deallocations(user.result(0))?),
             _ if gives_memref || user.region_count() > 0 || user.block().terminator() == Some(user) => {
                 return None;

@@ -19,12 +19,13 @@ pub fn print_results(module: &Module, signature: &Signature) {
 
     let leaves: Vec<_> = signature.result_leaves().into_iter().map(|(_, leaf)| leaf).collect();
     let types: Vec<_> = leaves.iter().map(|leaf| stored_type(module, leaf)).collect();
-    let buffers: Vec<_> = types.iter().filter(|ty| ty.is_memref()).map(|&ty| at.memref_alloc(ty)).collect();
+    let is_filled = |ty: &Type| ty.is_memref() && ty.dynamic_sizes() == 0;
+    let buffers: Vec<_> = types.iter().filter(|ty| is_filled(ty)).map(|&ty| at.memref_alloc(ty)).collect();
     let call = at.func_call(entry.symbol_name().unwrap_or_default(), &buffers, &function_signature(entry).1);
 
-    let (mut tensors, mut scalars) = (buffers.iter().copied(), call.results().into_iter());
+    let (mut tensors, mut returned) = (buffers.iter().copied(), call.results().into_iter());
     for (leaf, ty) in leaves.iter().zip(types) {
-        let value = if ty.is_memref() { tensors.next() } else { scalars.next() };
+        let value = if is_filled(&ty) { tensors.next() } else { returned.next() };
         let value = value.expect("each leaf has a value");
         let is_bit = value.ty().integer_bits() == Some(1);
         print_line(
@@ -33,7 +34,7 @@ pub fn print_results(module: &Module, signature: &Signature) {
             if is_bit { at.op("arith.extui").operand(value).value(ty) } else { at.recast(value, ty) },
         );
     }
-    for buffer in buffers {
+    for buffer in buffers.into_iter().chain(call.results()).filter(|value| value.ty().is_memref()) {
         at.memref_dealloc(buffer);
     }
     at.func_return(&[]);

@@ -68,7 +68,7 @@ struct Statements<'a> {
 
 impl<'a> Statements<'a> {
     fn new(plan: &'a Plan) -> Self {
-        Self { plan, buffers: [vec![64], vec![64, 64]].map(|shape| plan.temporary(I64, shape)) }
+        Self { plan, buffers: [vec![64], vec![64, 64]].map(|shape| plan.temporary(I64, plan.sizes(&shape))) }
     }
 
     fn subscript(&self, random: &mut Generator) -> Expr {

@@ -207,7 +207,7 @@ impl<'a> Generator<'a> {
         match self.number(0..=5) {
             0 => plan.integer(element, self.constant()).into(),
             1 => {
-                let (buffer, at) = (plan.temporary(self.pick(&INTEGERS), vec![7]), self.affine());
+                let (buffer, at) = (plan.temporary(self.pick(&INTEGERS), plan.sizes(&[7])), self.affine());
                 let load = |subscript| plan.load(Access { buffer, subscripts: vec![subscript] });
                 let loaded = Twin { written: load(at.written), simplified: load(at.simplified) };
                 self.apply(Op::Cast(element), &[loaded])

@@ -26,7 +26,7 @@ fn plan() -> Plan {
 }
 
 fn function(body: Block) -> Function {
-    Function { name: "f".into(), parameters: Vec::new(), results: Vec::new(), body }
+    Function { name: "f".into(), parameters: Vec::new(), results: Vec::new(), body, dimensions: Vec::new() }
 }
 
 /// A property gives whether the code under test claimed anything. Code that never does would be

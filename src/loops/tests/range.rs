@@ -115,7 +115,8 @@ fn an_access_that_is_in_bounds_never_leaves_its_buffer() {
     for_each_seed(0.1, |plan, random| {
         let (points, size, depth) = (random.open_nest(), random.number(0..=30), random.number(0..=2));
         let subscript = random.expr(I64, depth).simplified;
-        let access = Access { buffer: plan.temporary(I64, vec![size as usize]), subscripts: vec![subscript] };
+        let access =
+            Access { buffer: plan.temporary(I64, vec![plan.int(size)]), subscripts: vec![subscript] };
         let is_inside = points.iter().all(|point| (0..size).contains(&point.value(plan, subscript)));
         assert!(is_inside || !plan.is_in_bounds(&access), "a size of {size}, {}", random.show(&[subscript]));
         plan.is_in_bounds(&access)

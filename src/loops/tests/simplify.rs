@@ -44,9 +44,9 @@ fn a_reshape_keeps_each_elements_position() {
         let [a, b, c, d] = sizes;
         random.nest = sizes.iter().map(|&size| plan.axis(size)).collect();
         let shape = random.pick(&[[a * b, c, d], [d, b * c, a], [a, 1, b * c * d], [c, a * d, b]]);
-        let position = plan.flatten(&plan.points(&random.nest), &sizes);
+        let position = plan.flatten(&plan.points(&random.nest), &plan.sizes(&sizes));
         let subscripts = plan.unflatten(position, &shape);
-        let access = Access { buffer: plan.temporary(I64, shape.to_vec()), subscripts };
+        let access = Access { buffer: plan.temporary(I64, plan.sizes(&shape)), subscripts };
         let case = || random.show(&[plan.load(access.clone()), plan.address(&access)]);
         for (expected, point) in
             super::evaluate::Point::default().across(plan, &random.nest).iter().enumerate()

@@ -15,7 +15,7 @@ struct Sketch {
 impl Sketch {
     fn new() -> Self {
         let plan = plan();
-        let [input, output] = [(); 2].map(|()| plan.temporary(F64, vec![8]));
+        let [input, output] = [(); 2].map(|()| plan.temporary(F64, plan.sizes(&[8])));
         Self { axis: plan.axis(8), input, output, plan }
     }
 
@@ -51,7 +51,7 @@ fn each_fault_is_named_and_placed() {
     let sketch = Sketch::new();
     let Sketch { plan, input, output, axis } = &sketch;
     let store = |target, value| Block::from(sketch.kernel(target, value));
-    let (zero, stranger) = (plan.float(F64, 0.0), plan.temporary(F64, vec![8]));
+    let (zero, stranger) = (plan.float(F64, 0.0), plan.temporary(F64, plan.sizes(&[8])));
     let first = Access { buffer: *output, subscripts: vec![plan.int(0)] };
     let vector = Access { buffer: *input, subscripts: vec![plan.lane(4)] };
     let loading =

@@ -153,10 +153,10 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     let mut footprints = Map::<Buffer, f64>::default();
     for (load, access) in plan.loads(producer.value) {
         let bytes = footprints.entry(access.buffer).or_default();
-        *bytes = (*bytes + footprint(load)).min(plan.buffer(access.buffer).bytes() as f64);
+        *bytes = (*bytes + footprint(load)).min(plan.bytes(access.buffer) as f64);
     }
     let read: f64 = footprints.values().sum();
-    let stored = plan.buffer(producer.target.buffer).bytes() as f64;
+    let stored = plan.bytes(producer.target.buffer) as f64;
     let is_expansion = LEAST_EXPANSION * read <= stored && stored > plan.machine.l2_bytes as f64;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
     plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= MOST_TRAFFIC_GROWTH * stored)

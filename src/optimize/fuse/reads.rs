@@ -28,7 +28,9 @@ pub fn count_reads_in(
 ) -> usize {
     let times = match statement {
         Statement::Kernel(kernel) => times * plan.volume(&kernel.axes),
-        Statement::For(inner) => times * plan.capacity(inner.index).map_or(f64::MAX, |most| most as f64),
+        Statement::For(inner) => {
+            times * if plan.is_sized(inner.index) { plan.trips(inner.index) as f64 } else { f64::MAX }
+        }
         Statement::While { .. } => f64::MAX,
         _ => times,
     };

@@ -32,9 +32,14 @@ pub fn note_copies(plan: &Plan, function: &Function) {
         let Some((kernel, source)) = step.statement.and_then(|it| as_copy(plan, it.0)) else { continue };
         let (reason, cause) = judge.reason(position, kernel, source);
         let is_exact = kernel.axes.iter().all(|&axis| plan.known_extent(axis).is_some());
-        let count = plan.volume(&kernel.axes).min(plan.buffer(kernel.target.buffer).count() as f64);
+        let count = plan.volume(&kernel.axes).min(plan.count(kernel.target.buffer) as f64);
         let bytes = count * plan.element(kernel.value).bytes() as f64;
-        let remark = format!("copies {}{bytes} bytes: {reason}", if is_exact { "" } else { "up to " });
+        let remark = match plan.is_fixed(kernel.target.buffer)
+            && kernel.axes.iter().all(|&axis| plan.capacity(axis).is_some())
+        {
+            true => format!("copies {}{bytes} bytes: {reason}", if is_exact { "" } else { "up to " }),
+            false => format!("copies an array of a run-time size: {reason}"),
+        };
         plan.notes.add_with_cause(kernel.site(), remark, cause);
     }
 }

@@ -18,6 +18,10 @@ struct Group {
     home: Option<Buffer>,
     /// Whether a debugger shows one of the members as a variable.
     is_shown: bool,
+    /// How deep the block is that gives a member's memory away or takes it over. That block must own all of it.
+    handed_at: Option<usize>,
+    /// How deep the outermost member is declared. A parameter or a result is at 0.
+    level: usize,
 }
 
 impl<'f> Groups<'f> {
@@ -35,13 +39,22 @@ impl<'f> Groups<'f> {
             if let Some((Statement::Name { buffer, .. }, _)) = step.statement {
                 groups.of(*buffer).is_shown = true;
             }
+            if let Some(group) =
+                step.statement.and_then(|(statement, _)| statement.handed()).map(|it| groups.of(it))
+            {
+                group.handed_at = Some(group.level);
+            }
         }
         groups
     }
 
     fn number(&mut self, buffer: Buffer) -> usize {
         *self.numbers.entry(buffer).or_insert_with(|| {
-            self.groups.push(Group { members: vec![buffer], ..Group::default() });
+            self.groups.push(Group {
+                members: vec![buffer],
+                level: self.flow.levels.get(&buffer).copied().unwrap_or(0),
+                ..Group::default()
+            });
             self.groups.len() - 1
         })
     }
@@ -63,6 +76,8 @@ impl<'f> Groups<'f> {
         large.clashes.extend(small.clashes);
         large.home = large.home.or(small.home);
         large.is_shown |= small.is_shown;
+        large.handed_at = large.handed_at.or(small.handed_at);
+        large.level = large.level.min(small.level);
     }
 
     fn may_join(&self, pair: [usize; 2]) -> bool {
@@ -76,6 +91,9 @@ impl<'f> Groups<'f> {
         };
         small.home.zip(large.home).is_none_or(|(a, b)| a == b)
             && !(small.is_shown && large.is_shown)
+            && [small, large]
+                .iter()
+                .all(|it| it.handed_at.is_none_or(|level| level == small.level.min(large.level)))
             && !small.clashes.iter().any(is_fatal)
     }
 

@@ -18,7 +18,7 @@ use crate::diagnostics::{Diagnostic, Sources};
 use crate::dialect::{Function, SymbolNames, ToyOp};
 use crate::ir::{self, Block, Builder, Module, Op, Type};
 use crate::limits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use types::{Check, describe};
 
 /// How many of the calls that led to an error are shown.
@@ -35,6 +35,7 @@ pub fn infer_shapes(module: &Module, entry: &str, sources: &Sources) -> Result<(
         specialisations: FxHashMap::default(),
         calls: Vec::new(),
         depths: FxHashMap::default(),
+        recursive: FxHashSet::default(),
         rules: rules::Rules::new(module),
     };
     if let Some(&stranger) = originals.iter().find(|&&op| Function::from_op(op).is_none()) {
@@ -66,6 +67,8 @@ struct Inference<'m> {
     calls: Vec<Op<'m>>,
     /// How many unfinished specialisations each function has.
     depths: FxHashMap<Function<'m>, usize>,
+    /// The specialisations that were called before they were finished.
+    recursive: FxHashSet<Function<'m>>,
     rules: rules::Rules<'m>,
 }
 
@@ -98,6 +101,16 @@ impl<'m> Inference<'m> {
         *self.depths.entry(original).or_default() -= 1;
 
         let exit = function.body().terminator().expect("a function ends in a return");
+        // A recursive call has relied on the stated results.
+        if self.recursive.contains(&function) && exit.operand_types() != function.result_types() {
+            return Err(self.error(
+                exit,
+                format!(
+                    "'{}' is recursive, so it must return just the types that it states",
+                    original.name()
+                ),
+            ));
+        }
         function.set_results(self.module, &exit.operand_types());
         let finished = Specialisation { function, is_finished: true };
         self.specialisations.insert(key, finished);
@@ -122,7 +135,7 @@ impl<'m> Inference<'m> {
             arguments.iter().zip(parameters).zip(function.parameter_names())
         {
             self.rules.check_limits(argument)?;
-            if !types::is_static(argument) {
+            if !types::is_ranked(argument) {
                 return Err(format!("the shape of '{parameter}', a parameter of '{name}', is not known"));
             }
             if !types::agrees(argument, stated) {
@@ -171,12 +184,13 @@ impl<'m> Inference<'m> {
             self.specialise(original, call.operand_types(), call)?;
         let results = function.result_types();
         if !is_finished
-            && !results.iter().all(|&ty| self.rules.check_limits(ty).is_ok() && types::is_static(ty))
+            && !results.iter().all(|&ty| self.rules.check_limits(ty).is_ok() && types::is_ranked(ty))
         {
             return Err(
                 self.error(call, format!("'{name}' is recursive, so it must state its results' shapes"))
             );
         }
+        self.recursive.extend(Some(function).filter(|_| !is_finished));
         ToyOp::set_callee(self.module, call, function.name());
         Ok(results)
     }

@@ -1,6 +1,6 @@
 //! The result types of each op, given those of its operands and of what its regions yield.
 
-use super::types::{Check, agrees, describe_all, is_static};
+use super::types::{Check, agrees, describe_all};
 use crate::dialect::{self, Function, ToyOp, tensor_type};
 use crate::ir::{Module, Op, Type};
 use crate::limits;
@@ -63,7 +63,7 @@ impl<'m> Rules<'m> {
         yields: &[Vec<Type<'m>>],
     ) -> Option<Vec<Type<'m>>> {
         let is_scalar = |types: &[Type], element| types.iter().all(|&ty| scalar_element(ty) == Some(element));
-        let all_static = |types: &[Type]| types.iter().copied().all(is_static);
+
         let nothing_if = |fits: bool| fits.then(Vec::new);
         let one_if = |fits: bool, ty| fits.then(|| vec![ty]);
         // A part of a variable is a variable.
@@ -72,13 +72,10 @@ impl<'m> Rules<'m> {
             None => vec![ty],
         };
         match kind {
-            ToyOp::Yield => nothing_if(all_static(operands)),
+            ToyOp::Yield => Some(Vec::new()),
             ToyOp::Return => {
                 let stated = Function::from_op(op.parent()?)?.result_types();
-                nothing_if(
-                    all_static(operands)
-                        && operands.iter().zip(stated).all(|(&ty, stated)| agrees(ty, stated)),
-                )
+                nothing_if(operands.iter().zip(stated).all(|(&ty, stated)| agrees(ty, stated)))
             }
             ToyOp::ExternCall { symbol } => {
                 let results = op.result_types();
@@ -91,13 +88,16 @@ impl<'m> Rules<'m> {
             }
             ToyOp::String(_) => Some(op.result_types()),
             ToyOp::Cast => Some(operands.to_vec()),
-            ToyOp::Struct => one_if(all_static(operands), Type::toy_struct(self.module, operands)),
+            ToyOp::Struct => Some(vec![Type::toy_struct(self.module, operands)]),
             ToyOp::Field(index) => {
                 Some(part(*dialect::content(operands[0]).toy_struct_fields()?.get(*index)?))
             }
             ToyOp::Generate => {
                 let element = scalar_element(yields[0][0])?;
-                Some(vec![Type::tensor(Type::of_element(self.module, element), &op.result(0).ty().shape()?)])
+                let sizes = op.result(0).ty().shape()?;
+                let fits = is_scalar(operands, Element::I64)
+                    && shape::dynamic_axes(&sizes).count() == operands.len();
+                one_if(fits, Type::tensor(Type::of_element(self.module, element), &sizes))
             }
             ToyOp::Fold(reduction) => {
                 let element = scalar_element(yields[0][0])?;
@@ -109,9 +109,10 @@ impl<'m> Rules<'m> {
             ToyOp::If => {
                 (is_scalar(operands, Element::Bool) && yields[0] == yields[1]).then(|| yields[0].clone())
             }
+            ToyOp::SameLength => one_if(is_scalar(operands, Element::I64), operands[0]),
             ToyOp::For { .. } | ToyOp::Exit => nothing_if(is_scalar(operands, Element::I64)),
             ToyOp::While => nothing_if(is_scalar(&yields[0], Element::Bool)),
-            ToyOp::Var { .. } => one_if(all_static(operands), Type::toy_var(operands[0])),
+            ToyOp::Var { .. } => Some(vec![Type::toy_var(operands[0])]),
             ToyOp::Read => Some(vec![dialect::content(operands[0])]),
             ToyOp::Assign { combine } => nothing_if(is_assignable(operands[0], operands[1], *combine)),
             ToyOp::Assert => nothing_if(is_scalar(&operands[..1], Element::Bool)),
@@ -134,6 +135,11 @@ fn tensor_rule(kind: &ToyOp, operands: &[TensorType], stated: Type) -> Option<Te
     let (input, others) = operands.split_first()?;
     let with_shape = |shape| Some(TensorType { element: input.element, shape });
     let one_element_type = others.iter().all(|other| other.element == input.element);
+    let are_sizes = |count| {
+        others.len() == count && others.iter().all(|size| *size == TensorType::new(Element::I64, &[]))
+    };
+    let is_mask =
+        |mask: &TensorType| mask.element == Element::Bool && shape::broadcasts_to(&mask.shape, &input.shape);
     match kind {
         ToyOp::Convert => Some(TensorType { element: stated.element_type().as_element()?, ..input.clone() }),
         ToyOp::Elementwise(op) => Some(TensorType {
@@ -143,11 +149,20 @@ fn tensor_rule(kind: &ToyOp, operands: &[TensorType], stated: Type) -> Option<Te
                 .try_fold(Vec::new(), |sizes, operand| shape::broadcast(&sizes, &operand.shape))?,
         }),
         ToyOp::Broadcast => {
-            shape::count(&input.shape)?;
-            with_shape(stated.shape().filter(|target| shape::broadcasts_to(&input.shape, target))?)
+            let target = stated.shape().filter(|target| shape::broadcasts_to(&input.shape, target))?;
+            let keeps_lengths = others.is_empty()
+                && shape::dynamic_axes(&target).all(|axis| axis + input.shape.len() >= target.len());
+            (keeps_lengths || are_sizes(shape::dynamic_axes(&target).count())).then(|| with_shape(target))?
         }
-        ToyOp::Reshape => {
-            with_shape(stated.shape().filter(|target| shape::reshapes_to(&input.shape, target))?)
+        ToyOp::Reshape { open } => {
+            let target = stated.shape().filter(|target| shape::reshapes_to(&input.shape, target))?;
+            let is_valid = |axis| target.get(axis) == Some(&Size::Dynamic) && !input.shape.is_empty();
+            let given = shape::dynamic_axes(&target).filter(|&axis| Some(axis) != *open).count();
+            (open.is_none_or(is_valid) && are_sizes(given)).then(|| with_shape(target))?
+        }
+        ToyOp::Dim { axis } => (*axis < input.shape.len()).then(|| TensorType::new(Element::I64, &[])),
+        ToyOp::Mask { axis } if others[0].element == Element::Bool => {
+            with_shape(shape::mask(&input.shape, *axis, &others[0].shape)?)
         }
         ToyOp::Transpose { axes } => {
             let reversed = shape::reversed_axes(input.shape.len());
@@ -157,9 +172,7 @@ fn tensor_rule(kind: &ToyOp, operands: &[TensorType], stated: Type) -> Option<Te
         ToyOp::Take { axis, .. } if others[0].element == Element::I64 => {
             with_shape(shape::take(&input.shape, *axis, &others[0].shape)?)
         }
-        ToyOp::Slice { axis, .. }
-            if others.iter().all(|bound| *bound == TensorType::new(Element::I64, &[])) =>
-        {
+        ToyOp::Slice { axis, .. } if are_sizes(others.len()) => {
             let length = stated.shape().and_then(|sizes| sizes.get(*axis).copied()).unwrap_or(Size::Dynamic);
             with_shape(shape::take(&input.shape, *axis, &[length])?)
         }
@@ -167,7 +180,9 @@ fn tensor_rule(kind: &ToyOp, operands: &[TensorType], stated: Type) -> Option<Te
             &operands.iter().map(|part| &part.shape[..]).collect::<Vec<_>>(),
             *axis,
         )?),
-        ToyOp::Reduce { op, axes } if op.operand(input.element) == input.element => {
+        ToyOp::Reduce { op, axes }
+            if op.operand(input.element) == input.element && others.iter().all(is_mask) =>
+        {
             Some(TensorType { element: op.result(input.element), shape: shape::reduce(&input.shape, axes)? })
         }
         ToyOp::Cumsum { axis } if Reduction::Sum.operand(input.element) == input.element => {
@@ -203,6 +218,10 @@ fn check_placement(op: Op, kind: &ToyOp) -> Check {
         ToyOp::Assign { .. } => {
             innermost().filter(|outer| !outer.contains(dialect::declaration(op.operand(0))))
         }
+        ToyOp::Mask { .. } if op.operand(0).ty().toy_var_content().is_some() => {
+            let is_assigned = op.result(0).users().iter().all(|user| user.name() == "toy.assign");
+            return if is_assigned { Ok(()) } else { Err("a masked variable can only be assigned".into()) };
+        }
         ToyOp::StringAddress(_) | ToyOp::PrintString | ToyOp::Fail { .. } | ToyOp::DebugVariable { .. } => {
             return Err(format!("'{}' belongs to a later stage than toy functions", op.name()));
         }
@@ -221,7 +240,7 @@ fn misfit(op: Op, kind: &ToyOp, operands: &[Type], yields: &[Vec<Type>]) -> Stri
     };
     let given = describe_all(&[operands, &yields.concat()].concat(), " and ");
     let stated = match kind {
-        ToyOp::Reshape | ToyOp::Broadcast => op.result_types(),
+        ToyOp::Reshape { .. } | ToyOp::Broadcast => op.result_types(),
         ToyOp::Return => {
             op.parent().and_then(Function::from_op).map(Function::result_types).unwrap_or_default()
         }

@@ -2,16 +2,15 @@
 
 use crate::dialect;
 use crate::ir::Type;
-use crate::model::Size;
 
 /// The outcome of a check. The caller gives its message a place.
 pub type Check<T = ()> = Result<T, String>;
 
-/// Whether every shape in the type is known in full.
-pub fn is_static(ty: Type) -> bool {
+/// Whether every tensor in the type has a rank.
+pub fn is_ranked(ty: Type) -> bool {
     match ty.toy_struct_fields() {
-        Some(fields) => fields.into_iter().all(is_static),
-        None => !ty.is_tensor() || ty.shape().is_some_and(|shape| !shape.contains(&Size::Dynamic)),
+        Some(fields) => fields.into_iter().all(is_ranked),
+        None => !ty.is_tensor() || ty.shape().is_some(),
     }
 }
 

@@ -68,8 +68,10 @@ fn tile_in_parts(plan: &Plan, kernel: Kernel, whole: Contraction, is_shared_out:
         return block.append(tiled(plan, &kernel, whole, is_shared_out));
     }
     let size = plan.trips(reduce.index).div_ceil(MOST_PARTS.min(1 << parts.ilog2()));
-    let index = plan.axis(plan.trips(reduce.index).div_ceil(size));
-    plan.notes.add(kernel.site(), format!("the reduction is taken in parts, {} in all", plan.trips(index)));
+    let index = plan.axis_over(plan.pieces(plan.room(reduce.index), size));
+    let count =
+        plan.known_extent(index).map_or(format!("of {size} terms"), |count| format!("{count} in all"));
+    plan.notes.add(kernel.site(), format!("the reduction is taken in parts, {count}"));
     let partial = block.declare_over(plan, element, &[&[index], &kernel.axes[..]].concat());
     let strips = Strips::of(plan, reduce.index, size);
     block.append(repeat(plan, plan.extent(index), Order::Independent, |number| {

@@ -97,9 +97,8 @@ impl Contraction {
     fn is_symmetric(&self, plan: &Plan, kernel: &Kernel) -> bool {
         let exchange = [(self.rows, plan.at(self.columns)), (self.columns, plan.at(self.rows))];
         let commutes = [Mul, Add].into_iter().find_map(|op| plan.operands_of(self.term, op));
-        let size = plan.known_extent(self.rows).filter(|&size| size >= LEAST_SYMMETRIC_SIZE);
-        size.is_some()
-            && size == plan.known_extent(self.columns)
+        plan.whole_trips(self.rows) >= Some(LEAST_SYMMETRIC_SIZE)
+            && plan.extent(self.rows) == plan.extent(self.columns)
             && plan.volume(&self.depth) >= LEAST_SYMMETRIC_SIZE as f64
             && kernel.fits_target(plan)
             && plan.free_indices(self.reduce.init).is_empty()
@@ -112,7 +111,7 @@ impl Contraction {
         let axes: Vec<_> = kernel.axes.iter().copied().filter(is_alike).collect();
         let can_join = !self.is_upper
             && axes.contains(&own)
-            && plan.capacity(axes[0]).is_some()
+            && plan.is_sized(axes[0])
             && axes[1..].iter().all(|&axis| plan.known_extent(axis).is_some());
         if can_join { axes } else { vec![own] }
     }
@@ -127,7 +126,7 @@ impl Contraction {
         plan.as_load(operand).is_some_and(|access| {
             let stride = plan.stride(access, innermost).map(i64::unsigned_abs);
             stride.is_some_and(|stride| {
-                stride <= MOST_STRIDE_IN_PLACE || plan.buffer(access.buffer).bytes() <= plan.machine.l1_bytes
+                stride <= MOST_STRIDE_IN_PLACE || plan.bytes(access.buffer) <= plan.machine.l1_bytes
             })
         })
     }

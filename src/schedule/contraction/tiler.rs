@@ -53,9 +53,7 @@ impl Tiler<'_> {
             Strips::new(plan, self.length(&blocking.row_axes), blocking.tiles * blocking.registers.rows);
         let width = blocking.panels * blocking.registers.width();
         let blocks = Strips::new(plan, self.length(&blocking.column_axes), width);
-        let across = (plan.volume(&blocking.column_axes) as usize).div_ceil(width) as i64;
-        let tasks = repeat(plan, plan.scale(chunks.count(), across), Order::Independent, |task| {
-            let (chunk, block) = (plan.divide(task, across), plan.modulo(task, across));
+        let task = |chunk, block| {
             let columns = blocks.first(block)..plan.add(blocks.first(block), blocks.length(block));
             let (mut count, first) = (chunks.length(chunk), chunks.first(chunk));
             if self.contraction.is_upper {
@@ -64,7 +62,16 @@ impl Tiler<'_> {
             let has_work =
                 plan.binary(Gt, plan.least(count, plan.sub(columns.end, columns.start)), plan.int(0));
             only_if(plan, has_work, self.task(columns, first, count))
-        });
+        };
+        let tasks = if plan.capacity(blocking.column_axes[0]).is_some() {
+            let across = (plan.volume(&blocking.column_axes) as usize).div_ceil(width) as i64;
+            repeat(plan, plan.scale(chunks.count(), across), Order::Independent, |number| {
+                task(plan.divide(number, across), plan.modulo(number, across))
+            })
+        } else {
+            chunks
+                .each(Order::Independent, |chunk| blocks.each(Order::Independent, |block| task(chunk, block)))
+        };
         tasks.in_loops(&blocking.batch_axes, Order::Independent, self.kernel.site())
     }
 
@@ -76,7 +83,7 @@ impl Tiler<'_> {
         let registers = blocking.registers;
         let is_kept = plan.as_int(count) != Some(1);
         let slots = if is_kept { [blocking.tiles, blocking.panels] } else { [1, 1] };
-        let shape = [slots, [registers.rows, registers.width()]].concat();
+        let shape = plan.sizes(&[slots, [registers.rows, registers.width()]].concat());
         let totals = plan.temporary(plan.element(contraction.term), shape);
         if is_kept {
             block.declare(totals);
@@ -215,9 +222,9 @@ impl Tiler<'_> {
         let plan = self.plan;
         let moving = stretch.depth.iter().copied().filter(|&index| plan.depends_on(value, index));
         let axes: Vec<_> = [rows].into_iter().chain(moving).collect();
-        let mut shape: Vec<_> = axes.iter().map(|&axis| plan.trips(axis)).collect();
+        let mut shape: Vec<_> = axes.iter().map(|&axis| plan.room(axis)).collect();
         if let [_, length] = &mut shape[..] {
-            *length = padded(*length, plan.element(value));
+            *length = padded(plan, *length, plan.element(value));
         }
         let buffer = block.declare(plan.temporary(plan.element(value), shape));
         let place = Access { buffer, subscripts: plan.points(&axes) };

@@ -129,7 +129,7 @@ fn shares_a_large_input(plan: &Plan, group: &Group, stage: &Stage) -> bool {
     let first_is_row =
         |stage: &Stage, access: &Access| access.subscripts.first() == Some(&plan.at(stage.rows));
     stage.accesses(plan).any(|own| {
-        plan.buffer(own.buffer).bytes() > plan.machine.l2_bytes
+        plan.bytes(own.buffer) > plan.machine.l2_bytes
             && first_is_row(stage, own)
             && group.stages().iter().any(|it| {
                 it.accesses(plan).any(|other| other.buffer == own.buffer && first_is_row(it, other))

@@ -59,7 +59,8 @@ struct Traffic {
 
 /// How many rows make a tile, if the group is worth forming.
 pub fn tile_rows(plan: &Plan, group: &Group) -> Option<usize> {
-    let (machine, stages, rows) = (plan.machine, group.stages(), plan.capacity(group.last().rows)?);
+    let (machine, stages, rows) = (plan.machine, group.stages(), plan.trips(group.last().rows));
+    plan.is_sized(group.last().rows).then_some(())?;
     if let [only] = stages {
         return lone_sum_rows(plan, only, rows);
     }
@@ -128,7 +129,7 @@ pub fn band_rows(plan: &Plan, group: &Group) -> Option<usize> {
         let target = &stage.kernel.target;
         stage.sum.is_none()
             && repacking(plan, stage).is_none()
-            && plan.stride(target, stage.rows) > Some(1)
+            && plan.typical_stride(target, stage.rows) > Some(1)
             && row_bytes(plan, stage, target) >= Some(LEAST_SLIDING_ROW_BYTES)
     };
     let (halo, usual) = (group.halo_rows(), plan.trips(group.last().rows).div_ceil(USUAL_BANDS));
@@ -154,6 +155,6 @@ fn row_bytes(plan: &Plan, stage: &Stage, access: &Access) -> Option<f64> {
     let load = Some(plan.load(access.clone())).filter(|&load| plan.depends_on(load, stage.rows))?;
     let inner = stage.inner_indices(plan);
     let moving: Vec<_> = plan.free_indices(load).iter().copied().filter(|it| inner.contains(it)).collect();
-    let most = plan.buffer(access.buffer).count() as f64 / plan.trips(stage.rows).max(1) as f64;
+    let most = plan.count(access.buffer) as f64 / plan.trips(stage.rows).max(1) as f64;
     Some(plan.volume(&moving).min(most.max(1.0)) * plan.element(load).bytes() as f64)
 }

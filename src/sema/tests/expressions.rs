@@ -89,7 +89,7 @@ fn constant_subscripts_are_checked_at_compile_time() {
     rejects("print(arange(3)[:4]);", "slice bound 4");
     rejects("print(arange(3)[0, 0]);", "2 subscripts");
     rejects("print(arange(3)[::0]);", "step cannot be 0");
-    rejects("print(arange(3)[[true, false, true]]);", "whole number");
+    prints("print(arange(3)[[true, false, true]]);", "0 2");
     rejects("print(eye(2)[[0], [1]]);", "only one subscript");
     rejects("var n = 1; print(arange(3)[n]);", "var n: i64 = 10");
     prints("var a = arange(4); println(a[3:1], a[4:0:-1], a[[-1, 0]], a[:0][::-1], a[4:]);", "3 2 1 3 0");
@@ -106,27 +106,20 @@ fn a_slice_of_constant_length_is_an_ordinary_tensor() {
     };
     prints(&shapes("a[i * 3:(i + 1) * 3], a[p[j]:2 + p[j]], a[j * j:j * j + 1]"), "6 7 8 3 4 9");
     prints(&shapes("a[j + 4:j:-2], a[j:j - 1], a[-j + 10:12 - j], a[:j][-2:], a[:j][1:2]"), "7 5 7 8 1 2 1");
-    rejects(&shapes("a[j * j:(j + 1) * j]"), "known only at run time");
 }
 
 #[test]
-fn a_run_time_length_stays_within_its_statement() {
+fn a_slice_of_run_time_length_is_an_ordinary_value() {
     let with =
         |rest: &str| format!("def f(x) {{}} def main() {{ var a = arange(5); var j: i64 = 3; {rest} }}");
     prints(
         &with("println(sum(f32(a[:j]) * 2), a[:j][-1], max(a[j:], keepdims=true), sum(cumsum(a[:j])));"),
         "6. 2 4 4",
     );
-    for misuse in [
-        "var b = a[:j];",
-        "f(a[:j]);",
-        "print(a[:j]);",
-        "return a[:j];",
-        "print(shape(a[:j]));",
-        "var s = {a[:j]};",
-    ] {
-        rejects(&with(misuse), "known only at run time");
-    }
+    prints(
+        &with("var b = a[:j]; var s = {a[j:]}; f(b); println(b, shape(b), transpose(a[j:, newaxis]));"),
+        "0 1 2 3 3 4",
+    );
 }
 
 #[test]
@@ -142,7 +135,7 @@ fn index_notation_takes_ranges_from_subscripts() {
     );
     rejects("var a = arange(3); print(sum[k](a[k + 0]));", "has no range");
     rejects("var c[i in 1:3] = i;", "must start at 0");
-    rejects("var n = i64(3); var c[i in 0:n] = i;", "compile-time constant");
+    prints("var n = i64(3); var c[i in 0:n] = i; print(c);", "0 1 2");
     rejects("var c[i] = eye(2)[i];", "must be a scalar");
     rejects("var c[i, i] = eye(2)[i, i];", "already declared");
 }

@@ -236,16 +236,16 @@ impl<'a> Group<'a> {
     fn scratch(&self, whole: Buffer, dimension: usize, rows: usize) -> Buffer {
         let info = self.plan.buffer(whole);
         let (mut shape, line) = (info.shape.clone(), LINE_BYTES / info.element.bytes());
-        shape[dimension] = rows;
+        shape[dimension] = self.plan.size(rows);
         // Rows then start on cache lines, so that vectors do not straddle them.
         if let [_, .., length] = &mut shape[dimension..]
-            && *length >= LEAST_ALIGNED_LINES * line
+            && self.plan.as_size(*length).is_none_or(|length| length >= LEAST_ALIGNED_LINES * line)
         {
-            *length = length.next_multiple_of(line);
+            *length = self.plan.scale(self.plan.pieces(*length, line), line as i64);
         }
         // A subscript that is checked as the program runs may still differ between lanes.
         let mut accesses = self.stages.iter().flat_map(|stage| stage.accesses(self.plan));
-        if shape.iter().all(|&size| size == 1)
+        if shape.iter().all(|&size| size == self.plan.int(1))
             && accesses.all(|it| it.buffer != whole || self.plan.is_in_bounds(it))
         {
             shape.clear();

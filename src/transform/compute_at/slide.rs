@@ -37,7 +37,7 @@ impl Group<'_> {
                         let (halo, kernel) = (stage.halo(), &stage.kernel);
                         let row = plan.offset(plan.add(bands.first(band), step), halo.high - early);
                         // An index of its own tells the simplifier that the row exists.
-                        let index = plan.axis(plan.trips(stage.rows));
+                        let index = plan.range(plan.int(0), plan.room(stage.rows));
                         let store = fold(plan.substitute_kernel(kernel, [(stage.rows, plan.at(index))]));
                         let work = Block::of(vec![Statement::Let(index, row, kernel.site()), store]);
                         let has_started = plan.binary(Ge, step, plan.int(early - halo.spread() as i64));

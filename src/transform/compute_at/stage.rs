@@ -36,7 +36,7 @@ impl Stage {
         }
         let is_ragged = kernel.axes.iter().any(|&axis| plan.depends_on(plan.extent(reduce.index), axis));
         refuse_if(is_ragged, "its sums differ in length")?;
-        refuse_if(plan.capacity(reduce.index).is_none(), "its length has no bound")?;
+        refuse_if(!plan.is_sized(reduce.index), "its length has no bound")?;
         refuse_if(!kernel.fits_target(plan), "its totals may not fit its target")?;
         Ok(Self { sum: Some(Sum { expr, reduce }), ..Self::along(position, kernel, reduce.index) })
     }

@@ -73,10 +73,12 @@ impl Group<'_> {
     fn in_chunks(&self, tiles: Strips, size: usize, sums: &[Totals], tile: impl Fn(Expr) -> Block) -> Block {
         let (plan, mut block) = (self.plan, Block::default());
         let chunks = Strips::new(plan, tiles.count(), size);
-        let most = plan.trips(self.last().rows).div_ceil(tiles.size).div_ceil(size);
+        let most =
+            plan.index(self.last().rows).capacity.unwrap_or(usize::MAX).div_ceil(tiles.size).div_ceil(size);
+        let count = plan.pieces(plan.pieces(plan.room(self.last().rows), tiles.size), size);
         let declare = |totals: &Totals| {
             let info = plan.buffer(totals.place.buffer);
-            block.declare(plan.temporary(info.element, [&[most], &info.shape[..]].concat()))
+            block.declare(plan.temporary(info.element, [&[count], &info.shape[..]].concat()))
         };
         let partials: Vec<_> = sums.iter().map(declare).collect();
         let partial = |totals: &Totals, buffer, chunk| Access {

@@ -20,6 +20,8 @@ const FORMS: &[(usize, Form)] = &[
     (2, Generator::matmul),
     (2, Generator::indexed_reduction),
     (1, Generator::call),
+    (1, Generator::masked_reduction),
+    (1, Generator::part_of_list),
 ];
 
 impl Generator {
@@ -28,7 +30,8 @@ impl Generator {
             let goes_on =
                 this.choices.chance([100, 100, 90, 75, 55, 35, 20].get(this.depth).copied().unwrap_or(0));
             let form = goes_on.then(|| this.choices.weighted(FORMS));
-            form.and_then(|form| form(this, want)).unwrap_or_else(|| this.leaf(want))
+            let text = form.and_then(|form| form(this, want)).unwrap_or_else(|| this.leaf(want));
+            this.with_known_ones(text, want)
         })
     }
 
@@ -162,7 +165,8 @@ impl Generator {
 
     fn conditional(&mut self, want: &Want) -> Option<String> {
         let mut arms = format!("if {} {{ {} }} else", self.condition(), self.expr(want));
-        if want.element != Element::Bool && self.choices.chance(25) {
+        // A bare number cannot tell a run-time length from the other side.
+        if want.element != Element::Bool && self.may_be_bare(want) && self.choices.chance(25) {
             arms += &format!(" if {} {{ {} }} else", self.condition(), self.weak_number(want));
         }
         Some(format!("({arms} {{ {} }})", self.expr(want)))
@@ -185,13 +189,13 @@ impl Generator {
     }
 
     fn creation(&mut self, want: &Want) -> Option<String> {
-        let (element, sizes) = (want.element, join(&want.shape));
+        let (element, sizes) = (want.element, self.sizes(&want.shape));
         Some(match (self.choices.below(4), &want.shape[..]) {
             (_, []) if element == Element::Bool => return None,
             (_, []) => format!("{element}({})", self.weak_number(want)),
             (0, _) => format!("{}([{sizes}], {element})", self.choices.pick(&["zeros", "ones"])),
-            (1, [size]) if want.kind == Kind::Any => format!("{element}(arange({size}))"),
-            (1, [rows, columns]) if rows == columns => format!("{element}(eye({rows}))"),
+            (1, [_]) if want.kind == Kind::Any => format!("{element}(arange({sizes}))"),
+            (1, [rows, columns]) if rows == columns => format!("{element}(eye({}))", self.size(*rows)),
             (2, &[size @ 1..=9]) if element != Element::Bool => {
                 format!("{element}([{}])", join((0..size).map(|_| self.weak_number(want))))
             }

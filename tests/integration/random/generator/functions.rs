@@ -22,7 +22,7 @@ impl Generator {
             this.return_statement();
         });
         let parameters = join(frame.parameters.iter().map(|parameter| match self.choices.chance(40) {
-            true => format!("{}: {}", parameter.text, parameter.holds.annotation()),
+            true => format!("{}: {}", parameter.text, self.annotation(&parameter.holds, true)),
             false => parameter.text.clone(),
         }));
         self.define(format!("{name}({parameters})"), &frame);
@@ -49,7 +49,8 @@ impl Generator {
         let passed: String =
             frame.parameters.iter().map(|parameter| format!(", {}", parameter.text)).collect();
         frame.lines.extend([format!("  var below = {name}(n - 1{passed});"), format!("  return {step};")]);
-        self.define(format!("{name}(n: i64{passed}) -> {}", want.annotation()), &frame);
+        let result = self.annotation(want, false);
+        self.define(format!("{name}(n: i64{passed}) -> {result}"), &frame);
         let arguments: String =
             frame.parameters.iter().map(|it| format!(", {}", self.expr(&it.holds))).collect();
         format!("{name}({levels}{arguments})")
@@ -95,7 +96,7 @@ impl Generator {
         });
         let others: String = frame.parameters[1..].iter().map(|it| format!(", {}", it.text)).collect();
         frame.lines.iter_mut().for_each(|line| *line = line.replace(OTHERS, &others));
-        let types = join(results.iter().map(Want::annotation));
+        let types = join(results.iter().map(|want| self.annotation(want, false)));
         self.define(format!("{name}(n: i64, {}{others}) -> {types}", frame.parameters[0].text), &frame);
 
         let arguments: String =

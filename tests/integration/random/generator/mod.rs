@@ -12,6 +12,7 @@ mod expr;
 mod functions;
 mod reductions;
 mod results;
+mod sizes;
 mod statements;
 mod subscripts;
 mod types;
@@ -53,8 +54,10 @@ impl Shrinkable for Program {
 pub fn generate(mut choices: Choices, scale: Scale) -> (Program, Node) {
     let palette = (0..3).map(|_| choices.pick(scale.sizes())).collect();
     let elements = (0..2).map(|_| choices.pick(&types::FAVOURITES)).collect();
+    let has_run_time_sizes = choices.chance(60);
     let mut generator = Generator {
         choices,
+        has_run_time_sizes,
         scale,
         palette,
         elements,
@@ -74,6 +77,7 @@ struct Generator {
     /// The few sizes and element types that this program prefers, so that values get shared.
     palette: Vec<usize>,
     elements: Vec<toyc::Element>,
+    has_run_time_sizes: bool,
     frame: Frame,
     /// The finished definitions.
     items: Vec<String>,
@@ -90,6 +94,7 @@ struct Generator {
 struct Frame {
     parameters: Vec<Variable>,
     locals: Vec<Variable>,
+    lists: Vec<sizes::List>,
     indices: Vec<Index>,
     lines: Vec<String>,
     indent: usize,
@@ -136,11 +141,13 @@ impl Generator {
 
     /// Variables and indices that `write` adds go out of scope after it.
     fn scoped<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
-        let before = (self.frame.locals.len(), self.frame.indices.len(), self.repeats);
+        let before =
+            (self.frame.locals.len(), self.frame.indices.len(), self.repeats, self.frame.lists.len());
         let written = write(self);
         self.frame.locals.truncate(before.0);
         self.frame.indices.truncate(before.1);
         self.repeats = before.2;
+        self.frame.lists.truncate(before.3);
         written
     }
 

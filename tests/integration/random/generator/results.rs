@@ -19,7 +19,8 @@ impl Generator {
             if age == 0 || self.frame.lines.iter().any(is_assigned) || is_local && self.choices.chance(50) {
                 let suits = |&at: &usize| {
                     overwritten_by[at].is_none()
-                        && self.frame.parameters[at].holds.annotation() == variable.holds.annotation()
+                        && self.frame.parameters[at].holds.with_kind(Kind::Any)
+                            == variable.holds.with_kind(Kind::Any)
                 };
                 let candidates: Vec<_> =
                     (0..overwritten_by.len()).filter(suits).filter(|_| has_outs).collect();
@@ -29,6 +30,7 @@ impl Generator {
                 results.push((variable.text, Accuracy::Exact));
             }
         }
+        results.extend(self.frame.lists.iter().map(|list| (list.name.clone(), Accuracy::Exact)));
         if results.is_empty() || self.choices.chance(35) {
             results.push(self.nested(Self::inexact));
         }
@@ -38,8 +40,10 @@ impl Generator {
         self.line(format!("return {};", join(results.iter().map(|(text, _)| text))));
 
         let frame = std::mem::take(&mut self.frame);
-        let parameters = frame.parameters.iter().map(|it| format!("{}: {}", it.text, it.holds.annotation()));
-        self.define(format!("main({})", join(parameters)), &frame);
+        let parameters =
+            frame.parameters.iter().map(|it| format!("{}: {}", it.text, self.annotation(&it.holds, true)));
+        let parameters = join(parameters);
+        self.define(format!("main({parameters})"), &frame);
         overwritten_by.resize(frame.parameters.len(), None);
         let arguments = frame.parameters.into_iter().zip(data_seed << 16..);
         Program {
@@ -99,6 +103,10 @@ impl Generator {
             "var out = A[B[0]];",
             "var out = A[B % (N + 1)];",
             "var out = A // B;",
+            "var out = zeros([B[0] % 5 - 1]);",
+            "var out = A[B > 0] + B[A > 0];",
+            "var out = max(A[B > 2]);",
+            "var out = reshape(A[B > 0], [-1, 2]);",
             "var out = A % (B & 3);",
             "var out = A ** B;",
             "var out = sum(A[:B[0]]);",

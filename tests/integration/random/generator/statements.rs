@@ -14,6 +14,8 @@ const SIMPLE: &[(usize, Form)] = &[
     (8, Generator::assignment),
     (2, Generator::run_time_slices),
     (1, Generator::swap),
+    (2, Generator::masked_assignment),
+    (3, Generator::list_statement),
 ];
 
 const COMPOUND: &[(usize, Form)] = &[
@@ -88,7 +90,7 @@ impl Generator {
             let contraction = if this.choices.chance(50) { this.indexed_reduction(&element) } else { None };
             contraction.unwrap_or_else(|| this.expr(&element))
         });
-        let ranges = join(indices.iter().map(|(index, size)| format!("{index} in 0:{size}")));
+        let ranges = join(indices.iter().map(|(index, size)| format!("{index} in 0:{}", self.size(*size))));
         self.line(format!("var {name}[{ranges}] = {body};"));
         self.add_local(name, want);
     }
@@ -164,7 +166,7 @@ impl Generator {
         });
     }
 
-    fn assignment_operator(&mut self, target: &Want) -> &'static str {
+    pub(super) fn assignment_operator(&mut self, target: &Want) -> &'static str {
         self.choices.pick(match target.element {
             Element::Bool => &["=", "=", "|=", "^="][..],
             Element::F32 | Element::F64 => &["=", "=", "=", "+=", "+=", "-=", "*="],
@@ -175,6 +177,12 @@ impl Generator {
     fn assign(&mut self, target: &str, part: &Want) {
         let (operator, source) = (self.assignment_operator(part), self.narrower(part));
         let value = self.expr(&source);
+        // A whole variable would take a length of 1 from the value.
+        let target = if self.has_run_time_sizes && source != *part && !target.ends_with(']') {
+            &format!("{target}[:]")
+        } else {
+            target
+        };
         self.line(format!("{target} {operator} {value};"));
     }
 
@@ -232,7 +240,7 @@ impl Generator {
             7 => format!("{}:{}:-{}", high as i64 - 1, low as i64 - 1, self.choices.pick(&[1, 1, 2])),
             8 => format!("{low}:{}", self.position(high + 1)),
             9 => format!("{low} + {}:{high}", self.position(high + 1)),
-            _ => format!("{low}:{high}"),
+            _ => format!("{low}:{}", self.size(high)),
         };
         (format!("for {name} in {range}"), name, [low.min(high), high])
     }

@@ -93,13 +93,6 @@ impl Want {
         };
         Some(limit / terms.max(1) as u64).filter(|&limit| limit > 0).map(Kind::Whole)
     }
-
-    pub fn annotation(&self) -> String {
-        match self.rank() {
-            0 => self.element.to_string(),
-            _ => format!("{}<{}>", self.element, join(&self.shape)),
-        }
-    }
 }
 
 impl Kind {

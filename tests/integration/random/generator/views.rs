@@ -70,6 +70,6 @@ impl Generator {
             1 if count.is_multiple_of(factor) => vec![count / factor, factor],
             _ => self.choices.permutation(want.rank()).into_iter().map(|axis| want.shape[axis]).collect(),
         };
-        format!("reshape({}, [{}])", self.expr(&want.shaped(&operand)), join(&want.shape))
+        format!("reshape({}, [{}])", self.expr(&want.shaped(&operand)), self.sizes(&want.shape))
     }
 }

@@ -1,0 +1,2 @@
+use crate::loops::{Function, Plan};
+pub fn vectorise_filters(_: &Plan, _: &mut Function) {}
