@@ -106,6 +106,11 @@ impl Plan {
         Some(self.typical_size(self.extent(index))?).filter(|&typical| typical < most)
     }
 
+    /// Whether an index's length is made of a run-time size, as that of a strip of such an axis is too.
+    pub fn follows_run_time_size(&self, index: Index) -> bool {
+        self.free_indices(self.extent(index)).iter().any(|&part| self.index(part).typical.is_some())
+    }
+
     /// The trips of an index that has a constant length, or else its [`Self::typical_trips`].
     pub fn whole_trips(&self, index: Index) -> Option<usize> {
         self.known_extent(index).or_else(|| self.typical_trips(index))

@@ -27,7 +27,9 @@ pub struct Stencil<'a> {
     layers: usize,
     /// How many rows away the farthest read is.
     pub radius: usize,
+    /// About how many rows there are, and the one after the last that is stored.
     pub rows: usize,
+    end: Expr,
     /// How many steps bring every swapped buffer back to its place.
     period: usize,
 }
@@ -37,7 +39,7 @@ struct Stage<'a> {
     kernel: &'a Kernel,
     /// `None` if it stores one row.
     axis: Option<Index>,
-    rows: Range<i64>,
+    rows: Range<Expr>,
     uses: Vec<RowUse>,
     /// Kernels of one layer need none of each other's neighbouring rows.
     layer: usize,
@@ -64,10 +66,17 @@ impl<'a> Stage<'a> {
     fn of(plan: &Plan, kernel: &'a Kernel, written: &Set<Buffer>) -> Legal<Self> {
         const NOT_ROWS: &str = "a kernel does not store a fixed range of rows";
         let row = *kernel.target.subscripts.first().ok_or(NOT_ROWS)?;
-        let first = plan.linear(row).constant;
-        let axis = kernel.axes.iter().copied().find(|&axis| plan.offset(plan.at(axis), first) == row);
-        let count =
-            axis.map_or(plan.as_int(row).map(|_| 1), |axis| plan.known_extent(axis)).ok_or(NOT_ROWS)?;
+        let is_along = |&axis: &Index| {
+            plan.as_int(plan.sub(row, plan.at(axis))).is_some() && plan.whole_trips(axis).is_some()
+        };
+        let axis = kernel.axes.iter().copied().find(is_along);
+        let (first, count) =
+            axis.map_or((row, plan.int(1)), |axis| (plan.sub(row, plan.at(axis)), plan.length(axis)));
+        let is_fixed = |&expr: &Expr| {
+            !plan.has_loads(expr)
+                && plan.free_indices(expr).iter().all(|&index| plan.index(index).typical.is_some())
+        };
+        refuse_if(![first, count].iter().all(is_fixed), NOT_ROWS)?;
         let bound = plan.kernel_indices(kernel);
         let read = |access: &Access| {
             let reach = plan.reach(*access.subscripts.first()?, row, &|index| bound.contains(&index))?;
@@ -80,7 +89,7 @@ impl<'a> Stage<'a> {
         let store = RowUse { buffer: kernel.target.buffer, is_store: true, distance: 0 };
         refuse_if(uses.iter().any(|it| it.crosses(&store)), "a kernel reads its own neighbouring rows")?;
         uses.push(store);
-        Ok(Self { kernel, axis, rows: first..first + count as i64, uses, layer: 0 })
+        Ok(Self { kernel, axis, rows: first..plan.add(first, count), uses, layer: 0 })
     }
 
     fn crosses(&self, other: &Self) -> bool {
@@ -90,9 +99,14 @@ impl<'a> Stage<'a> {
     /// Its work on those of the wanted rows that it stores.
     fn restricted(&self, plan: &Plan, wanted: Range<Expr>) -> Statement {
         let Range { start: first, end } = self.rows;
-        let start = plan.most(wanted.start, plan.int(first));
-        let length = plan.sub(plan.least(wanted.end, plan.int(end)), start);
-        let part = Part::bounded(plan, plan.offset(start, -first), length, (end - first) as usize);
+        let start = plan.most(wanted.start, first);
+        let length = plan.sub(plan.least(wanted.end, end), start);
+        let part = Part::bounded(
+            plan,
+            plan.sub(start, first),
+            length,
+            plan.interval(plan.sub(end, first)).high as usize,
+        );
         match self.axis {
             Some(axis) => part.of_kernel(plan, self.kernel, axis).into(),
             None => {
@@ -122,10 +136,11 @@ impl<'a> Stencil<'a> {
             follows_swap = matches!(statement, Statement::Swap(..));
         }
         let radius = stages.iter().flat_map(|stage| &stage.uses).map(|it| it.distance).max();
-        let (radius, rows) =
-            radius.zip(stages.iter().map(|it| it.rows.end).max()).ok_or("it stores nothing")?;
+        let end = stages.iter().map(|it| it.rows.end).reduce(|a, b| plan.most(a, b));
+        let (radius, end) = radius.zip(end).ok_or("it stores nothing")?;
+        let rows = plan.trips(plan.axis_over(end));
         let period = period(&whole.body, &effects.writes).ok_or("its swaps take too long to come round")?;
-        Ok(Self { plan, whole, stages, layers: layer + 1, radius, rows: rows.max(1) as usize, period })
+        Ok(Self { plan, whole, stages, layers: layer + 1, radius, rows: rows.max(1), end, period })
     }
 
     /// Whether a band of this height lasts for so many steps, and leaves each buffer in its place.
@@ -142,7 +157,7 @@ impl<'a> Stencil<'a> {
         let whole = Loop { body: Block::of(self.whole.body.statements.clone()), ..*self.whole };
         let (rounds, rest) = with_remainder(plan, &whole, steps)?;
         // There is a gap at each end, and so one more than there are bands.
-        let bands = Strips::new(plan, plan.size(self.rows + height), height);
+        let bands = Strips::new(plan, plan.offset(self.end, height as i64), height);
         let mut block = rounds.each(Order::Serial, |first_step| {
             repeat(plan, plan.int(PHASES), Order::Serial, |phase| {
                 bands.each(Order::Independent, |number| {

@@ -163,6 +163,16 @@ impl<'m> Writer<'_, 'm> {
             return self.threaded(whole, tasks);
         }
         let carried = self.carried(&[&whole.body]);
+        if whole.order == Order::Declared
+            && self.is_plain()
+            && carried.is_empty()
+            && let Some(header) = self.affine_parallel(&[whole.index])
+        {
+            let body = self.at.new_block(&[Type::index(self.at.module)]);
+            self.iterate(&[whole.index], body, "affine.yield", |this| this.run(&whole.body, &[], &[]));
+            header.region(body).build();
+            return;
+        }
         let last = self.count(whole.index, &self.state(&carried), |this, state| {
             let totals = this.run(&whole.body, &carried, state);
             if whole.order == Order::Regroups {

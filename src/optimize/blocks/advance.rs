@@ -53,10 +53,14 @@ impl Strip<'_> {
     /// Stores a kernel's value for every iteration and point, if that is a contraction. Gives its load.
     fn for_all_iterations(&mut self, kernel: &Kernel, value: Expr) -> Option<Expr> {
         let (plan, now) = (self.plan, self.plan.at(self.index));
-        // The last block is short, so its window reaches back to keep a constant size.
-        let window =
-            plan.least(self.first(), plan.offset(plan.index(self.whole.index).stop, -(self.size as i64)));
-        let step = plan.axis(self.size);
+        // The last block is short, so its window reaches back to keep a constant size, if there is sure to be room.
+        let (window, step) = match plan.known_extent(self.whole.index) {
+            Some(_) => (
+                plan.least(self.first(), plan.offset(plan.index(self.whole.index).stop, -(self.size as i64))),
+                plan.axis(self.size),
+            ),
+            None => (self.first(), plan.bounded_axis(plan.extent(self.index), self.size)),
+        };
         let iteration = plan.add(window, plan.at(step));
         let (mut axes, mut point, mut subscripts) = (Vec::new(), vec![(self.index, iteration)], Vec::new());
         for &axis in kernel.axes.iter().filter(|&&axis| plan.depends_on(value, axis)) {
@@ -74,7 +78,7 @@ impl Strip<'_> {
         let value = plan.substitute(value, point);
         let &innermost = axes.last()?;
         let is_valid = plan.is_safe_anywhere(value)
-            && axes.iter().all(|&axis| plan.capacity(axis).is_some())
+            && axes.iter().all(|&axis| plan.is_sized(axis))
             && plan.volume(&axes) * self.size as f64 <= MOST_ELEMENTS
             && !plan.is_contraction(&axes, value)
             && plan.is_contraction(&[step, innermost], value);

@@ -50,7 +50,7 @@ impl Strip<'_> {
         let plan = self.plan;
         let (mut near, mut far) = (Block::default(), kernel.clone());
         for &axis in &kernel.axes {
-            plan.capacity(axis)?;
+            let most = plan.index(axis).capacity.filter(|_| plan.is_sized(axis))?;
             match self.growth(axis)? {
                 0 => continue,
                 -1 => {}
@@ -58,9 +58,7 @@ impl Strip<'_> {
             }
             let (left, remaining) =
                 (plan.sub(self.last(), plan.at(self.index)), self.extent_at(axis, self.last()));
-            let part = |count, first| {
-                Part::bounded(plan, first, count, plan.trips(axis)).of_kernel(plan, &far, axis)
-            };
+            let part = |count, first| Part::bounded(plan, first, count, most).of_kernel(plan, &far, axis);
             near.push(part(plan.least(left, plan.extent(axis)), plan.int(0)));
             far = part(remaining, left);
         }

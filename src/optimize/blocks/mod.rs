@@ -35,7 +35,7 @@ pub fn block_loops(plan: &Plan, function: &mut Function) {
 }
 
 fn blocked(plan: &Plan, whole: &Loop) -> Option<Loop> {
-    let trips = plan.known_extent(whole.index).filter(|trips| TRIPS.contains(trips))?;
+    let trips = plan.whole_trips(whole.index).filter(|trips| TRIPS.contains(trips))?;
     // Work inside a block grows with its size, and passes over the whole matrix with their number.
     let size = trips.isqrt().next_multiple_of(SIZE_UNIT).clamp(LEAST_SIZE, MOST_SIZE);
     let has_axes =

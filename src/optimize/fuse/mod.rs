@@ -7,6 +7,7 @@ mod reads;
 
 use super::MOST_NODES;
 use crate::loops::{Block, Buffer, Index, Kernel, Map, Plan};
+use crate::model::Element;
 use crate::transform::inline::{Inliner, Producer};
 use crate::transform::{Legal, Refusal, refuse_if};
 use reads::{Reads, count_reads_in};
@@ -28,6 +29,8 @@ const MOST_RECOMPUTED_EXPANSION_COST: f64 = 12.0;
 const LEAST_EXPANSION: f64 = 16.0;
 /// Computing a tensor again may read this much for each byte that loading it would.
 const MOST_TRAFFIC_GROWTH: f64 = 1.25;
+/// A mask is computed again only for so many reads of each element.
+const MOST_MASK_READS: f64 = 4.0;
 /// A reader that skips elements makes each of a producer's loads skip them too.
 const MOST_STRIDED_LOADS: usize = 2;
 
@@ -99,6 +102,12 @@ impl Fuser<'_> {
         if self.eagerness == Eagerness::Cheap && is_cheap(plan, producer) && suits_loops {
             return None;
         }
+        if self.eagerness == Eagerness::Cheap
+            && reads.elements <= MOST_MASK_READS * volume
+            && is_cheap_mask(plan, inliner, producer, readers)
+        {
+            return None;
+        }
         let is_nested = reads.in_reduction || reads.in_branch || reads.is_irregular;
         match () {
             () if in_loop => Some("it is used inside a loop or a branch"),
@@ -160,4 +169,18 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     let is_expansion = LEAST_EXPANSION * read <= stored && stored > plan.machine.l2_bytes as f64;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
     plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= MOST_TRAFFIC_GROWTH * stored)
+}
+
+/// A mask is smaller than its inputs, but storing it gains nothing if all its readers but one load those anyway.
+fn is_cheap_mask(plan: &Plan, inliner: &Inliner, producer: &Kernel, readers: &[usize]) -> bool {
+    let value = producer.value;
+    let lacks_inputs = |&&reader: &&usize| {
+        let reads = plan.effects(inliner.statement(reader)).reads;
+        plan.loaded(value).any(|access| !access.subscripts.is_empty() && !reads.contains(&access.buffer))
+    };
+    plan.element(value) == Element::Bool
+        && !plan.may_fail(value)
+        && !plan.has_reduction(value)
+        && plan.cost(value) <= MOST_RECOMPUTED_COST
+        && readers.iter().filter(lacks_inputs).count() <= 1
 }

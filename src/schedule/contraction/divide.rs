@@ -4,11 +4,14 @@
 //! summed in parts, whose number the shape alone fixes.
 
 use super::blocking::{Blocking, Registers};
+use super::stream::Stream;
 use super::tiler::Tiler;
 use super::{Around, Contraction};
+use crate::loops::either;
 use crate::loops::{
     Access, Block, Function, Index, Kernel, Order, Orientation, Plan, Reduce, Statement, repeat,
 };
+use crate::model::Elementwise::Eq;
 use crate::model::Elementwise::Ge;
 use crate::schedule::threads::is_wide;
 use crate::transform::split::{Strips, may_regroup};
@@ -31,7 +34,40 @@ fn tile_in(plan: &Plan, block: &mut Block, index: Option<Index>, is_parallel: bo
         }
     }
     let around = index.map(|index| Around { index, written: plan.block_effects(block).writes, is_parallel });
-    block.expand_kernels(plan, |kernel, block| tile(plan, kernel, around.as_ref(), block));
+    block.expand_kernels(plan, |kernel, block| by_rows(plan, kernel, around.as_ref(), block));
+}
+
+/// Appends the kernel. If it is a contraction, its number of rows decides how, at run time if need be.
+fn by_rows(plan: &Plan, kernel: Kernel, around: Option<&Around>, block: &mut Block) {
+    let tiles = |kernel: Kernel| {
+        let mut block = Block::default();
+        tile(plan, kernel, around, &mut block);
+        block
+    };
+    if let Some(stream) = Stream::of(plan, &kernel) {
+        return block.append(either(
+            plan,
+            stream.has_few_rows(),
+            || stream.loops(),
+            || tiles(kernel.clone()),
+        ));
+    }
+    // A single row would use each packed element once.
+    let is_open = |&axis: &Index| plan.follows_run_time_size(axis);
+    let contraction =
+        kernel.axes.iter().any(is_open).then(|| Contraction::find_in(plan, &kernel, around)).flatten();
+    let rows = contraction
+        .filter(|it| it.packed_bytes(plan) > plan.machine.l1_bytes as f64 && !it.is_symmetric(plan, &kernel))
+        .and_then(|it| kernel.axes.iter().copied().find(|axis| [it.rows, it.columns].contains(axis)));
+    match rows.filter(is_open) {
+        Some(rows) => {
+            let alone = || plan.substitute_kernel(&kernel, [(rows, plan.int(0))]).into();
+            block.append(either(plan, plan.binary(Eq, plan.extent(rows), plan.int(1)), alone, || {
+                tiles(kernel.clone())
+            }));
+        }
+        None => tile(plan, kernel, around, block),
+    }
 }
 
 /// Appends the kernel, tiled if it is a contraction.

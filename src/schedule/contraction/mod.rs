@@ -6,6 +6,7 @@
 mod blocking;
 mod divide;
 mod panel;
+mod stream;
 mod tiler;
 
 use super::cache::stays_in;

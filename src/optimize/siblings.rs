@@ -1,0 +1,59 @@
+//! Takes several reductions over one large tensor strip by strip, so that memory is read once.
+//!
+//! ```text
+//!                                  for s { a[s] = sum(strip s of f(x)); b[s] = sum(strip s of g(x)) }
+//! r = sum(f(x)) / sum(g(x))   =>   r = sum(a) / sum(b)
+//! ```
+
+use crate::loops::{Block, Buffer, Expr, Function, Kernel, Map, Order, Plan, Reduce, Set};
+use crate::transform::split::Strips;
+
+/// A strip is this part of the first-level cache.
+const STRIPS_PER_CACHE: usize = 2;
+
+pub fn join_reductions(plan: &Plan, function: &mut Function) {
+    function.body.change_blocks(&mut |block| {
+        // What this block computes may yet be fused with its reductions by rows.
+        let locals: Set<_> = block.locals.iter().copied().collect();
+        block.expand_kernels(plan, |mut kernel, block| {
+            if kernel.axes.is_empty() && !plan.may_fail(kernel.value) {
+                kernel.value = joined(plan, &kernel, &locals, block).unwrap_or(kernel.value);
+            }
+            block.push(kernel);
+        });
+    });
+}
+
+/// Appends the loop over the strips, and gives the kernel's value in terms of their subtotals.
+fn joined(plan: &Plan, kernel: &Kernel, locals: &Set<Buffer>, block: &mut Block) -> Option<Expr> {
+    let mut siblings = plan.outer_reductions(kernel.value);
+    let &(_, first) = siblings.first()?;
+    let is_large = |buffer: &Buffer| plan.bytes(*buffer) > plan.machine.l2_bytes && !locals.contains(buffer);
+    let shared = plan.loaded(first.body).map(|access| access.buffer).find(is_large)?;
+    let has_same_range = |own: &Reduce| {
+        plan.index(own.index).start == plan.int(0) && plan.extent(own.index) == plan.extent(first.index)
+    };
+    siblings.retain(|(_, own)| own.regroups && has_same_range(own) && plan.reads(own.body, shared));
+    let (_, depth, _) = plan.reduction_nest(siblings.get(1)?.0)?;
+    let bytes = plan.volume(&depth) * plan.buffer(shared).element.bytes() as f64;
+    let trips = plan.whole_trips(first.index).filter(|_| bytes > plan.machine.l2_bytes as f64)?;
+    let size = ((plan.machine.l1_bytes / STRIPS_PER_CACHE) as f64 * trips as f64 / bytes).ceil() as usize;
+
+    let strips = Strips::of(plan, first.index, size);
+    let (number, mut body, mut totals) = (plan.axis_over(strips.count()), Block::default(), Map::default());
+    for (expr, reduce) in siblings {
+        let target = block.declare_over(plan, plan.element(expr), &[number]);
+        let index = plan.add_index(plan.index(number));
+        let term = plan.substitute(plan.load(target.clone()), [(number, plan.at(index))]);
+        totals.insert(expr, plan.reduce(Reduce { index, body: term, ..reduce }));
+        let value = strips.part(plan.at(number)).of_reduction(
+            plan,
+            reduce,
+            plan.identity(reduce.op, plan.element(expr)),
+        );
+        body.push(Kernel { target, value, ..kernel.clone() });
+    }
+    plan.notes.add(kernel.site(), format!("{} reductions share one pass over memory", totals.len()));
+    block.append(body.in_loops(&[number], Order::Independent, kernel.site()));
+    Some(plan.replace(kernel.value, &mut totals))
+}
