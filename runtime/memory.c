@@ -75,17 +75,23 @@ static Arena *take_arena(Part *part) {
   return part->arena = calloc(1, sizeof(Arena));
 }
 
-static Block *add_block(Arena *arena, size_t size_class, size_t capacity) {
+void *aligned_memory(size_t bytes) {
   void *memory;
-  if (posix_memalign(&memory, _Alignof(Block), sizeof(Block) + capacity) != 0)
+  if (posix_memalign(&memory, CACHE_LINE, bytes) != 0)
     return NULL;
-  Block *block = memory;
+  if (bytes >= HUGE_PAGES_FROM)
+    madvise(__builtin_align_down(memory, getpagesize()), bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
+static Block *add_block(Arena *arena, size_t size_class, size_t capacity) {
+  Block *block = aligned_memory(sizeof(Block) + capacity);
+  if (!block)
+    return NULL;
   *block = (Block){.next = arena->blocks, .link = &arena->blocks, .size_class = size_class, .capacity = capacity};
   if (block->next)
     block->next->link = &block->next;
   arena->blocks = block;
-  if (capacity >= HUGE_PAGES_FROM)
-    madvise(__builtin_align_down(memory, getpagesize()), sizeof(Block) + capacity, MADV_HUGEPAGE);
   return block;
 }
 

@@ -42,11 +42,11 @@ static void describe(const Outcome *outcome, const Site *sites) {
 
 // What precedes a result that a call allocates. A call that fails frees them through this list.
 typedef struct Result {
-  _Alignas(max_align_t) struct Result *earlier;
+  _Alignas(CACHE_LINE) struct Result *earlier;
 } Result;
 
 static void *add_result(void *list, int64_t number, size_t bytes) {
-  Result **latest = list, *result = malloc(sizeof(Result) + bytes);
+  Result **latest = list, *result = aligned_memory(sizeof(Result) + bytes);
   if (!result)
     return NULL;
   result->earlier = *latest;

@@ -22,10 +22,9 @@ use crate::backend::{self, Codegen, passes as to_llvm};
 use crate::diagnostics::{Diagnostic, FileId, Sources};
 use crate::emit::emit;
 use crate::ir::{self, Module};
-use crate::lower;
-use crate::passes;
 use crate::runtime::{Place, Signature};
 use crate::sema::tree::Program;
+use crate::{lower, passes};
 use observer::Observer;
 
 #[derive(Clone, Debug, Hash)]

@@ -16,7 +16,7 @@ SOURCE = Path(__file__).with_name("minilm.toy")
 
 # The length that the model's publishers cut sentences to.
 MOST_TOKENS = 256
-# toyc compiles once for each shape, so lengths are rounded up to keep the shapes few.
+# The model leaves no size to run time, so lengths are rounded up to keep its compilations few.
 LENGTH_STEP = 16
 
 Tokens = NDArray[np.int64]

@@ -1,8 +1,7 @@
 //! What a call can do, as far as its caller needs to know.
 
 use super::read::restates_parameter;
-use crate::dialect::attributes;
-use crate::dialect::handover;
+use crate::dialect::{attributes, handover};
 use crate::ir::{Attribute, Module, Op, Value};
 use crate::loops::{Map, Set};
 

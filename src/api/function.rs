@@ -9,9 +9,8 @@ use super::specialization::check_count;
 use super::stack::{UNKNOWN_DEPTH, stage};
 use super::{Error, Out, Specialization, bind, out};
 use crate::data;
-use crate::model::Size;
 use crate::model::tensor::join_path;
-use crate::model::{Element, Field, StructType, TensorType, Type, Value};
+use crate::model::{Element, Field, Size, StructType, TensorType, Type, Value};
 use crate::sema::{self, Accepts, Constant, Layout, ParameterInfo};
 use std::sync::Arc;
 

@@ -3,9 +3,8 @@
 use super::Error;
 use super::argument::{Argument, Elements, Kind};
 use crate::diagnostics::counted;
-use crate::model::shape;
 use crate::model::tensor::Scalar;
-use crate::model::{Element, Tensor, TensorType};
+use crate::model::{Element, Tensor, TensorType, shape};
 use crate::runtime::{Destination, Leaf, Place, Signature};
 use ndarray::{ArrayD, ArrayViewMut, ArrayViewMutD, Dimension};
 

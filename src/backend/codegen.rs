@@ -1,7 +1,6 @@
 //! The one way from the `mlir-llvm` stage to machine code: translate, add the glue, optimise.
 
-use super::glue::FREE;
-use super::glue::{CALL_ENTRY, Glue};
+use super::glue::{CALL_ENTRY, FREE, Glue};
 use super::link::Link;
 use super::passes::{self, EXTERN_PREFIX};
 use super::precompiled::{CLEAN_UPS, Precompiled};

@@ -5,9 +5,8 @@ use crate::api::argument::Kind;
 use crate::api::{Argument, Error, ErrorKind};
 use crate::data::FileKey;
 use crate::diagnostics::{Diagnostic, Sources, Span};
-use crate::model::Size;
 use crate::model::tensor::join_path;
-use crate::model::{Element, TensorType, Value, shape};
+use crate::model::{Element, Size, TensorType, Value, shape};
 use crate::runtime::Signature;
 use crate::sema::{self, Accepts, Layout, ParameterInfo};
 use crate::syntax::{

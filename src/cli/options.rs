@@ -1,8 +1,7 @@
 //! The command line's grammar.
 
 use crate::api::{Options, Output, StepOptions};
-use crate::model::Size;
-use crate::model::{Element, TensorType};
+use crate::model::{Element, Size, TensorType};
 use crate::pipeline::{MlirFlags, STEPS, TraceFilter};
 use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Parser, ValueEnum, ValueHint};

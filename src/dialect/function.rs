@@ -1,8 +1,7 @@
 //! `toy.func`, and the attributes that it carries.
 
 use super::ToyOp;
-use super::attributes::{GIVES, TAKES};
-use super::attributes::{NAME, PARAMETERS};
+use super::attributes::{GIVES, NAME, PARAMETERS, TAKES};
 use crate::ir::{Attribute, Block, Builder, Module, Op, Type};
 
 /// A `toy.func`, or a `func.func` that it became. Its body is one block that ends in its only return.

@@ -1,7 +1,6 @@
 //! Whether two accesses can touch one element, and so whether the order of statements matters.
 
-use super::Order;
-use super::{Access, Accesses, Block, Expr, Index, Node, Plan, Set, Statement};
+use super::{Access, Accesses, Block, Expr, Index, Node, Order, Plan, Set, Statement};
 
 /// Keeps the analysis of a loop from growing with the square of its length.
 const MOST_PAIRS: usize = 2000;

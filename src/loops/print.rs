@@ -14,8 +14,10 @@
 //! `i` the index of a loop or a kernel, `k` that of a reduction, and `n` a `let`. A large expression with
 //! several uses is spelled out once, on a `where` line. Its name, `e0`, stands for that text and holds no value.
 
-use super::{Access, Argument, Block, Buffer, Call, Callee, Check, Expr, Function, Index, Kernel, Linear};
-use super::{Map, Node, Op, Order, Plan, Reduce, Set, Statement, Storage};
+use super::{
+    Access, Argument, Block, Buffer, Call, Callee, Check, Expr, Function, Index, Kernel, Linear, Map, Node,
+    Op, Order, Plan, Reduce, Set, Statement, Storage,
+};
 use crate::model::{Element, Elementwise};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};

@@ -154,9 +154,24 @@ impl Plan {
                 };
                 return sides.iter().filter_map(through).min();
             }
+            if let Some((dividend, times)) = self.undivided(atom, coefficient).filter(|_| choices > 0) {
+                let mut undivided = sum.clone();
+                undivided.add(self, dividend, times)?;
+                self.add_bound(&mut sum, atom, coefficient)?;
+                return [undivided, sum].into_iter().filter_map(|it| self.greatest(it, choices - 1)).min();
+            }
             self.add_bound(&mut sum, atom, coefficient)?;
         }
         Some(sum.constant)
+    }
+
+    /// `8 * (n // 8)` is at most `n`. That keeps a strip inside a run-time size, where an interval would not.
+    fn undivided(&self, atom: Expr, coefficient: i128) -> Option<(Expr, i128)> {
+        let sides =
+            self.operands_of(atom, Elementwise::FloorDiv).filter(|_| self.has_run_time_sizes.get())?;
+        let divisor = i128::from(self.as_int(sides[1]).filter(|&divisor| divisor > 0)?);
+        (coefficient > 0 && coefficient % divisor == 0 && self.never_wraps(sides[0]))
+            .then_some((sides[0], coefficient / divisor))
     }
 
     /// The bounds that the last operation's result would have if it did not wrap.

@@ -1,8 +1,9 @@
 //! Walking expressions, and making changed copies of expressions and statements.
 
-use super::{Access, Argument, Block, Buffer, Check, Expr, Index, IndexInfo, Kernel, Loop, Map, Node};
-use super::{BufferInfo, Order};
-use super::{Plan, Reduce, Set, Statement};
+use super::{
+    Access, Argument, Block, Buffer, BufferInfo, Check, Expr, Index, IndexInfo, Kernel, Loop, Map, Node,
+    Order, Plan, Reduce, Set, Statement,
+};
 
 impl Plan {
     /// Each node once, parents before their children. `descend` gives the children to go on with.

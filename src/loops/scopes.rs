@@ -1,8 +1,8 @@
 //! Builds nested blocks statement by statement, and keeps loads out of bounds and subscripts.
 
-use super::Statement;
 use super::{
     Access, Block, Buffer, BufferInfo, Expr, Index, IndexInfo, Interval, Kernel, Map, Op, Plan, Set,
+    Statement,
 };
 use crate::model::Element;
 use crate::model::Elementwise::{Gt, Lt};

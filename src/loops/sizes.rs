@@ -3,13 +3,14 @@
 //! Such a size is made of `Let`s. Whatever must be right, such as a temporary's shape, uses the
 //! expression. Choices for speed use a typical value, which makes the size's largest buffer a large one.
 
-use super::{Access, Buffer, Expr, Index, IndexInfo, Interval, Node, Op, Plan};
+use super::{Access, Block, Buffer, Expr, Index, IndexInfo, Interval, Node, Op, Plan, Statement};
 use crate::limits;
 use crate::model::Elementwise::{FloorDiv, Maximum, Minimum, Mod, Mul};
 
 /// The elements of a typical buffer: enough for tiles and threads to pay.
 const TYPICAL_ELEMENTS: f64 = (1 << 20) as f64;
 const LEAST_TYPICAL_SIZE: usize = 64;
+const MOST_NESTED_SIZE: usize = 1024;
 /// A length that is sure to be no more than this is planned for at its greatest.
 const MOST_SHORT_LENGTH: usize = 1 << 16;
 /// How far into bounds within bounds an estimate looks.
@@ -94,6 +95,27 @@ impl Plan {
                 self.indices.borrow_mut()[index.0 as usize].typical = Some(share.min(most));
                 self.has_run_time_sizes.set(true);
             }
+        }
+    }
+
+    /// Lowers the typical values of sizes that loops run over one inside another, as for all pairs of a list.
+    pub fn note_nests(&self, block: &Block, around: &[Index]) {
+        for statement in block.statements.iter().filter(|_| self.has_run_time_sizes.get()) {
+            let Statement::For(inner) = statement else {
+                statement.blocks().into_iter().for_each(|block| self.note_nests(block, around));
+                continue;
+            };
+            let mut own = self.free_indices(self.extent(inner.index)).to_vec();
+            own.retain(|&size| {
+                self.index(size).typical.is_some() && self.trips(inner.index) > MOST_NESTED_SIZE
+            });
+            if !own.is_empty() && !around.is_empty() {
+                for size in own.iter().chain(around) {
+                    let typical = self.index(*size).typical.min(Some(MOST_NESTED_SIZE));
+                    self.indices.borrow_mut()[size.0 as usize].typical = typical;
+                }
+            }
+            self.note_nests(&inner.body, &[around, &own].concat());
         }
     }
 

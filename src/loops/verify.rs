@@ -1,7 +1,9 @@
 //! Checks the invariants that the form's types cannot hold. A failure is a bug in the step that ran last.
 
-use super::{Access, Argument, Block, Buffer, Call, Expr, Function, Index, Kernel, Map, Node, Op, Plan};
-use super::{Set, Statement, Storage};
+use super::{
+    Access, Argument, Block, Buffer, Call, Expr, Function, Index, Kernel, Map, Node, Op, Plan, Set,
+    Statement, Storage,
+};
 use crate::model::{Element, Elementwise};
 
 /// The rule that is broken, if one is.

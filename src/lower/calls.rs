@@ -99,9 +99,7 @@ impl<'m> Translator<'_, 'm> {
                 _ => this.return_to_host(&values, &returned, &parameters),
             };
         });
-        let mut function = Function { name: source.name().into(), parameters, results, body, dimensions };
-        self.drop_needless(&mut function.body);
-        function
+        Function { name: source.name().into(), parameters, results, body, dimensions }
     }
 
     /// A buffer for each parameter, and the sizes that they arrive with.
@@ -189,6 +187,7 @@ impl<'m> Translator<'_, 'm> {
             match shape
                 .filter(|shape| shape.iter().zip(&own).all(|(&a, &b)| self.canonical(a) == self.canonical(b)))
             {
+                // In its own terms, the result can be built where it is wanted.
                 Some(_)
                     if own
                         .iter()

@@ -164,7 +164,7 @@ impl<'m> Translator<'_, 'm> {
         }
         self.find_place(op.operand(0));
         let operands = self.operands(op);
-        self.note_store(&operands[0]);
+
         match (&operands[..], op.operand(1).ty().is_toy_string()) {
             ([Item::Tensor(target), Item::Tensor(value)], false) => {
                 self.check_fit(&target.axes, op.operand(1));

@@ -27,7 +27,7 @@ pub struct Handle {
 }
 
 impl Window {
-    fn numbers(self) -> [Expr; 3] {
+    pub fn numbers(self) -> [Expr; 3] {
         [self.size, self.start, self.length]
     }
 }
@@ -35,6 +35,10 @@ impl Window {
 impl Translator<'_, '_> {
     pub(super) fn whole_window(&self, size: Expr) -> Window {
         Window { size, start: self.plan.int(0), length: size }
+    }
+
+    pub(super) fn new_handle(&mut self, element: Element, windows: Vec<Window>) -> Handle {
+        Handle { element, address: self.scopes.register(Element::I64), windows }
     }
 
     /// The value of a new `i64` register.

@@ -12,10 +12,10 @@ pub struct Leaf<'m> {
     pub number: usize,
 }
 
-/// How the length of an axis changes. Each can do what those before it do.
+/// How an axis is resized: with no room to spare, or with some. Each can do what those before it do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Resizing {
-    Anyhow,
+    Exactly,
     AtEnd,
     AtBothEnds,
 }

@@ -9,6 +9,7 @@
 
 mod calls;
 mod control;
+mod growth;
 mod handles;
 mod lessons;
 mod masks;
@@ -23,13 +24,10 @@ mod view;
 
 use crate::affine::write::{self, Style, Symbols, Writing};
 use crate::affine::{Explanation, Origins};
-use crate::dialect::value_type;
-use crate::dialect::{Function, attributes};
+use crate::dialect::{Function, attributes, value_type};
 use crate::ir::{Attribute, Builder, Module, Op, Type};
-use crate::loops::{self, Call, Callee, Plan, Statement};
-use crate::loops::{Map, Set};
-use crate::model::Machine;
-use crate::model::Size;
+use crate::loops::{self, Call, Callee, Map, Plan, Set, Statement};
+use crate::model::{Machine, Size};
 use crate::optimize;
 use calls::{Conventions, Role};
 use lessons::Lessons;

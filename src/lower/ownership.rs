@@ -10,9 +10,9 @@
 //! recursive function rest on themselves. Then each that saves no copy is withdrawn.
 
 use super::sizes::LENGTHS_DIFFER;
-use crate::loops::Check;
-use crate::loops::Storage;
-use crate::loops::{Argument, Block, Buffer, Call, Callee, Function, Kernel, Map, Plan, Set, Statement};
+use crate::loops::{
+    Argument, Block, Buffer, Call, Callee, Check, Function, Kernel, Map, Plan, Set, Statement, Storage,
+};
 use crate::model::Elementwise;
 use crate::optimize::{Flow, has_whole_copy, share_memory, whole_copy};
 use std::collections::BTreeSet;

@@ -39,9 +39,12 @@ impl<'m> Translator<'_, 'm> {
         let mut sizes = self.checked_shape(&stated, self.scalars(op, 1));
         let input = self.view(op, 0);
         let own = self.lengths(&input);
+        // A broadcast may have more elements than any buffer.
+        self.check_count(&own);
         let (counts, [left, right]) =
             ([&own, &sizes].map(|sizes| product(plan, sizes)), cancelled(plan, &own, &sizes));
         match open {
+            // A scalar fills any shape.
             _ if own.is_empty() => {}
             Some(axis) => {
                 let part = plan.most(right, plan.int(1));

@@ -20,7 +20,10 @@ const MOST_ROOM: f64 = (1 << 28) as f64;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fact {
     Holds(Expr),
-    Equals { old: Expr, new: Expr },
+    /// This size has another form.
+    Equals(Expr),
+    /// This length is that of a slice of a fixed array.
+    HasRoom(Expr),
 }
 
 impl Translator<'_, '_> {
@@ -53,14 +56,22 @@ impl Translator<'_, '_> {
         for fact in self.facts.drain(count..) {
             match fact {
                 Fact::Holds(condition) => _ = self.checked_conditions.remove(&condition),
-                Fact::Equals { old, .. } => _ = self.equals.remove(&old),
+                Fact::Equals(old) => _ = self.equals.remove(&old),
+                Fact::HasRoom(length) => _ = self.slice_rooms.remove(&length),
             }
         }
     }
 
     fn learn(&mut self, old: Expr, new: Expr) {
         self.equals.insert(old, new);
-        self.facts.push(Fact::Equals { old, new });
+        self.facts.push(Fact::Equals(old));
+    }
+
+    pub(super) fn learn_room(&mut self, length: Expr, most: usize) {
+        if self.fixed_room(length).is_none() {
+            self.slice_rooms.insert(length, most);
+            self.facts.push(Fact::HasRoom(length));
+        }
     }
 
     /// The one form of all the sizes that are known to equal this one.
@@ -183,21 +194,32 @@ impl Translator<'_, '_> {
             Size::Dynamic => self.size(given.next().expect("each dynamic axis has a size")),
         };
         let sizes: Vec<_> = stated.iter().map(&mut size_of).collect();
-        let most: f64 = sizes.iter().map(|&size| plan.interval(size).high.max(1) as f64).product();
-        if most <= limits::ELEMENTS as f64 {
-            return sizes;
+        self.check_count(&sizes);
+        // Nothing is made of constants that have just failed.
+        let is_huge = sizes
+            .iter()
+            .map(|&size| plan.as_size(size))
+            .collect::<Option<Vec<_>>>()
+            .is_some_and(limits::has_too_many_elements);
+        sizes
+            .iter()
+            .zip(stated)
+            .map(|(&size, &own)| if is_huge && own == Size::Dynamic { plan.int(0) } else { size })
+            .collect()
+    }
+
+    pub(super) fn check_count(&mut self, sizes: &[Expr]) {
+        let plan = self.plan;
+        if sizes.iter().map(|&size| plan.interval(size).high.max(1) as f64).product::<f64>()
+            <= limits::ELEMENTS as f64
+        {
+            return;
         }
         // A product of floats cannot wrap, and is exact well beyond the limit.
         let factors = sizes.iter().map(|&size| plan.cast(plan.most(size, plan.int(1)), Element::F64));
         let count = factors.reduce(|a, b| plan.mul(a, b)).expect("a scalar has one element");
         let fits = plan.binary(Le, count, plan.float(Element::F64, limits::ELEMENTS as f64));
         self.check(fits, "this shape is over the limit of 2^48 elements", &[]);
-        let is_fixed = sizes.iter().all(|&size| plan.as_int(size).is_some());
-        sizes
-            .iter()
-            .zip(stated)
-            .map(|(&size, &own)| if is_fixed && own == Size::Dynamic { plan.int(0) } else { size })
-            .collect()
     }
 
     /// The shape of a temporary. Where slices of fixed arrays keep it small, it is constant, and so

@@ -1,7 +1,7 @@
 //! Each tensor op as a view or a kernel.
 
 use super::translate::Translator;
-use super::variables::Joined;
+
 use super::view::{self, View};
 use crate::dialect::{Bound, ToyOp, tensor_type};
 use crate::ir::{Op, Value};
@@ -194,8 +194,7 @@ impl<'m> Translator<'_, 'm> {
         let distance = plan.extent(plan.axis_over(distance));
         let mut new = plan.bounded_axis(plan.pieces(distance, stride), capacity.div_ceil(stride));
         if self.fixed_room(size).is_some() {
-            let room = self.slice_rooms.entry(plan.length(new)).or_default();
-            *room = view::capacity(plan, new).max(*room);
+            self.learn_room(plan.length(new), view::capacity(plan, new));
         }
         if let Size::Known(length) = type_of(op.result(0)).shape[axis] {
             new = self.unify(plan.axis(length), new);
@@ -228,12 +227,18 @@ impl<'m> Translator<'_, 'm> {
         }
         let total = plan.combination(parts.iter().map(|part| (plan.length(part.axes[axis]), 1)), 0);
         sizes[axis] = ty.shape[axis].known().map_or_else(|| self.size(total), |size| plan.size(size));
-        let buffer = self.local(plan.describe(ty.element, sizes));
-        let whole = View::of(plan, buffer);
-        self.store_parts(&whole, axis, plan.int(0), &parts);
-        if ty.shape[axis] == Size::Dynamic {
-            self.joined.insert(buffer, Joined { whole: whole.clone(), axis, parts });
+        if ty.shape[axis] == Size::Dynamic
+            && let Some(grown) = self.grown(
+                op,
+                axis,
+                &Vec::from_iter(parts.iter().map(|part| self.canonical_view(part))),
+                sizes[axis],
+            )
+        {
+            return grown;
         }
+        let whole = View::of(plan, self.local(plan.describe(ty.element, sizes)));
+        self.store_parts(&whole, axis, plan.int(0), &parts);
         whole
     }
 

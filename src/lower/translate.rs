@@ -6,13 +6,15 @@
 use super::calls::Conventions;
 use super::lessons::Lessons;
 use super::sizes::Fact;
-use super::variables::{self, Joined};
+use super::variables;
 use super::view::{Item, View};
 use crate::affine::Origins;
 use crate::dialect::{Literal, ToyOp};
 use crate::ir::{self, Op, Value};
-use crate::loops::{Access, Block, Buffer, BufferInfo, Callee, Check, Expr, Map, Set};
-use crate::loops::{Kernel, Plan, Scopes, Site, Statement, Storage};
+use crate::loops::{
+    Access, Block, Buffer, BufferInfo, Callee, Check, Expr, Kernel, Map, Plan, Scopes, Set, Site, Statement,
+    Storage,
+};
 use crate::model::{Element, Tensor, TensorType, Type};
 
 pub struct Translator<'a, 'm> {
@@ -35,11 +37,8 @@ pub struct Translator<'a, 'm> {
     pub(super) harmless: usize,
     /// The most that the length of each slice of a fixed array can be.
     pub(super) slice_rooms: Map<Expr, usize>,
-    /// What has been read from each variable's buffer since that was last written.
-    pub(super) current_copies: Map<Buffer, Vec<View>>,
-    pub(super) joined: Map<Buffer, Joined>,
-    /// The results of `concat`s that were then done in place.
-    pub(super) needless: Set<Buffer>,
+    /// The buffers that hold the whole value of a variable with run-time sizes, each with where that lies.
+    pub(super) variable_values: Map<Buffer, View>,
 }
 
 /// The element type and shape of each tensor in a type, in order. A string is its address.
@@ -74,9 +73,7 @@ impl<'a, 'm> Translator<'a, 'm> {
             dimensions: Vec::new(),
             harmless: 0,
             slice_rooms: Map::default(),
-            current_copies: Map::default(),
-            joined: Map::default(),
-            needless: Set::default(),
+            variable_values: Map::default(),
         }
     }
 
@@ -218,31 +215,14 @@ impl<'a, 'm> Translator<'a, 'm> {
         self.local(BufferInfo { values, ..plan.describe(element, shape) })
     }
 
-    /// Takes out the kernels that fill a buffer in `needless`, unless something reads it after all.
-    pub(super) fn drop_needless(&mut self, body: &mut Block) {
-        if self.needless.is_empty() {
-            return;
-        }
-        body.statements
-            .iter()
-            .flat_map(|statement| self.plan.effects(statement).reads)
-            .for_each(|read| _ = self.needless.remove(&read));
-        body.walk(&mut |statement| {
-            let inner = statement.blocks().into_iter().flat_map(|block| &block.statements);
-            inner
-                .flat_map(|statement| self.plan.effects(statement).reads)
-                .for_each(|read| _ = self.needless.remove(&read));
-        });
-        body.change_blocks(&mut |block| {
-            block.statements.retain(|statement| {
-                statement.as_kernel().is_none_or(|kernel| !self.needless.contains(&kernel.target.buffer))
-            });
-            block.locals.retain(|local| !self.needless.contains(local));
-        });
-    }
-
     /// Stores a value that has the target's shape, or broadcasts to it.
     pub(super) fn store(&mut self, target: &View, value: &View) {
+        // Its other axes may be too long to count through.
+        if target.axes.iter().any(|&axis| self.plan.known_extent(axis) == Some(0))
+            && target.axes.iter().any(|&axis| self.plan.known_extent(axis).is_none())
+        {
+            return;
+        }
         let target = target.renewed(self.plan);
         let kernel = Kernel {
             value: value.broadcast(self.plan, &target.axes),

@@ -1,9 +1,9 @@
 //! Variables, and assignments that change their lengths.
 //!
 //! A buffer's shape never changes, so a variable that gets other lengths moves to a new buffer. To
-//! outlive a loop's body or a branch, it travels in a [`Handle`]. One that a loop extends by `concat`
-//! has room to spare, which doubles whenever it runs out.
+//! outlive a loop's body or a branch, it travels in a [`Handle`].
 
+use super::growth::comes_from;
 use super::handles::{Handle, Window};
 use super::lessons::{Leaf, Resizing};
 use super::tensors::type_of;
@@ -11,17 +11,8 @@ use super::translate::{Translator, leaves};
 use super::view::{Item, View};
 use crate::dialect::{self, ToyOp, value_type};
 use crate::ir::{Op, Value};
-use crate::loops::{Block, Buffer, Expr, Statement, Storage};
-use crate::model::Elementwise::{And, Le};
-use crate::model::{Element, Size, TensorType, Type};
-
-/// A `concat`, which an assignment may do in place instead.
-#[derive(Clone)]
-pub struct Joined {
-    pub whole: View,
-    pub axis: usize,
-    pub parts: Vec<View>,
-}
+use crate::loops::{Kernel, Statement, Storage};
+use crate::model::{Size, TensorType, Type};
 
 /// The variables that a loop or a branch resizes, while it is being translated.
 pub type Parked<'m> = Vec<(Leaf<'m>, Handle)>;
@@ -53,20 +44,28 @@ fn first_leaf(place: Value) -> Option<Leaf> {
 }
 
 impl<'m> Translator<'_, 'm> {
+    pub(super) fn shows_variables(&self) -> bool {
+        self.options.debug && self.options.level == 0
+    }
+
     fn is_shown(&self, name: &str) -> bool {
-        self.options.debug && self.options.level == 0 && !name.is_empty()
+        self.shows_variables() && !name.is_empty()
     }
 
     pub(super) fn variable(&mut self, op: Op<'m>, name: &str) -> Item {
         let initial = self.operands(op).remove(0);
         let variable = initial.map(&mut |view| {
+            if self.is_variable_value(view) && may_move(op.result(0)) {
+                return self.copy_with_room(view);
+            }
             let mut info = self.plan.describe(self.plan.element(view.element), self.exact_shape(view));
             if self.is_shown(name) {
                 info.storage = Storage::Memory;
             }
-            View::of(self.plan, self.local(info))
+            let variable = View::of(self.plan, self.local(info));
+            self.store(&variable, view);
+            variable
         });
-        self.copy(&variable, &initial);
         self.items.insert(op.result(0), variable.clone());
         (0..variable.views().len())
             .for_each(|number| self.show(Leaf { variable: op.result(0), number }, true));
@@ -124,25 +123,16 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn read(&mut self, op: Op<'m>) -> Item {
         let place = op.operand(0);
         self.find_place(place);
-        let is_tracked = may_move(place) && first_leaf(place).is_some();
+        let mut types = leaves(&value_type(place)).into_iter();
+        let is_whole = may_move(place) && first_leaf(place).is_some();
         self.operands(op)[0].map(&mut |view| {
-            let copy = self.define(view);
-            if is_tracked && !view.axes.is_empty() {
-                self.current_copies.entry(view.access(self.plan).buffer).or_default().push(copy.clone());
+            if !(types.next().is_some_and(|ty| ty.shape.contains(&Size::Dynamic)) && is_whole) {
+                return self.define(view);
             }
+            let copy = self.copy_with_room(view);
+            self.variable_values.insert(copy.access(self.plan).buffer, copy.clone());
             copy
         })
-    }
-
-    /// Whether a value was read from this variable's buffer, which has not been written since.
-    fn is_current_copy(&self, value: &View, buffer: Buffer) -> bool {
-        self.current_copies
-            .get(&buffer)
-            .is_some_and(|copies| copies.iter().any(|copy| self.is_same_view(copy, value)))
-    }
-
-    fn is_same_view(&self, a: &View, b: &View) -> bool {
-        self.lengths(a) == self.lengths(b) && a.at(self.plan, &self.plan.points(&b.axes)) == b.element
     }
 
     /// Assigns to a whole variable or field that has run-time sizes, if the target is one.
@@ -175,92 +165,30 @@ impl<'m> Translator<'_, 'm> {
                 _ => {}
             }
         }
-        let is_unchanged = self.is_current_copy(value, buffer);
-        if lengths.iter().map(|&length| self.canonical(length)).eq(self.lengths(&target)) {
-            if !is_unchanged {
-                self.current_copies.remove(&buffer);
-                self.store(&target, value);
-            }
-            return;
-        }
         let declaration = dialect::declaration(leaf.variable);
-        let around: Vec<_> = op
-            .ancestors()
-            .filter(|&outer| outer != op)
-            .take_while(|outer| !outer.contains(declaration))
-            .collect();
-        let may_grow = around.iter().any(|outer| outer.name() != "toy.if")
-            && !(self.options.debug && self.options.level == 0);
-        self.lessons.carry(leaf, &around);
-        match self.extension(value, buffer).filter(|_| may_grow) {
-            Some((joined, position)) => self.extend(leaf, &joined, position),
-            None => {
-                let moved = View::of(plan, self.local(plan.describe(stated.element, lengths)));
-                self.store(&moved, value);
-                self.move_to(leaf, moved);
-            }
-        }
-    }
-
-    /// The `concat` that a value is, and which of its parts is what the buffer now holds.
-    fn extension(&self, value: &View, buffer: Buffer) -> Option<(Joined, usize)> {
-        let joined = self.joined.get(&self.plan.as_load(value.element)?.buffer)?;
-        let position = joined.parts.iter().position(|part| self.is_current_copy(part, buffer))?;
-        self.is_same_view(&joined.whole, value).then(|| (joined.clone(), position))
-    }
-
-    /// Stores the other parts of a `concat` around the one that the variable holds.
-    fn extend(&mut self, leaf: Leaf<'m>, joined: &Joined, position: usize) {
-        let (plan, axis) = (self.plan, joined.axis);
-        self.lessons.resize(leaf, axis, if position == 0 { Resizing::AtEnd } else { Resizing::AtBothEnds });
-        self.needless.insert(joined.whole.access(plan).buffer);
-        // The parts may be views of the variable, which is about to move.
-        let [before, after] = [&joined.parts[..position], &joined.parts[position + 1..]]
-            .map(|parts| parts.iter().map(|part| self.define(part)).collect::<Vec<_>>());
-        let [front, back] = [&before, &after]
-            .map(|parts| plan.combination(parts.iter().map(|part| (plan.length(part.axes[axis]), 1)), 0));
-        let length = plan.length(joined.whole.axes[axis]);
-        let roomy = self.with_room(leaf, axis, [front, back], length);
-        let (buffer, mut windows) = (roomy.access(plan).buffer, self.windows(&roomy));
-        let old = windows[axis];
-        windows[axis] = Window { start: plan.sub(old.start, front), length, ..old };
-        let whole = self.view_through(buffer, &windows);
-        self.store_parts(&whole, axis, plan.int(0), &before);
-        self.store_parts(&whole, axis, plan.sub(length, back), &after);
-        self.move_to(leaf, whole);
-    }
-
-    /// The variable's elements, in a buffer with at least this much room on their two sides.
-    fn with_room(&mut self, leaf: Leaf<'m>, axis: usize, [front, back]: [Expr; 2], total: Expr) -> View {
-        let (plan, held) = (self.plan, self.held(leaf));
-        let (mut windows, has_front) =
-            (self.windows(&held), self.lessons.resizing(leaf, axis) == Some(Resizing::AtBothEnds));
-        let old = windows[axis];
-        let end = plan.add(plan.add(old.start, old.length), back);
-        let fits = plan.binary(And, plan.binary(Le, front, old.start), plan.binary(Le, end, old.size));
-        windows[axis].size = self.carried();
-        if has_front {
-            windows[axis].start = self.carried();
-        }
-        let handle = self.new_handle(plan.element(held.element), windows);
-        self.give(&held, &handle);
-        let no = self.nested(|this| {
-            let small = this.take_over(&handle);
-            let (mut windows, spare) = (this.windows(&small), if has_front { total } else { plan.int(0) });
-            windows[axis] =
-                Window { size: plan.advance(spare, total, 2), start: plan.add(spare, front), ..old };
-            let buffer =
-                this.local(plan.describe(handle.element, windows.iter().map(|window| window.size).collect()));
-            let large = this.view_through(buffer, &windows);
-            this.store(&large, &small);
-            this.give(&large, &handle);
+        let windows = self.as_windows(value).filter(|_| {
+            value.axes.len() == lengths.len()
+                && self.lengths(value).into_iter().eq(lengths.iter().map(|&it| self.canonical(it)))
         });
-        self.push(Statement::If { condition: fits, yes: Block::default(), no, site: self.site() });
-        self.take_over(&handle)
-    }
-
-    pub(super) fn new_handle(&mut self, element: Element, windows: Vec<Window>) -> Handle {
-        Handle { element, address: self.scopes.register(Element::I64), windows }
+        if lengths.iter().map(|&length| self.canonical(length)).eq(self.lengths(&target)) {
+            return match windows.filter(|windows| self.are_alike(windows, &self.windows(&target))) {
+                Some(_) => self.push(Kernel::copy(plan, buffer, value.access(plan).buffer, self.site())),
+                None => self.store(&target, value),
+            };
+        }
+        let around =
+            op.ancestors().filter(|&outer| outer != op).take_while(|outer| !outer.contains(declaration));
+        self.lessons.carry(leaf, &Vec::from_iter(around));
+        // A variable that loses some of its rows keeps the others where they are.
+        let is_cut = self.may_have_room(op) && comes_from(op.operand(1), declaration);
+        let moved = if windows.is_some() && (is_cut || self.is_variable_value(value)) {
+            self.copy_with_room(value)
+        } else {
+            let moved = View::of(plan, self.local(plan.describe(stated.element, lengths)));
+            self.store(&moved, value);
+            moved
+        };
+        self.move_to(leaf, moved);
     }
 
     /// Before a loop or a branch: puts the variables that it resizes in handles.
@@ -281,7 +209,7 @@ impl<'m> Translator<'_, 'm> {
                 }
             }
             let handle = self.new_handle(self.plan.element(held.element), windows);
-            self.give(&held, &handle);
+            self.give_variable(leaf, &handle);
             parked.push((leaf, handle));
         }
         parked
@@ -298,24 +226,26 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn unparked<T>(&mut self, parked: &Parked<'m>, translate: impl FnOnce(&mut Self) -> T) -> T {
         self.unpark(parked);
         let result = translate(self);
-        for (leaf, handle) in parked {
-            let held = self.held(*leaf);
-            for (axis, (length, window)) in self.lengths(&held).into_iter().zip(&handle.windows).enumerate() {
-                if length != self.canonical(window.length) && !self.plan.has_loads(window.length) {
-                    self.lessons.resize(*leaf, axis, Resizing::Anyhow);
-                }
-            }
-            self.give(&held, handle);
-        }
+        parked.iter().for_each(|(leaf, handle)| self.give_variable(*leaf, handle));
         result
     }
 
-    /// Forgets the copies of the variable that a target lies in.
-    pub(super) fn note_store(&mut self, target: &Item) {
-        target
-            .views()
-            .into_iter()
-            .for_each(|view| _ = self.current_copies.remove(&view.access(self.plan).buffer));
+    /// Also learns what the handle must be able to carry.
+    fn give_variable(&mut self, leaf: Leaf<'m>, handle: &Handle) {
+        let (plan, held) = (self.plan, self.held(leaf));
+        for (axis, (own, &carried)) in self.windows(&held).into_iter().zip(&handle.windows).enumerate() {
+            if !self.are_alike(&[own], &[carried]) {
+                let resizing = match own {
+                    Window { start, .. } if start != plan.int(0) => Resizing::AtBothEnds,
+                    Window { size, length, .. } if self.canonical(size) != self.canonical(length) => {
+                        Resizing::AtEnd
+                    }
+                    _ => Resizing::Exactly,
+                };
+                self.lessons.resize(leaf, axis, resizing);
+            }
+        }
+        self.give(&held, handle);
     }
 
     /// Checks the lengths of a value that broadcasts to these axes.

@@ -18,10 +18,11 @@ pub fn hoist_checks(plan: &Plan, function: &mut Function) {
     });
 }
 
-/// Takes them out of the body, as far as its first effect.
+/// Takes them out of the body, as far as the first thing that must come before their errors.
 fn invariant_checks(plan: &Plan, whole: &mut Loop) -> Vec<Check> {
     let (range, mut varying, mut hoisted) = (plan.index(whole.index), vec![whole.index], Vec::new());
     let mut left = whole.body.statements.iter().filter(|it| matches!(it, Statement::Check(_))).count();
+    let comes_first = |effects: &crate::loops::Effects| effects.may_fail || effects.must_follow_errors();
     whole.body.statements.retain(|statement| {
         let is_invariant =
             |&expr: &_| !plan.has_loads(expr) && varying.iter().all(|&index| !plan.depends_on(expr, index));
@@ -33,9 +34,8 @@ fn invariant_checks(plan: &Plan, whole: &mut Loop) -> Vec<Check> {
                 left -= 1;
                 return false;
             }
-            Statement::Check(_) => left -= 1,
+            _ if comes_first(&plan.effects(statement)) => left = 0,
             Statement::Let(index, ..) => varying.push(*index),
-            _ if plan.effects(statement).must_follow_errors() => left = 0,
             _ => {}
         }
         true

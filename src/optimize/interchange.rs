@@ -3,8 +3,7 @@
 
 use super::fuse::Eagerness;
 use super::simplify::{note_fusions, simplify};
-use crate::loops::Order;
-use crate::loops::{Block, Function, Loop, Plan};
+use crate::loops::{Block, Function, Loop, Order, Plan};
 use crate::transform::reorder::{ByColumns, Triangle};
 
 const LEAST_TRIPS: usize = 16;

@@ -62,7 +62,11 @@ fn copy_light_callees<'m>(module: &'m Module, graph: &CallGraph<'m>) {
                 continue;
             };
             let cost = weights[&callee];
-            let limit = if is_in_loop(call) { LIGHT_IN_LOOP } else { LIGHT };
+            let limit = if is_in_loop(call) || call.operands().into_iter().any(is_open_slice) {
+                LIGHT_IN_LOOP
+            } else {
+                LIGHT
+            };
             let is_worthwhile = cost <= limit || cost * (graph.call_sites[&callee] - 1) <= MODEST_GROWTH;
             if is_worthwhile && cost <= budget {
                 budget -= cost;
@@ -91,6 +95,16 @@ fn unroll_recursion<'m>(module: &'m Module, graph: &CallGraph<'m>, function: Fun
 
 fn copy<'m>(module: &'m Module, function: Function<'m>) -> Function<'m> {
     Function(Builder::before(module, function.0).copy(function.0))
+}
+
+/// Whether a value is a slice of a run-time length, of which a call would need a copy.
+fn is_open_slice(value: crate::ir::Value) -> bool {
+    let parts = std::iter::successors(value.defining_op(), |op| {
+        (op.operand_count() > 0).then(|| op.operand(0).defining_op())?
+    });
+    let mut views =
+        parts.take_while(|op| matches!(op.name(), "toy.slice" | "toy.take" | "toy.read" | "toy.broadcast"));
+    value.ty().is_tensor() && value.ty().dynamic_sizes() > 0 && views.any(|op| op.name() == "toy.slice")
 }
 
 fn is_in_loop(op: Op) -> bool {

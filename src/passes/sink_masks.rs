@@ -79,6 +79,7 @@ impl<'m> Sinker<'m> {
             }
             ToyOp::Dim { axis } if axis == position() => {
                 let mask = selection.mask;
+                self.check_lengths(op, whole, selection);
                 let ones =
                     at.toy(&ToyOp::Convert).operand(mask).value(self.ty(Element::I64, type_of(mask).shape));
                 let kind = ToyOp::Reduce { op: Reduction::Sum, axes: (0..rank(mask)).collect() };
@@ -94,6 +95,20 @@ impl<'m> Sinker<'m> {
             _ => {}
         }
         Some(())
+    }
+
+    /// Keeps the check that a mask is as long as what it selects from, where nothing else reads the two together.
+    fn check_lengths(&self, op: Op<'m>, whole: Value<'m>, Selection { mask, trailing }: Selection<'m>) {
+        let (at, scalar) = (Builder::before(self.module, op), self.ty(Element::I64, Vec::new()));
+        let first = rank(whole) - trailing - rank(mask);
+        for axis in 0..rank(mask) {
+            let axes = [(whole, first + axis), (mask, axis)];
+            if axes.iter().any(|&(value, axis)| type_of(value).shape[axis] == Size::Dynamic) {
+                let lengths =
+                    axes.map(|(value, axis)| at.toy(&ToyOp::Dim { axis }).operand(value).value(scalar));
+                at.toy(&ToyOp::SameLength).operands(lengths).value(scalar);
+            }
+        }
     }
 
     /// An elementwise op on the elements that were not selected too.

@@ -2,10 +2,9 @@
 
 use super::observer::Observer;
 use crate::affine::{self, Callees, Explanation, Program};
-use crate::dialect;
 use crate::ir::Module;
 use crate::loops::{Function, Plan};
-use crate::{optimize, passes, schedule};
+use crate::{dialect, optimize, passes, schedule};
 
 pub const READ: &str = "read-affine";
 pub const WRITE: &str = "write-affine";

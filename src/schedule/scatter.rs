@@ -1,7 +1,6 @@
 //! Chooses the counting loops whose tables are [privatised](crate::transform::privatise) for threads.
 
-use crate::loops::either;
-use crate::loops::{Block, Function, Loop, Order, Plan, Statement};
+use crate::loops::{Block, Function, Loop, Order, Plan, Statement, either};
 use crate::model::Elementwise::Gt;
 use crate::transform::privatise::Scatter;
 

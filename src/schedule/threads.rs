@@ -5,8 +5,7 @@
 //! ```
 
 use super::workload;
-use crate::loops::Op;
-use crate::loops::{Block, Function, Loop, Order, Plan, Statement, Tasks};
+use crate::loops::{Block, Function, Loop, Op, Order, Plan, Statement, Tasks};
 use crate::model::Element::{F64, I64};
 use crate::model::Elementwise::{Div, FloorDiv, Mod};
 

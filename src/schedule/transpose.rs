@@ -9,8 +9,9 @@
 //! Both passes over a tile follow rows in memory. A result that the cache holds needs no `t`.
 
 use super::prefetch;
-use crate::loops::{Access, Block, Expr, Function, Index, Kernel, Map, Node, Op, Order, Plan};
-use crate::loops::{either, hold, padded};
+use crate::loops::{
+    Access, Block, Expr, Function, Index, Kernel, Map, Node, Op, Order, Plan, either, hold, padded,
+};
 use crate::model::Elementwise::Ge;
 use crate::transform::reorder::{into_loops, with_innermost};
 use crate::transform::split::Strips;

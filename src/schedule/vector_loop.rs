@@ -5,8 +5,7 @@
 //! r[i in 0:100] = …    =>    r[96 + lane] = …                        and one for the rest
 //! ```
 
-use crate::loops::{Block, Index, Kernel, Order, Plan};
-use crate::loops::{Expr, either};
+use crate::loops::{Block, Expr, Index, Kernel, Order, Plan, either};
 use crate::model::Elementwise::Ge;
 use crate::transform::jam::Jam;
 use crate::transform::reorder::with_innermost;

@@ -7,8 +7,7 @@ use super::sizes::is_marked;
 use super::tree::Expr;
 use super::{Analyzer, Checked, build, convert, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::shape;
-use crate::model::{Element, Field, Size, StructType, TensorType, Type};
+use crate::model::{Element, Field, Size, StructType, TensorType, Type, shape};
 use crate::syntax::ast::{self, Annotation};
 use std::sync::Arc;
 

@@ -1,10 +1,9 @@
 //! `if` expressions. All the sides of an `else if` chain stand beside each other.
 
-use super::fail;
 use super::operand::Operand;
 use super::sizes::length_from_variables;
 use super::tree::{Expr, ExprKind};
-use super::{Analyzer, Checked, arithmetic, build, convert};
+use super::{Analyzer, Checked, arithmetic, build, convert, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::shape;
 use crate::syntax::ast;

@@ -33,10 +33,17 @@ pub fn assigned_shape(mut value: Expr, target: &TensorType, span: Span) -> Check
         value = build::take(value, 0, build::position(build::integer(0, span)), span)?;
     }
     if !shape::broadcasts_to(&build::tensor_type(&value).shape, &target.shape) {
-        return fail(
+        let error = Diagnostic::at(
             span,
             format!("cannot assign {original} to {target}: it does not broadcast to that shape"),
         );
+        let note =
+            "a variable can change its length only where its type has a `?`, as in `var v: f64<?> = …`";
+        return Err(if original.shape.len() == target.shape.len() {
+            error.with_note(note, None)
+        } else {
+            error
+        });
     }
     Ok(value)
 }

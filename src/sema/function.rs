@@ -11,6 +11,7 @@ use super::statement::Flow;
 use super::tree::{Block, Call, Callee, Expr, Function, FunctionId, VariableId};
 use super::{Analyzer, Argument, Checked, Frame, build, convert};
 use crate::diagnostics::{Diagnostic, Span};
+use crate::model::Type;
 use crate::syntax::ast;
 use std::sync::Arc;
 
@@ -98,8 +99,11 @@ impl<'a> Analyzer<'a> {
                 }
                 _ => {
                     // Other annotations may ask for its shape. Only the callee evaluates that.
-                    let stand_in =
-                        build::variable(VariableId(0), convert::agreed_type(&[&value])?, value.span());
+                    let ty = match parameter.annotation.as_ref().map(|it| self.pattern(it)).transpose()? {
+                        Some(super::annotation::Pattern::Scalar(element)) => Type::scalar(element),
+                        _ => convert::agreed_type(&[&value])?,
+                    };
+                    let stand_in = build::variable(VariableId(0), ty, value.span());
                     self.declare(&parameter.name, Meaning::ReadOnly(stand_in))?;
                     slots.push(Slot::of(parameter, value));
                     constants.push(None);

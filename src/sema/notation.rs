@@ -7,8 +7,7 @@ use super::sizes::{Wanted, length_from_variables, source_of_axis};
 use super::tree::{Expr, ExprKind, VariableId};
 use super::{Analyzer, Checked, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::Elementwise;
-use crate::model::{Element, Reduction, Size, Type};
+use crate::model::{Element, Elementwise, Reduction, Size, Type};
 use crate::syntax::ast::{self, Name};
 
 /// An index with its bounds, whether they were written or inferred.

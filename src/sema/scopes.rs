@@ -5,8 +5,7 @@ use super::operand::Operand;
 use super::tree::{Expr, VariableId};
 use super::{Checked, build};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::Element;
-use crate::model::Type;
+use crate::model::{Element, Type};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone)]

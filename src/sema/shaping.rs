@@ -1,17 +1,14 @@
 //! Stacking, and the built-ins that rearrange a tensor.
 
-use super::Analyzer;
 use super::build::Lets;
-use super::constant::Constant;
-use super::constant::{Array, Kind, Number};
+use super::constant::{Array, Constant, Kind, Number};
 use super::operand::Operand;
 use super::sizes::Wanted;
 use super::tree::{Expr, ExprKind};
-use super::{Checked, arithmetic, build, fail};
+use super::{Analyzer, Checked, arithmetic, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
-use crate::model::Element;
-use crate::model::{Size, shape};
+use crate::model::{Element, Size, shape};
 
 /// An axis as a count from the first.
 pub fn resolve_axis(axis: i64, rank: usize, span: Span) -> Checked<usize> {

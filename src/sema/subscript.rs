@@ -3,12 +3,10 @@
 use super::constant::{Array, Kind, Number};
 use super::linear::Linear;
 use super::operand::Operand;
-use super::tree::Expr;
-use super::tree::{ExprKind, Position};
+use super::tree::{Expr, ExprKind, Position};
 use super::{Analyzer, Checked, build, counted, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::Element;
-use crate::model::{Size, Type, shape};
+use crate::model::{Element, Size, Type, shape};
 use crate::syntax::ast;
 use ndarray::Axis;
 

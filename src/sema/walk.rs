@@ -1,7 +1,6 @@
 //! Lists every expression and call in a typed tree.
 
-use super::tree::VariableId;
-use super::tree::{Block, Call, Expr, ExprKind, Program, StatementKind};
+use super::tree::{Block, Call, Expr, ExprKind, Program, StatementKind, VariableId};
 use crate::diagnostics::Span;
 
 pub enum Node<'a> {

@@ -34,6 +34,12 @@ impl Parser<'_> {
         if !self.eat(Kind::Question) {
             return self.tighter_than(Precedence::Shift);
         }
+        if self.peek() == Kind::Number {
+            return Err(Diagnostic::at(
+                self.span(),
+                "a size is either `?` or a number, and a comma parts two sizes",
+            ));
+        }
         let name = (self.peek() == Kind::Name).then(|| {
             let name = self.name("a name")?;
             self.node(name.span, ExprKind::Name(name.text)).map(Box::new)

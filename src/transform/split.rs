@@ -9,8 +9,7 @@
 //! The iterations keep their order, so only a reduction that gets several totals needs permission.
 
 use super::{Legal, refuse_if};
-use crate::loops::IndexInfo;
-use crate::loops::{Block, Expr, Index, Kernel, Loop, Order, Plan, Reduce, repeat};
+use crate::loops::{Block, Expr, Index, IndexInfo, Kernel, Loop, Order, Plan, Reduce, repeat};
 
 /// Some of the values of an index: a new index from 0, and the old one in terms of it.
 #[derive(Clone, Copy)]

@@ -6,8 +6,7 @@
 //! ```
 
 use super::{Legal, refuse_if};
-use crate::loops::Set;
-use crate::loops::{Block, Expr, Index, Loop, Order, Plan, Reduce};
+use crate::loops::{Block, Expr, Index, Loop, Order, Plan, Reduce, Set};
 
 /// Nothing longer is written out, so that the program stays in proportion to its source.
 pub const MOST_COPIES: usize = 8;

@@ -39,6 +39,20 @@ fn a_plain_functions_results_are_what_it_returns_and_then_what_it_writes() {
 }
 
 #[test]
+fn a_plain_functions_memrefs_may_have_run_time_sizes() {
+    let source = AXPY.replace("4xf64", "?xf64").replace(", %count: index", "").replace(
+        "  %total =",
+        "  %first = arith.constant 0 : index\n  %count = memref.dim %x, %first : memref<?xf64>\n  %total =",
+    );
+    let shop = Workshop::with(&[("k.mlir", &source)]);
+    for level in 0..=3 {
+        let arguments = "--arg arg0=[1,2] --arg arg1=10 --arg arg2=[5,6,7]";
+        let printed = shop.run(&format!("toyc k.mlir --entry axpy -O{level} {arguments}"));
+        assert_eq!(numbers(&printed), [41.0, 15.0, 26.0, 7.0]);
+    }
+}
+
+#[test]
 fn c_passes_a_plain_function_its_memrefs_to_update_in_place() {
     let host = r#"
         #include "k.h"

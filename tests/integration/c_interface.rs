@@ -132,15 +132,53 @@ fn the_same_source_gives_the_same_bytes() {
     }
 }
 
-#[test]
-fn a_library_leaks_nothing_even_after_an_error() {
-    // Valgrind does not know the widest vectors.
-    let cpu = if cfg!(target_arch = "x86_64") { "--cpu x86-64-v2" } else { "--cpu generic" };
-    let shop = hosting("try_both(NULL);", cpu);
+/// Valgrind does not know the widest vectors.
+const VALGRIND_CPU: &str = if cfg!(target_arch = "x86_64") { "--cpu x86-64-v2" } else { "--cpu generic" };
+
+#[track_caller]
+fn host_is_clean(shop: &Workshop) {
     let mut valgrind = shop.command(
         "valgrind -q --leak-check=full --errors-for-leak-kinds=definite,indirect --error-exitcode=9 ./host",
     );
     assert_eq!(succeed(valgrind.env("TOY_NUM_THREADS", "2")), "");
+}
+
+#[test]
+fn a_library_leaks_nothing_even_after_an_error() {
+    host_is_clean(&hosting("try_both(NULL);", VALGRIND_CPU));
+}
+
+#[test]
+fn run_time_sizes_follow_their_pointers_and_results_are_freed() {
+    let source = "def main(rows: f32<?, 2>, row: i64) {
+      var seen: i64<?> = zeros([0], i64);
+      for i in 0:300 { seen = concat(seen, [i]); }
+      var kept = rows[rows[:, 0] > 0];
+      return kept, seen, kept[row];
+    }";
+    let host = r#"
+        #include "k.h"
+        #include <assert.h>
+        #include <string.h>
+        int main(void) {
+          const float rows[] = {1, 2, -3, 4, 5, 6};
+          float *kept, picked[2];
+          int64_t *seen, kept_rows, seen_count;
+          assert(toy_main(rows, 3, 1, &kept, &kept_rows, &seen, &seen_count, picked) == 0);
+          assert(kept_rows == 2 && kept[3] == 6 && seen_count == 300 && seen[299] == 299 && picked[0] == 5);
+          toy_free(kept), toy_free(seen), toy_free(NULL);
+          assert(toy_main(rows, 2, 1, &kept, &kept_rows, &seen, &seen_count, picked) != 0);
+          assert(strstr(toy_last_error(), "k.toy:5:"));
+          assert(toy_main(rows, -1, 0, &kept, &kept_rows, &seen, &seen_count, picked) != 0);
+          return 0;
+        }"#;
+    let shop = Workshop::with(&[("k.toy", source), ("host.c", host)]);
+    shop.run("toyc k.toy -emit=header -o k.h");
+    for level in ["-O0", "-opt"] {
+        shop.run(&format!("toyc k.toy {level} {VALGRIND_CPU} -emit=shared -o k.so"));
+        shop.run("cc -Wall -Werror host.c ./k.so -o host");
+        host_is_clean(&shop);
+    }
 }
 
 #[test]

@@ -23,6 +23,16 @@ fn results_are_printed_after_the_output_of_the_program() {
 }
 
 #[test]
+fn a_type_can_leave_a_size_to_run_time() {
+    let workshop = program("def f(x) { return x[1:] * shape(x)[0]; }");
+    let line = "toyc a.toy --entry f --type x=?xi64";
+    assert!(workshop.run(&format!("{line} -emit=mlir-affine")).contains("memref<?xi64>"));
+    for way in WAYS_TO_RUN {
+        assert_eq!(workshop.run(&format!("{line} --arg x=[1,2,3] {way}")), "6 9 \n", "{way}");
+    }
+}
+
+#[test]
 fn literals_take_the_types_of_their_parameters() {
     let workshop = program(
         "struct Span { var lo: i8; var hi; }

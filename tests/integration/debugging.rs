@@ -23,7 +23,11 @@ def main() {
 
 /// What gdb prints for these commands, one on each line.
 fn debug(commands: &str) -> String {
-    let shop = Workshop::with(&[("p.toy", PROGRAM), ("commands", commands)]);
+    debug_program(PROGRAM, commands)
+}
+
+fn debug_program(program: &str, commands: &str) -> String {
+    let shop = Workshop::with(&[("p.toy", program), ("commands", commands)]);
     shop.run("toyc p.toy -g -emit=exe -o p");
     succeed(shop.command("gdb -batch -nx -x commands ./p").env_remove("DEBUGINFOD_URLS"))
 }
@@ -85,4 +89,19 @@ fn debug_information_is_valid_changes_nothing_and_comes_only_on_request() {
         shop.run(&format!("toyc p.toy {level} -emit=exe -o without"));
         assert!(!shop.run("llvm-readelf --sections without").contains(".debug"));
     }
+}
+
+#[test]
+fn a_tensor_is_shown_with_its_lengths_of_the_moment() {
+    let program = "def main() {
+      var a = reshape(arange(6), [3, 2]);
+      var rows = a[a[:, 0] > 0];
+      for i in 0:2 {
+        rows = concat(rows, [[i, i]]);
+        println(sum(rows));
+      }
+      println(sum(rows));
+    }";
+    let session = debug_program(program, "break 4\nbreak 8\nrun\nprint rows\ndelete 1\ncontinue\nprint rows");
+    assert_in_order(&session, &["$1 = {{2, 3}, {4, 5}}\n", "$2 = {{2, 3}, {4, 5}, {0, 0}, {1, 1}}\n"]);
 }

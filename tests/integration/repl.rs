@@ -41,6 +41,13 @@ fn definitions_persist_and_may_be_replaced() {
 }
 
 #[test]
+fn a_variable_keeps_its_run_time_axes() {
+    let input =
+        "var a = arange(5)\nvar odd = a[a % 2 == 1]\n:type odd\nodd = concat(odd, [9])\nodd\n:type odd";
+    assert_eq!(printed(input), "i64<?>\n1 3 9 \ni64<?>\n");
+}
+
+#[test]
 fn closures_and_structs_persist() {
     let input = "var k = i32(5)\nvar add = |x| x + k\nk = 0\nadd(k + 1)\n\
                  struct P { var x; var f; }\nP p = {k, add}\np.x += 2\np.f(p.x)\np\n";

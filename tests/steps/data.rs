@@ -10,6 +10,9 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read};
 use std::path::Path;
 
+/// The length of each axis that has no number.
+const RUN_TIME_SIZE: u64 = 203;
+
 struct Parameter<'a> {
     name: String,
     element: &'a str,
@@ -41,7 +44,7 @@ pub fn arguments(source: &str, folder: &Path) -> Vec<String> {
     let tensors = list("def main(").map(toy_tensors).or(list("@main(").map(mlir_tensors));
     let mut random = Rng::with_seed(0);
     let argument = |Parameter { name, element, sizes }| {
-        let shape: Vec<u64> = sizes.iter().map(|size| size.parse().expect("a size is a number")).collect();
+        let shape: Vec<u64> = sizes.iter().map(|size| size.parse().unwrap_or(RUN_TIME_SIZE)).collect();
         let path = folder.join(format!("{name}.npy"));
         let written = match element {
             "u8" => write(&path, &shape, || random.u8(..)),

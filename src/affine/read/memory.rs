@@ -5,10 +5,10 @@ use super::maps::map_in;
 use super::types::{sizes_of, stated_element, stated_range};
 use crate::dialect::attributes;
 use crate::ir::{Op, Value};
-use crate::loops::{Access, Block, BufferInfo, Kernel, Order, Storage};
-use crate::loops::{Argument, Call, Callee, Expr, Statement};
-use crate::model::Size;
-use crate::model::{Element, Tensor};
+use crate::loops::{
+    Access, Argument, Block, BufferInfo, Call, Callee, Expr, Kernel, Order, Statement, Storage,
+};
+use crate::model::{Element, Size, Tensor};
 
 impl<'m> Reader<'_, 'm> {
     /// A register for a scalar, and memory for a memref. Only a register has no axis.

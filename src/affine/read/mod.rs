@@ -18,12 +18,10 @@ use super::{Callees, Origins};
 use crate::dialect::{self, attributes};
 use crate::ir::{self, Attribute, Op, Value};
 use crate::loops::{
-    Access, Argument, Block, Buffer, BufferInfo, Call, Callee, Check, Expr, Function, Kernel,
+    Access, Argument, Block, Buffer, BufferInfo, Call, Callee, Check, Dimension, Expr, Function, Kernel, Map,
+    Node, Plan, Scopes, Set, Site, Statement, Storage,
 };
-use crate::loops::{Dimension, Storage};
-use crate::loops::{Map, Node, Plan, Scopes, Set, Site, Statement};
-use crate::model::Element;
-use crate::model::shape;
+use crate::model::{Element, shape};
 use sharing::{Sharing, failing_call, is_bound, is_computation};
 use types::{stated_element, stated_range};
 
@@ -106,13 +104,9 @@ pub fn function<'m>(plan: &Plan, origins: &mut Origins<'m>, callees: &Callees<'m
         }));
     }
     reader.assign(&registers, &scalars);
-    Function {
-        name: dialect::Function(op).name().into(),
-        parameters,
-        results,
-        body: reader.close(),
-        dimensions,
-    }
+    let body = reader.close();
+    plan.note_nests(&body, &[]);
+    Function { name: dialect::Function(op).name().into(), parameters, results, body, dimensions }
 }
 
 impl<'m> Reader<'_, 'm> {

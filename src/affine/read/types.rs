@@ -4,8 +4,7 @@ use crate::dialect::attributes;
 use crate::ir::{Attribute, Op, Type};
 use crate::limits;
 use crate::loops::Interval;
-use crate::model::Element;
-use crate::model::Size;
+use crate::model::{Element, Size};
 
 /// A scalar type's element. An `index` is an `i64`, and an `i8` is signed until an op says otherwise.
 pub fn element_of(ty: Type) -> Option<Element> {

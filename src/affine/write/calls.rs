@@ -4,8 +4,7 @@ use super::instructions::lanes_of;
 use super::{Writer, passed_type};
 use crate::dialect::attributes;
 use crate::ir::{Attribute, Type, Value};
-use crate::loops::Dimension;
-use crate::loops::{Argument, Buffer, Call, Callee};
+use crate::loops::{Argument, Buffer, Call, Callee, Dimension};
 use crate::model::Element;
 
 impl<'m> Writer<'_, 'm> {

@@ -4,8 +4,7 @@ use super::Writer;
 use super::instructions::types;
 use crate::dialect::attributes;
 use crate::ir::{self, Attribute, NewOp, Type, Value};
-use crate::loops::SIZES;
-use crate::loops::{Block, Buffer, Expr, Index, Kernel, Loop, Order, Statement, Tasks};
+use crate::loops::{Block, Buffer, Expr, Index, Kernel, Loop, Order, SIZES, Statement, Tasks};
 use crate::model::{Element, Size};
 
 /// A smaller nest is not worth calling parallel, and the tutorial's dumps have `affine.for`.

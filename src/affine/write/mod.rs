@@ -18,10 +18,8 @@ mod symbols;
 use super::Origins;
 use crate::dialect::attributes;
 use crate::ir::{self, Attribute, Builder, Location, Op, Type, Value};
-use crate::loops::Storage;
-use crate::loops::{Buffer, Expr, Function, Index, Interval, Map, Plan, Set, Site};
-use crate::model::Element;
-use crate::model::Size;
+use crate::loops::{Buffer, Expr, Function, Index, Interval, Map, Plan, Set, Site, Storage};
+use crate::model::{Element, Size};
 pub use symbols::Symbols;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

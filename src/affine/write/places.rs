@@ -1,7 +1,6 @@
 //! Chooses the memref and the subscripts through which an access reaches its elements.
 
-use super::Writer;
-use super::memref_type;
+use super::{Writer, memref_type};
 use crate::ir::{NewOp, Value};
 use crate::loops::{Access, Buffer, Expr, Node};
 

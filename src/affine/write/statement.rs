@@ -3,8 +3,7 @@
 use super::Writer;
 use crate::dialect::ToyOp;
 use crate::ir::Attribute;
-use crate::loops::{Argument, Block, Buffer, Map, Statement};
-use crate::loops::{Call, Callee, Set};
+use crate::loops::{Argument, Block, Buffer, Call, Callee, Map, Set, Statement};
 
 /// A buffer up to this size lives as long as its block. A larger one is freed after its last use.
 const SMALL_BYTES: usize = 4 << 10;

@@ -2,8 +2,7 @@
 
 use crate::dialect::attributes;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
-use crate::model::Size;
-use crate::model::{Element, shape};
+use crate::model::{Element, Size, shape};
 use melior::dialect::arith::CmpiPredicate;
 
 pub fn error_at(op: Op, message: impl Into<String>) -> Error {

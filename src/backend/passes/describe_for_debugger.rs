@@ -6,12 +6,10 @@
 //!
 //! Code that was inlined keeps its own lines, within its caller's scope.
 
-use super::build::run_time_sizes;
-use super::build::{Buffer, function_signature, functions, ops_named, source_name};
+use super::build::{Buffer, function_signature, functions, ops_named, run_time_sizes, source_name};
 use super::lower_prints::stated_element;
 use crate::diagnostics::Place;
-use crate::ir::Value;
-use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op};
+use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op, Value};
 use crate::model::Size;
 use rustc_hash::FxHashSet;
 
@@ -34,7 +32,8 @@ pub fn describe_for_debugger(module: &Module, main_file: &str, optimised: bool) 
         let scope = unit.function(source_name(function), place, result);
         function.set_location(unit.location(scope, place));
         let prologue = if optimised { FxHashSet::default() } else { prologue(function) };
-        let mut describing = Describing { module, unit: &unit, function, scope, prologue, parameters: 0 };
+        let mut describing =
+            Describing { module, unit: &unit, function, scope, prologue, parameters: 0, blocks: 0 };
         function.blocks(0).into_iter().try_for_each(|block| describing.block(block, scope, place))?;
     }
     drop_debug_variables(module)
@@ -71,9 +70,16 @@ struct Describing<'m, 'u> {
     prologue: FxHashSet<Op<'m>>,
     /// How many have been declared. A struct declares one for each field.
     parameters: u32,
+    blocks: u32,
 }
 
 impl<'m> Describing<'m, '_> {
+    /// MLIR merges blocks that start at one place, so each gets a column of its own. Debuggers do not use that.
+    fn inner_scope(&mut self, outer: DebugScope<'m>, place: Place<'m>) -> DebugScope<'m> {
+        self.blocks += 1;
+        self.unit.block(outer, Place { column: self.blocks, ..place })
+    }
+
     /// An op that has no place of its own is given the one before it, which at first is `place`.
     fn block(
         &mut self,
@@ -84,7 +90,7 @@ impl<'m> Describing<'m, '_> {
         let is_nested = block.parent() != self.function;
         let ops = block.ops();
         if is_nested && let Some(first) = ops.iter().find(|op| op.name() == VARIABLE) {
-            scope = self.unit.block(scope, first.location().place().unwrap_or(place));
+            scope = self.inner_scope(scope, first.location().place().unwrap_or(place));
         }
         let mut names = FxHashSet::default();
         for op in ops {
@@ -93,7 +99,7 @@ impl<'m> Describing<'m, '_> {
                 let name = op.attribute("name").and_then(Attribute::as_str).unwrap_or_default();
                 if !names.insert(name) {
                     // Blocks of the source that were merged into one may repeat a name.
-                    scope = self.unit.block(scope, place);
+                    scope = self.inner_scope(scope, place);
                     names = FxHashSet::from_iter([name]);
                 }
                 self.declare(op, name, scope, place)?;

@@ -34,7 +34,7 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
         let Some(own_cycle) = cycle_of(function.symbol_name()) else { continue };
         for (call, buffers) in held_at_calls(function) {
             if cycle_of(callee(call)) == Some(own_cycle)
-                && let Some(bytes) = bytes_of(Builder::before(module, call), &buffers)?
+                && let Some(bytes) = bytes_of(module, call, &buffers)?
             {
                 held.insert(call, bytes);
                 holding_cycles.insert(own_cycle);
@@ -88,19 +88,40 @@ fn add_parameter<'m>(module: &'m Module, function: Op<'m>, ty: Type<'m>) -> Valu
     function.body(0).add_argument(ty, function.location())
 }
 
-/// Each call, with the allocations that the function has made before it and not yet freed.
-fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Op<'_>>)> {
-    let (mut live, mut calls) = (Vec::<Op>::new(), Vec::new());
+/// A memref that a function owns, and its run-time sizes.
+type Owned<'m> = (Value<'m>, Vec<Value<'m>>);
+
+/// Each call, with what the function has allocated or taken over before it, and not yet freed or given away.
+fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Owned<'_>>)> {
+    let (mut live, mut calls) = (Vec::<Owned>::new(), Vec::new());
+    let is_cast = |op: Op| {
+        op.name() == "builtin.unrealized_conversion_cast" && op.operand_count() == 1 && op.result_count() == 1
+    };
     for op in function.walk() {
         match op.name() {
-            "memref.alloc" => live.push(op),
-            "memref.dealloc" => live.retain(|own| own.result(0) != op.operand(0)),
+            "memref.alloc" => live.push((op.result(0), op.operands())),
+            "memref.reinterpret_cast"
+                if op
+                    .operand(0)
+                    .defining_op()
+                    .is_some_and(|taken| is_cast(taken) && !taken.operand(0).ty().is_memref()) =>
+            {
+                if live.iter().all(|own| own.0 != op.operand(0)) && op.operand(0).ty() == op.result(0).ty() {
+                    live.push((op.operand(0), op.operands()[1..=op.result(0).ty().dynamic_sizes()].to_vec()));
+                }
+            }
+            name if name == "memref.dealloc" || is_cast(op) && !op.result(0).ty().is_memref() => {
+                let view =
+                    op.operand(0).defining_op().filter(|view| view.name() == "memref.reinterpret_cast");
+                live.retain(|own| own.0 != view.unwrap_or(op).operand(0));
+            }
             "func.call" => {
-                live.retain(|own| {
-                    op.ancestors().chain([op]).any(|outer| {
-                        outer != function && function.contains(outer) && outer.block() == own.block()
-                    })
-                });
+                let around: Vec<_> = [op]
+                    .into_iter()
+                    .chain(op.ancestors().take_while(|&outer| outer != function))
+                    .map(Op::block)
+                    .collect();
+                live.retain(|own| around.contains(&own.0.block()));
                 calls.push((op, live.clone()));
             }
             _ => {}
@@ -109,13 +130,14 @@ fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Op<'_>>)> {
     calls
 }
 
-/// What these allocations count for, if anything.
-fn bytes_of<'m>(at: Builder<'m>, allocations: &[Op<'m>]) -> Result<Option<Value<'m>>, Error> {
-    let (int64, mut fixed, mut others) = (Type::integer(at.module, 64), 0, Vec::new());
-    for &op in allocations {
-        match Buffer::of(op.result(0).ty(), op)? {
+/// What these buffers count for at a call, if anything.
+fn bytes_of<'m>(module: &'m Module, call: Op<'m>, buffers: &[Owned<'m>]) -> Result<Option<Value<'m>>, Error> {
+    let (at, int64, mut fixed, mut others) =
+        (Builder::before(module, call), Type::integer(module, 64), 0, Vec::new());
+    for (memref, sizes) in buffers {
+        match Buffer::of(memref.ty(), call)? {
             buffer if buffer.is_fixed() => fixed = (fixed + buffer.bytes).min(limits::CALL_BYTES),
-            buffer => others.push(buffer.byte_count(at, &op.operands())),
+            buffer => others.push(buffer.byte_count(at, sizes)),
         }
     }
     let add = |total, bytes| {

@@ -8,8 +8,7 @@
 //! No buffer that a function writes overlaps another of its parameters, so all are `noalias`,
 //! unless the function says otherwise.
 
-use super::build::run_time_sizes;
-use super::build::{Buffer, error_at, function_signature, set_function_signature};
+use super::build::{Buffer, error_at, function_signature, run_time_sizes, set_function_signature};
 use super::pass_sizes::RESULT;
 use super::runtime::Runtime;
 use crate::dialect::attributes::MAY_ALIAS;

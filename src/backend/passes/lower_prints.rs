@@ -9,12 +9,10 @@
 //!
 //! The loops for each type are built once, in a function of their own.
 
-use super::build::run_time_sizes;
-use super::build::{Buffer, error_at, forbid_inlining};
+use super::build::{Buffer, error_at, forbid_inlining, run_time_sizes};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, CmpfPredicate, CmpiPredicate, Error, Module, Op, Type, Value};
-use crate::model::Element;
-use crate::model::Size;
+use crate::model::{Element, Size};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

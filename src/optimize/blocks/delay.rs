@@ -17,7 +17,9 @@ impl Strip<'_> {
         let &[_, _] = &kernel.axes[..] else { return None };
         let (_, term) = plan.as_update(kernel.value, plan.load(kernel.target.clone()), false)?;
         let reader = Block::from(Kernel { value: term, ..kernel.clone() });
-        if plan.has_reduction(term) || plan.may_change_input(&reader, &reader) {
+        // An operand is saved even where the kernel has no points.
+        if plan.has_reduction(term) || !plan.is_safe_anywhere(term) || plan.may_change_input(&reader, &reader)
+        {
             return None;
         }
         let (mut now, far) = self.split(kernel)?;
@@ -92,7 +94,6 @@ impl Strip<'_> {
             }
             vec![]
         });
-        // An operand may exist only where the kernel has points.
-        (is_outer_product && plan.is_safe_anywhere(term)).then(|| plan.replace(term, &mut saved))
+        is_outer_product.then(|| plan.replace(term, &mut saved))
     }
 }

@@ -7,12 +7,10 @@ use super::blocking::{Blocking, Registers};
 use super::stream::Stream;
 use super::tiler::Tiler;
 use super::{Around, Contraction};
-use crate::loops::either;
 use crate::loops::{
-    Access, Block, Function, Index, Kernel, Order, Orientation, Plan, Reduce, Statement, repeat,
+    Access, Block, Function, Index, Kernel, Order, Orientation, Plan, Reduce, Statement, either, repeat,
 };
-use crate::model::Elementwise::Eq;
-use crate::model::Elementwise::Ge;
+use crate::model::Elementwise::{Eq, Ge};
 use crate::schedule::threads::is_wide;
 use crate::transform::split::{Strips, may_regroup};
 

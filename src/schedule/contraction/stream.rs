@@ -128,7 +128,7 @@ impl<'a> Stream<'a> {
                 body
             })
         }));
-        let total = plan.reduce(Reduce { index: part, body: plan.load(partial), ..reduce });
+        let total = plan.reduce(Reduce { index: part, body: plan.load(partial), regroups: false, ..reduce });
         block.push(on_few_rows(Kernel {
             value: plan.replace_one(kernel.value, self.expr, total),
             ..kernel.clone()

@@ -3,7 +3,8 @@
 //! Each file beside this one is a template, in which `$(2..5)` is a number and `$(a|b)` a choice.
 //! Its first line quotes what `--explain` says when every choice is the first. Other choices may
 //! make the transformation wrong, and it must then be refused. The data is such that no sum rounds,
-//! so `-opt` must give the very same bits as `-O0`. `TOY_IDIOM_COUNT` sets the seeds for each file.
+//! so `-opt` must give the very same bits as `-O0`, also when the sizes are known only at run time.
+//! `TOY_IDIOM_COUNT` sets the seeds for each file.
 
 use fastrand::Rng;
 use std::sync::Arc;
@@ -33,6 +34,14 @@ fn instance(template: &str, seed: u64) -> String {
     })
 }
 
+/// The same program, with its main sizes passed through a C function.
+fn with_run_time_sizes(source: &str) -> String {
+    let hidden = ["H", "W", "M", "N", "K"].iter().fold(source.to_owned(), |text, name| {
+        text.replace(&format!("const {name} = "), &format!("var {name} = labs(0) + "))
+    });
+    hidden.replace("const shape", "shape: i64<Rank>") + "extern def labs(n: i64) -> i64;"
+}
+
 fn compiled(source: &str, level: u8, cpu: &str) -> Arc<Specialization> {
     let options = Options { level, threads: Some(3), cpu: Some(cpu.into()), ..Options::default() };
     Program::compile_with("idiom.toy", source, options)
@@ -52,6 +61,10 @@ fn check(name: &str) {
         let [plain, optimised] =
             [compiled(&source, 0, CPUS[0]), optimised].map(|main| main.call(&[]).unwrap());
         assert!(plain == optimised, "seed {seed}:\n{source}");
+        if seed % 2 == 0 {
+            let source = with_run_time_sizes(&source);
+            assert!(compiled(&source, 3, CPUS[0]).call(&[]).unwrap() == plain, "seed {seed}:\n{source}");
+        }
     }
 }
 
