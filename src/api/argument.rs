@@ -77,7 +77,8 @@ impl<'a> Argument<'a> {
     ///
     /// let total = Program::compile("def total(x) { return sum(x); }")?.function("total")?;
     /// let any_length = total.specialize(&[Argument::of_type(Element::F64, &[0]).with_run_time_axes(&[0])])?;
-    /// assert_eq!(any_length.call(&[toyc::ndarray::array![1.0, 2.0].into()])?, [3.0.into()]);
+    /// let found = any_length.call(&[toyc::ndarray::array![1.0, 2.0].into()])?.remove(0);
+    /// assert_eq!(found.into_array::<f64>(), Some(toyc::ndarray::arr0(3.0).into_dyn()));
     /// # Ok::<(), toyc::Error>(())
     /// ```
     #[must_use]

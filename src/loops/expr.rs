@@ -55,8 +55,8 @@ pub enum Op {
     CopySign,
     /// `usual, condition, rare`: a select whose last operand is evaluated only if a lane needs it.
     LazySelect,
-    /// The first operand, while asking for the memory this many elements past the second, a load.
-    Prefetch(i64),
+    /// `value, load, distance`: the value, while asking for the memory so many elements past the load.
+    Prefetch,
     /// One step of a transposition. The operands exchange runs of this many lanes, the first
     /// giving its odd runs for the second's even ones. This is the new first, or the new second.
     Butterfly {

@@ -413,7 +413,7 @@ fn function_name(op: Op) -> String {
         Op::LazySelect => "lazy_select".into(),
         Op::Reinterpret(to) => format!("reinterpret<{to}>"),
         Op::Truncate(to) => format!("truncate<{to}>"),
-        Op::Prefetch(distance) => format!("prefetch<{distance}>"),
+        Op::Prefetch => "prefetch".into(),
         Op::Butterfly { run, is_second } => format!("butterfly<{run}, {}>", u8::from(is_second)),
         Op::Interleave { .. } => "interleave".into(),
         Op::Concatenate { .. } => "concatenate".into(),

@@ -7,8 +7,8 @@ use super::{Access, Block, Buffer, Expr, Index, IndexInfo, Interval, Node, Op, P
 use crate::limits;
 use crate::model::Elementwise::{FloorDiv, Maximum, Minimum, Mod, Mul};
 
-/// The elements of a typical buffer: enough for tiles and threads to pay.
-const TYPICAL_ELEMENTS: f64 = (1 << 20) as f64;
+/// The elements of a typical buffer: enough for tiles, threads and prefetching to pay.
+const TYPICAL_ELEMENTS: f64 = 1.2e6;
 const LEAST_TYPICAL_SIZE: usize = 64;
 const MOST_NESTED_SIZE: usize = 1024;
 /// A length that is sure to be no more than this is planned for at its greatest.

@@ -39,7 +39,7 @@ pub fn next_panels(
     let is_wanted = exceeds_cache(plan, target, 1)
         && plan.stride(target, columns) == Some(1)
         && terms <= MOST_STORE_BOUND_TERMS;
-    if is_wanted { requesting(plan, value, target, (STORED_PANELS_AHEAD * width) as i64) } else { value }
+    if is_wanted { requesting(plan, value, target, plan.size(STORED_PANELS_AHEAD * width)) } else { value }
 }
 
 /// A group's stages take turns, `rows` at a time. Each asks for the large tensors that it is the last to use.
@@ -55,9 +55,11 @@ pub fn next_rows(plan: &Plan, group: &Group, stage: &Stage, rows: usize) -> Expr
     let accesses: Map<_, _> = stage.accesses(plan).filter(is_streamed).map(|it| (it.buffer, it)).collect();
     accesses.into_values().fold(stage.value(), |value, access| {
         let longest = (LONGEST_ROW_BYTES / plan.buffer(access.buffer).element.bytes()) as i64;
-        let stride = plan.stride(access, stage.rows).filter(|stride| (2..=longest).contains(stride));
-        let Some(stride) = stride else { return value };
-        let (ahead, load) = (stride.saturating_mul(rows as i64), plan.load(access.clone()));
+        let is_wanted = plan.typical_stride(access, stage.rows).is_some_and(|it| (2..=longest).contains(&it));
+        let Some(ahead) = distance(plan, access, stage.rows, rows).filter(|_| is_wanted) else {
+            return value;
+        };
+        let load = plan.load(access.clone());
         match stage.sum.is_none() && *access == stage.kernel.target {
             true => requesting(plan, value, access, ahead),
             false => plan.replace_one(value, load, requesting(plan, load, access, ahead)),
@@ -68,11 +70,21 @@ pub fn next_rows(plan: &Plan, group: &Group, stage: &Stage, rows: usize) -> Expr
 /// The value, while asking for what it will read from large buffers some steps along an axis.
 fn loads_ahead(plan: &Plan, value: Expr, axis: Index, steps: usize) -> Expr {
     let ahead = |(load, access): (Expr, &Access)| {
-        let distance = plan.stride(access, axis)?.checked_mul(steps as i64)?;
-        (exceeds_cache(plan, access, 1) && distance != 0)
+        let distance = distance(plan, access, axis, steps)?;
+        (exceeds_cache(plan, access, 1) && distance != plan.int(0))
             .then(|| (load, requesting(plan, load, access, distance)))
     };
     plan.replace(value, &mut plan.loads(value).into_iter().filter_map(ahead).collect())
+}
+
+/// How many elements an access moves in so many steps along an axis.
+fn distance(plan: &Plan, access: &Access, axis: Index, steps: usize) -> Option<Expr> {
+    let by_rows = || {
+        let slopes = access.subscripts.iter().map(|&subscript| Some(plan.int(plan.slope(subscript, axis)?)));
+        Some(plan.flatten(&slopes.collect::<Option<Vec<_>>>()?, &plan.buffer(access.buffer).shape))
+    };
+    let stride = plan.stride(access, axis).map(|stride| plan.int(stride)).or_else(by_rows)?;
+    Some(plan.scale(stride, steps as i64))
 }
 
 /// Whether an access is to a buffer of over this many times the second-level cache.
@@ -81,6 +93,6 @@ fn exceeds_cache(plan: &Plan, access: &Access, times: usize) -> bool {
 }
 
 /// The value, while asking for the memory `distance` elements past `access`.
-fn requesting(plan: &Plan, value: Expr, access: &Access, distance: i64) -> Expr {
-    plan.apply(Op::Prefetch(distance), &[value, plan.load(access.clone())])
+fn requesting(plan: &Plan, value: Expr, access: &Access, distance: Expr) -> Expr {
+    plan.apply(Op::Prefetch, &[value, plan.load(access.clone()), distance])
 }

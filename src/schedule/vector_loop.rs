@@ -77,7 +77,8 @@ fn vector_loop(plan: &Plan, row: &Kernel, along: VectorAxis, lanes: usize, jam: 
         return block;
     }
     if plan.typical_trips(axis).is_some() {
-        block.append(rest_of_run_time_length(plan, axis, left, [wide, lanes], may_overlap, &at));
+        let goes_back = may_overlap && plan.cost(row.value) <= MOST_INTERLEAVED_COST;
+        block.append(rest_of_run_time_length(plan, axis, left, [wide, lanes], goes_back, &at));
         return block;
     }
     if wide > lanes {
@@ -93,7 +94,7 @@ fn rest_of_run_time_length(
     axis: Index,
     mut left: Remainder,
     [wide, lanes]: [usize; 2],
-    may_overlap: bool,
+    goes_back: bool,
     at: &dyn Fn(Expr, usize) -> Block,
 ) -> Block {
     let short = |count, most, body: &dyn Fn(Expr) -> Block| {
@@ -102,7 +103,7 @@ fn rest_of_run_time_length(
     };
     let (length, start, mut block) = (plan.extent(axis), left.start, Block::default());
     let nth = |number| plan.advance(start, number, lanes as i64);
-    if may_overlap && wide > lanes {
+    if goes_back {
         // The last vector goes back over elements that are done, unless the whole row is shorter than one.
         let (last, has_vector) =
             (plan.offset(length, -(lanes as i64)), plan.binary(Ge, length, plan.size(lanes)));

@@ -4,6 +4,7 @@
 
 use crate::loops::{Block, Expr, Index, Loop, Node, Plan, Set, Statement};
 use crate::model::Element::F64;
+use crate::model::Elementwise::Mod;
 
 /// An `f64` of at least 1. `None` if no run-time size has a bearing on the loop.
 pub fn of_iteration(plan: &Plan, whole: &Loop) -> Option<Expr> {
@@ -22,7 +23,8 @@ pub fn of_iteration(plan: &Plan, whole: &Loop) -> Option<Expr> {
         }
         if index != whole.index && plan.known_extent(index).is_none() {
             scale /= plan.likely_trips(index).max(1) as f64;
-            lengths.push(plan.cast(length, F64));
+            // With no whole strip, the remainder does the work.
+            lengths.push(plan.cast(plan.most(length, plan.int(1)), F64));
         }
         middles
             .push((index, plan.add(start, plan.divide(plan.most(plan.offset(length, -1), plan.int(0)), 2))));
@@ -40,9 +42,23 @@ fn heaviest(nests: impl Iterator<Item = Nest>) -> Nest {
     nests.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
 }
 
+/// Such a loop's length says nothing of the size that it is left over from.
+fn is_remainder(plan: &Plan, index: Index) -> bool {
+    let mut is_remainder = false;
+    plan.walk(&[plan.extent(index)], |expr, node| {
+        let is_strips =
+            |&(atom, times): &(Expr, i64)| times < 0 && !matches!(plan.node(atom), Node::Index(_));
+        is_remainder |=
+            plan.operands_of(expr, Mod).is_some() || plan.linear(expr).terms.iter().any(is_strips);
+        node.children()
+    });
+    is_remainder
+}
+
 fn heaviest_nest(plan: &Plan, block: &Block) -> Nest {
     heaviest(block.statements.iter().map(|statement| match statement {
         Statement::Kernel(kernel) => (plan.kernel_work(kernel), heaviest_reduction(plan, kernel.value)),
+        Statement::For(inner) if is_remainder(plan, inner.index) => Nest::default(),
         Statement::For(inner) => {
             let work = plan.likely_trips(inner.index) as f64 * plan.work(&inner.body);
             (work, [vec![inner.index], heaviest_nest(plan, &inner.body).1].concat())
@@ -54,6 +70,7 @@ fn heaviest_nest(plan: &Plan, block: &Block) -> Nest {
 fn heaviest_reduction(plan: &Plan, value: Expr) -> Vec<Index> {
     let mut reductions = Vec::new();
     plan.walk(&[value], |expr, node| match *node {
+        Node::Reduce(reduce) if is_remainder(plan, reduce.index) => vec![reduce.init],
         Node::Reduce(reduce) => {
             reductions.push((plan.likely_trips(reduce.index) as f64 * plan.cost(reduce.body), reduce));
             vec![reduce.init]

@@ -70,7 +70,7 @@ impl VectorAxis {
 pub fn may_overlap(plan: &Plan, kernel: &Kernel) -> bool {
     let mut value = kernel.value;
     // A prefetch may name the target, but does not read it.
-    while let Node::Apply(Op::Prefetch(_), operands) = plan.node(value) {
+    while let Node::Apply(Op::Prefetch, operands) = plan.node(value) {
         value = operands[0];
     }
     !plan.reads(value, kernel.target.buffer)

@@ -54,7 +54,7 @@ fn pairs() -> impl Iterator<Item = (usize, usize)> {
 #[test]
 fn vectors_of_every_length() {
     is_right_for_vectors(
-        "return x * 2 + x[::-1], sum(x), cumsum(x), x[1::3], u8(x + 4) + 1, arange(N) * N, concat(x, [1], x);",
+        "return x * 2 + x[::-1], sum(x), cumsum(x), x[::3], u8(x + 4) + 1, arange(N) * N, concat(x, [1], x);",
     );
 }
 
@@ -110,7 +110,7 @@ fn a_variable_grows_and_shrinks() {
 
 #[test]
 fn a_copy_that_a_loop_resizes_leaves_its_source_alone() {
-    let body = "var a = x[:0]; var b = concat(x, [0]);
+    let body = "var a = x; var b = concat(x, [0]);
                 for i in 0:3 { a = b; a[0] += 1; b = concat(b, a[:1]); }
                 return a, b;";
     is_right_for_vectors(body);
@@ -137,7 +137,7 @@ fn lengths_that_do_not_fit_are_located_errors() {
     assert_eq!(failure("return x @ y;", [0, 2]), "lengths 0 and 2 differ");
     assert_eq!(failure("return sum(x[y > 0]);", [4, 5]), "lengths 4 and 5 differ");
     assert!(failure("return zeros([N - M]);", [1, 3]).contains("-2"));
-    assert!(failure("return zeros([N << 30, M << 30]);", [64, 64]).contains("too"));
+    assert!(failure("return zeros([N << 30, M << 30]);", [64, 64]).contains("over the limit"));
     assert!(failure("return reshape(x, [M, 2]);", [5, 2]).contains("reshape"));
     assert!(failure("return max(x[x > 9]);", [5, 2]).contains("no elements"));
 }

@@ -70,8 +70,8 @@ impl<'m> Writer<'_, 'm> {
             Node::Apply(Op::LazySelect, operands) => {
                 self.lazy_select(operands[0], operands[1], operands[2], lanes)
             }
-            Node::Apply(Op::Prefetch(distance), operands) => {
-                plan.as_load(operands[1]).into_iter().for_each(|access| self.prefetch(access, *distance));
+            Node::Apply(Op::Prefetch, operands) => {
+                plan.as_load(operands[1]).into_iter().for_each(|access| self.prefetch(access, operands[2]));
                 self.wide(operands[0], lanes)
             }
             Node::Apply(Op::MaskBits, operands) => self.mask_bits(operands[0]),

@@ -218,7 +218,7 @@ impl<'m> Writer<'_, 'm> {
             Op::LazySelect
             | Op::MaskBits
             | Op::Permute
-            | Op::Prefetch(_)
+            | Op::Prefetch
             | Op::Interleave { .. }
             | Op::Concatenate { .. }
             | Op::Part { .. } => {

@@ -94,7 +94,7 @@ impl<'m> Writer<'_, 'm> {
     }
 
     /// Asks for each cache line that a vector would load `distance` elements further on.
-    pub(super) fn prefetch(&mut self, access: &Access, distance: i64) {
+    pub(super) fn prefetch(&mut self, access: &Access, distance: Expr) {
         let (plan, module) = (self.plan, self.at.module);
         let (address, info) = (plan.address(access), plan.buffer(access.buffer));
         let Some((first, step @ 1..)) = plan.as_ramp(address).filter(|_| plan.lanes(address) > 1) else {
@@ -102,7 +102,7 @@ impl<'m> Writer<'_, 'm> {
         };
         let lanes_per_line = (LINE_BYTES / info.element.bytes() / step as usize).max(1);
         for lane in (0..plan.lanes(address) as i64).step_by(lanes_per_line) {
-            let ahead = plan.offset(first, distance.wrapping_add(lane.wrapping_mul(step)));
+            let ahead = plan.offset(plan.add(first, distance), lane.wrapping_mul(step));
             let place = self.flat_place(access.buffer, ahead);
             (self.access(["affine.prefetch", "memref.prefetch"], None, place))
                 .attribute("isWrite", Attribute::bool(module, false))

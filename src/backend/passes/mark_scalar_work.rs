@@ -16,7 +16,8 @@ const FEW_ITERATIONS: i64 = 1024;
 pub fn mark_scalar_work(module: &Module) -> Result<(), Error> {
     let is_scalar = |function: Op| {
         let mut nests = function.walk().into_iter().filter(|&op| is_loop(op) && !op.ancestors().any(is_loop));
-        function.attribute(RECURSIVE).is_some() || nests.any(|nest| !has_vectors(nest) && !is_short(nest))
+        function.attribute(RECURSIVE).is_some()
+            || nests.any(|nest| !has_vectors(nest) && !is_short(nest) && !only_copies(nest))
     };
     if functions(module).into_iter().any(is_scalar) {
         module.op().set_attribute(SCALAR_WORK, Attribute::unit(module));
@@ -30,6 +31,16 @@ pub fn has_scalar_work(module: &Module) -> bool {
 
 fn has_vectors(nest: Op) -> bool {
     nest.walk().into_iter().any(|op| op.name().starts_with("vector."))
+}
+
+/// Such a nest waits for memory, however it is compiled.
+fn only_copies(nest: Op) -> bool {
+    nest.walk().into_iter().all(|op| match op.name() {
+        "memref.store" => op.operand(0).defining_op().is_some_and(|source| source.name() == "memref.load"),
+        "memref.load" => op.result(0).users().iter().all(|user| user.name() == "memref.store"),
+        "scf.for" => op.result_count() == 0,
+        name => name == "scf.yield" || name.starts_with("arith."),
+    })
 }
 
 fn is_short(nest: Op) -> bool {
