@@ -49,8 +49,8 @@ _Noreturn void abandon(void);
 // On the calling thread, ends the call if the host wants that.
 void consult_host(Call *call);
 
-// From the C library, on a cache line, and in huge pages if there is much. Null if there is none.
-void *aligned_memory(size_t bytes);
+// Does nothing unless there are many bytes.
+void prefer_huge_pages(void *memory, size_t bytes);
 
 // Says that this thread's stack has `bytes` below `top`.
 void set_stack(uintptr_t top, size_t bytes);

@@ -75,19 +75,17 @@ static Arena *take_arena(Part *part) {
   return part->arena = calloc(1, sizeof(Arena));
 }
 
-void *aligned_memory(size_t bytes) {
-  void *memory;
-  if (posix_memalign(&memory, CACHE_LINE, bytes) != 0)
-    return NULL;
+void prefer_huge_pages(void *memory, size_t bytes) {
   if (bytes >= HUGE_PAGES_FROM)
     madvise(__builtin_align_down(memory, getpagesize()), bytes, MADV_HUGEPAGE);
-  return memory;
 }
 
 static Block *add_block(Arena *arena, size_t size_class, size_t capacity) {
-  Block *block = aligned_memory(sizeof(Block) + capacity);
-  if (!block)
+  void *memory;
+  if (posix_memalign(&memory, _Alignof(Block), sizeof(Block) + capacity) != 0)
     return NULL;
+  prefer_huge_pages(memory, sizeof(Block) + capacity);
+  Block *block = memory;
   *block = (Block){.next = arena->blocks, .link = &arena->blocks, .size_class = size_class, .capacity = capacity};
   if (block->next)
     block->next->link = &block->next;

@@ -43,20 +43,24 @@ static void describe(const Outcome *outcome, const Site *sites) {
 // What precedes a result that a call allocates. A call that fails frees them through this list.
 typedef struct Result {
   _Alignas(CACHE_LINE) struct Result *earlier;
+  void *memory;
 } Result;
 
 static void *add_result(void *list, int64_t number, size_t bytes) {
-  Result **latest = list, *result = aligned_memory(sizeof(Result) + bytes);
-  if (!result)
+  // Unlike malloc, glibc's aligned_alloc takes fresh pages for a large result every time.
+  void *memory = malloc(CACHE_LINE + sizeof(Result) + bytes);
+  if (!memory)
     return NULL;
-  result->earlier = *latest;
+  prefer_huge_pages(memory, bytes);
+  Result **latest = list, *result = __builtin_align_up(memory, CACHE_LINE);
+  *result = (Result){*latest, memory};
   *latest = result;
   return result + 1;
 }
 
 void free_result(void *buffer) {
   if (buffer)
-    free((Result *)buffer - 1);
+    free(((Result *)buffer)[-1].memory);
 }
 
 int run_for_library(Action *entry, void *leaves, const Site *sites) {
@@ -68,7 +72,7 @@ int run_for_library(Action *entry, void *leaves, const Site *sites) {
   describe(&outcome, sites);
   for (Result *earlier; results; results = earlier) {
     earlier = results->earlier;
-    free(results);
+    free(results->memory);
   }
   return outcome.ending;
 }

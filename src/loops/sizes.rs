@@ -10,7 +10,7 @@ use crate::model::Elementwise::{FloorDiv, Maximum, Minimum, Mod, Mul};
 /// The elements of a typical buffer: enough for tiles, threads and prefetching to pay.
 const TYPICAL_ELEMENTS: f64 = 1.2e6;
 const LEAST_TYPICAL_SIZE: usize = 64;
-const MOST_NESTED_SIZE: usize = 1024;
+const MOST_NESTED_SIZE: usize = 1100;
 /// A length that is sure to be no more than this is planned for at its greatest.
 const MOST_SHORT_LENGTH: usize = 1 << 16;
 /// How far into bounds within bounds an estimate looks.
@@ -131,6 +131,11 @@ impl Plan {
     /// Whether an index's length is made of a run-time size, as that of a strip of such an axis is too.
     pub fn follows_run_time_size(&self, index: Index) -> bool {
         self.free_indices(self.extent(index)).iter().any(|&part| self.index(part).typical.is_some())
+    }
+
+    /// Whether an expression depends on nothing but run-time sizes.
+    pub fn is_made_of_sizes(&self, expr: Expr) -> bool {
+        !self.has_loads(expr) && self.free_indices(expr).iter().all(|&it| self.index(it).typical.is_some())
     }
 
     /// The trips of an index that has a constant length, or else its [`Self::typical_trips`].

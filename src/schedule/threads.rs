@@ -164,8 +164,11 @@ fn is_uneven(plan: &Plan, whole: &Loop) -> bool {
     let mut is_uneven = false;
     whole.body.walk(&mut |statement| {
         let grows = |&index| plan.slope(plan.extent(index), whole.index).is_some_and(|slope| slope != 0);
-        is_uneven |= matches!(statement, Statement::While { .. } | Statement::If { .. } | Statement::Call(_))
-            || plan.bound_indices(statement).iter().any(grows);
+        let varies = match statement {
+            Statement::If { condition, .. } => !plan.is_made_of_sizes(*condition),
+            other => matches!(other, Statement::While { .. } | Statement::Call(_)),
+        };
+        is_uneven |= varies || plan.bound_indices(statement).iter().any(grows);
     });
     // Long tasks lose nothing by being handed out, and a thread that is held up then delays no other.
     is_uneven || plan.work(&whole.body) * plan.trips(whole.index) as f64 > LONG_WORK

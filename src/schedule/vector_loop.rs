@@ -5,7 +5,7 @@
 //! r[i in 0:100] = …    =>    r[96 + lane] = …                        and one for the rest
 //! ```
 
-use crate::loops::{Block, Expr, Index, Kernel, Order, Plan, either};
+use crate::loops::{Block, Expr, Index, Kernel, Order, Plan, either, only_if};
 use crate::model::Elementwise::Ge;
 use crate::transform::jam::Jam;
 use crate::transform::reorder::with_innermost;
@@ -107,10 +107,11 @@ fn rest_of_run_time_length(
         // The last vector goes back over elements that are done, unless the whole row is shorter than one.
         let (last, has_vector) =
             (plan.offset(length, -(lanes as i64)), plan.binary(Ge, length, plan.size(lanes)));
-        let vectors = || {
-            short(plan.pieces(left.length(), lanes), wide / lanes, &|number| {
-                at(plan.least(nth(number), last), lanes)
-            })
+        let vectors = || match wide / lanes {
+            1 => only_if(plan, plan.binary(Ge, left.length(), plan.int(1)), at(last, lanes)),
+            most => {
+                short(plan.pieces(left.length(), lanes), most, &|it| at(plan.least(nth(it), last), lanes))
+            }
         };
         return either(plan, has_vector, vectors, || short(length, lanes - 1, &|position| at(position, 1)));
     }

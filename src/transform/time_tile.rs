@@ -72,11 +72,7 @@ impl<'a> Stage<'a> {
         let axis = kernel.axes.iter().copied().find(is_along);
         let (first, count) =
             axis.map_or((row, plan.int(1)), |axis| (plan.sub(row, plan.at(axis)), plan.length(axis)));
-        let is_fixed = |&expr: &Expr| {
-            !plan.has_loads(expr)
-                && plan.free_indices(expr).iter().all(|&index| plan.index(index).typical.is_some())
-        };
-        refuse_if(![first, count].iter().all(is_fixed), NOT_ROWS)?;
+        refuse_if(!plan.is_made_of_sizes(first) || !plan.is_made_of_sizes(count), NOT_ROWS)?;
         let bound = plan.kernel_indices(kernel);
         let read = |access: &Access| {
             let reach = plan.reach(*access.subscripts.first()?, row, &|index| bound.contains(&index))?;

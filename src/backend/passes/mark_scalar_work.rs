@@ -39,7 +39,7 @@ fn only_copies(nest: Op) -> bool {
         "memref.store" => op.operand(0).defining_op().is_some_and(|source| source.name() == "memref.load"),
         "memref.load" => op.result(0).users().iter().all(|user| user.name() == "memref.store"),
         "scf.for" => op.result_count() == 0,
-        name => name == "scf.yield" || name.starts_with("arith."),
+        name => matches!(name, "scf.yield" | "memref.reinterpret_cast") || name.starts_with("arith."),
     })
 }
 
