@@ -9,7 +9,7 @@ import numpy as np
 import toyc
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import CompiledTokenizer, Tokenizer
 
 MODEL = "distilbert/distilgpt2"
 SOURCE = Path(__file__).with_name("gpt2.toy")
@@ -21,8 +21,8 @@ Floats = NDArray[np.float32]
 Weights = dict[str, Floats]
 
 
-def load_tokenizer() -> Tokenizer:
-    return Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+def load_tokenizer() -> CompiledTokenizer:
+    return Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
 
 
 def load_weights() -> Weights:

@@ -3,7 +3,6 @@
 import argparse
 
 from decoders import MOST_TOKENS, ToyDecoder, greedy, load_tokenizer, load_weights
-from tokenizers.decoders import DecodeStream
 
 
 def main() -> None:
@@ -18,11 +17,11 @@ def main() -> None:
 
     print(options.prompt, end="", flush=True)
     # A character may be split between tokens.
-    stream = DecodeStream(skip_special_tokens=True)
+    stream = tokenizer.decode_stream(skip_special_tokens=True)
     for token in greedy(ToyDecoder(load_weights()), prompt, min(options.tokens, MOST_TOKENS + 1 - len(prompt))):
         if token == tokenizer.token_to_id("<|endoftext|>"):
             break
-        print(stream.step(tokenizer, token) or "", end="", flush=True)
+        print(stream.step(token) or "", end="", flush=True)
     print()
 
 

@@ -36,9 +36,9 @@ def time_step(decoder: Decoder, filled: int, tokens: int) -> float:
 
 
 def bandwidth(weights: Weights) -> float:
-    """Bytes a second of a plain sum, on all threads, over as much memory as the weights take."""
-    total = toyc.compile("def total(x) { return sum(x); }").total
-    data = np.ones(sum(tensor.size for tensor in weights.values()), np.float32)
+    """Bytes a second of a sum, on all threads and eight rows at a time, over as much memory as the weights take."""
+    total = toyc.compile("def total(x) { return sum(sum(x, axis=1)); }").total
+    data = np.ones((sum(tensor.size for tensor in weights.values()) // 8192, 8, 1024), np.float32)
     return data.nbytes / min(median_seconds(lambda: total(data)) for _ in range(ROUNDS))
 
 

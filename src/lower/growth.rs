@@ -28,7 +28,7 @@ pub(super) fn comes_from(value: Value, variable: Op) -> bool {
 }
 
 /// The variable that a value is assigned to, perhaps as a part of a larger one.
-fn destination(value: Value) -> Option<Op> {
+pub(super) fn destination(value: Value) -> Option<Op> {
     value.users().into_iter().find_map(|user| match ToyOp::decode_unless_constant(user)? {
         ToyOp::Assign { combine: None } => Some(dialect::declaration(user.operand(0))),
         ToyOp::Concat { .. } | ToyOp::Struct | ToyOp::Broadcast | ToyOp::Slice { .. } => {
@@ -46,16 +46,18 @@ impl<'m> Translator<'_, 'm> {
 
     /// The windows, if a view is a block of a buffer that holds a variable's value.
     pub(super) fn as_windows(&self, view: &View) -> Option<Vec<Window>> {
-        let access =
-            self.plan.as_load(view.element).filter(|access| access.subscripts.len() == view.axes.len())?;
+        let buffer = self.plan.as_load(view.element)?.buffer;
+        self.variable_values.contains_key(&buffer).then(|| self.fixed_windows(view))?
+    }
+
+    /// The windows, if a view is a block of any buffer.
+    pub(super) fn fixed_windows(&self, view: &View) -> Option<Vec<Window>> {
+        self.plan.as_load(view.element).filter(|access| access.subscripts.len() == view.axes.len())?;
         let is_still = |window: &Window| {
             !self.plan.has_loads(window.start)
                 && view.axes.iter().all(|&axis| !self.plan.depends_on(window.start, axis))
         };
-        self.variable_values
-            .contains_key(&access.buffer)
-            .then(|| self.windows(view))
-            .filter(|windows| windows.iter().all(is_still))
+        Some(self.windows(view)).filter(|windows| windows.iter().all(is_still))
     }
 
     /// Whether a view is the whole of a variable's value.

@@ -3,7 +3,7 @@
 //! A buffer's shape never changes, so a variable that gets other lengths moves to a new buffer. To
 //! outlive a loop's body or a branch, it travels in a [`Handle`].
 
-use super::growth::comes_from;
+use super::growth::{comes_from, destination};
 use super::handles::{Handle, Window};
 use super::lessons::{Leaf, Resizing};
 use super::tensors::type_of;
@@ -41,6 +41,12 @@ fn first_leaf(place: Value) -> Option<Leaf> {
         }
         _ => None,
     }
+}
+
+/// The leaf of which a place is a slice, along one axis or more.
+fn sliced_leaf(place: Value) -> Option<Leaf> {
+    let whole = place.defining_op().filter(|op| op.name() == "toy.slice")?.operand(0);
+    first_leaf(whole).or_else(|| sliced_leaf(whole))
 }
 
 impl<'m> Translator<'_, 'm> {
@@ -123,6 +129,9 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn read(&mut self, op: Op<'m>) -> Item {
         let place = op.operand(0);
         self.find_place(place);
+        if let Some(kept) = self.kept_part(op) {
+            return Item::Tensor(kept);
+        }
         let mut types = leaves(&value_type(place)).into_iter();
         let is_whole = may_move(place) && first_leaf(place).is_some();
         self.operands(op)[0].map(&mut |view| {
@@ -133,6 +142,29 @@ impl<'m> Translator<'_, 'm> {
             self.variable_values.insert(copy.access(self.plan).buffer, copy.clone());
             copy
         })
+    }
+
+    /// Reads a slice that a loop assigns back to its variable, as a window into the whole.
+    fn kept_part(&mut self, read: Op<'m>) -> Option<View> {
+        let (place, value) = (read.operand(0), read.result(0));
+        let variable = dialect::declaration(place);
+        // Only one part of a `concat` can stay where it is.
+        let is_rival =
+            |part: Value| part != value && value_type(part).is_dynamic() && comes_from(part, variable);
+        let is_kept = may_move(place)
+            && value_type(value).is_dynamic()
+            && self.may_have_room(read)
+            && destination(value) == Some(variable)
+            && !value
+                .users()
+                .iter()
+                .any(|it| it.name() == "toy.concat" && it.operands().into_iter().any(is_rival));
+        let whole = self.held(is_kept.then(|| sliced_leaf(place))??);
+        let windows = self.fixed_windows(self.items[&place].view())?;
+        let copy = self.copy_with_room(&whole);
+        let buffer = copy.access(self.plan).buffer;
+        self.variable_values.insert(buffer, copy);
+        Some(self.view_through(buffer, &windows))
     }
 
     /// Assigns to a whole variable or field that has run-time sizes, if the target is one.

@@ -175,12 +175,21 @@ fn a_mask_that_feeds_a_reduction_or_an_assignment_makes_no_list() {
 
 #[test]
 fn a_variable_that_grows_is_copied_only_when_it_is_full() {
-    for step in ["a = concat(a, [x[i]]);", "a = concat([x[i]], a);", "a = concat(a[1:], [x[i], x[i]]);"] {
+    let steps = [
+        "a = concat(a, [x[i]]);",
+        "a = concat([x[i]], a);",
+        "a = concat(a[1:], [x[i], x[i]]);",
+        "a = concat(a, x[i:i + 1], a[:minimum(i, 1)]); a = a[1:];",
+        "a = concat(a, [x[i], 0]); if x[i] > 0 { a = a[:shape(a)[0] - 1]; }",
+    ];
+    for step in steps {
         let source =
-            format!("def f(x: f32<?N>) {{ var a = x[:N // 2];\nfor i in 0:N {{ {step} }}\nreturn sum(a); }}");
+            format!("def f(x: f32<?N>) {{\nvar a = concat(x, [1]);\nfor i in 0:N {{ {step} }}\nreturn a; }}");
+        is_right_for(&source, [0, 1, 2, 100].map(|length| vec![vec![length]]));
         for level in LEVELS {
             let report = compiled(&source, level, &[data(&[4])]).explain().unwrap();
-            assert!(!report.contains("line 2 changes the copy"), "-O{level}: {report}");
+            let has_copy = ["is still needed", "line 3 needs"].iter().any(|reason| report.contains(reason));
+            assert!(!has_copy, "-O{level}: {report}");
         }
     }
 }

@@ -46,7 +46,9 @@ pub fn fuse_block(plan: &Plan, block: &mut Block, eagerness: Eagerness) {
 }
 
 fn fuse_up_to(plan: &Plan, block: &mut Block, eagerness: Eagerness, most_nodes: usize) {
-    let (fuser, count) = (Fuser { plan, eagerness, most_nodes }, block.statements.len());
+    let handovers =
+        block.statements.iter().enumerate().filter_map(|(at, it)| Some((at, it.handed()?))).collect();
+    let (fuser, count) = (Fuser { plan, eagerness, most_nodes, handovers }, block.statements.len());
     Inliner::on(plan, block, |inliner| {
         (0..count).rev().for_each(|position| fuser.consider(inliner, position))
     });
@@ -56,6 +58,8 @@ struct Fuser<'a> {
     plan: &'a Plan,
     eagerness: Eagerness,
     most_nodes: usize,
+    /// The positions at which a buffer's memory is given away or taken over, in order.
+    handovers: Vec<(usize, Buffer)>,
 }
 
 impl Fuser<'_> {
@@ -64,6 +68,9 @@ impl Fuser<'_> {
             inliner.remove_if_dead(position);
         }
         let Some(producer) = inliner.producer(position) else { return };
+        if self.outlives_variable(position, &producer) {
+            return;
+        }
         match self.judge(inliner, &producer) {
             Ok(()) => inliner.inline(&producer, |consumer| self.merge_sites(&producer.kernel, consumer)),
             Err(reason) if self.eagerness == Eagerness::Cheap && !producer.kernel.axes.is_empty() => {
@@ -71,6 +78,13 @@ impl Fuser<'_> {
             }
             Err(_) => {}
         }
+    }
+
+    /// Whether a part of a growing variable would be read after that has moved on. All of it would then be copied.
+    fn outlives_variable(&self, position: usize, producer: &Producer) -> bool {
+        let (earlier, later) = self.handovers.split_at(self.handovers.partition_point(|it| it.0 < position));
+        later.first().is_some_and(|next| producer.readers.iter().any(|&reader| reader > next.0))
+            && earlier.iter().any(|&(_, buffer)| self.plan.reads(producer.kernel.value, buffer))
     }
 
     /// Why the producer cannot, or should not, be fused into all of its readers.

@@ -139,6 +139,8 @@ impl Generator {
             "L = concat(M, L);",
             "for INDEX in 0:5 { L = concat(L, M); }",
             "for INDEX in 0:3 { if INDEX != 1 { L = concat(M, L, L[:minimum(shape(L)[0], 1)]); } else { L = L[::2]; } }",
+            "for INDEX in 0:4 { L = concat(L, M); if shape(L)[0] > 2 { L = L[1:]; } }",
+            "for INDEX in 0:4 { L = concat(M, L[:shape(L)[0] * 2 // 3]); }",
             "L = M;",
             "L = L[::-2];",
             "L = L[arange(shape(L)[0]) % 3 != 1];",
