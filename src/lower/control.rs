@@ -83,7 +83,7 @@ impl<'m> Translator<'_, 'm> {
         self.loops(&[index], Order::Written, |this, _| {
             _ = this.unparked(&parked, |this| this.region_at(op.body(0), &[value]))
         });
-        self.unpark(&parked);
+        self.unpark_after_loop(op, &parked);
     }
 
     pub(super) fn repeat(&mut self, op: Op<'m>) {
@@ -96,7 +96,7 @@ impl<'m> Translator<'_, 'm> {
         });
         let body = self.nested(|this| _ = this.unparked(&parked, |this| this.region(op.body(1))));
         self.push(Statement::While { head, condition, body, site: self.site() });
-        self.unpark(&parked);
+        self.unpark_after_loop(op, &parked);
     }
 
     pub(super) fn branch(&mut self, op: Op<'m>) -> Vec<Item> {
@@ -164,7 +164,6 @@ impl<'m> Translator<'_, 'm> {
         }
         self.find_place(op.operand(0));
         let operands = self.operands(op);
-
         match (&operands[..], op.operand(1).ty().is_toy_string()) {
             ([Item::Tensor(target), Item::Tensor(value)], false) => {
                 self.check_fit(&target.axes, op.operand(1));

@@ -15,6 +15,10 @@ use crate::ir::{Op, Value};
 use crate::loops::{Block, Expr, Kernel, Statement};
 use crate::model::Elementwise::{And, Le};
 
+/// A variable that has shrunk to this share of its buffer moves to a smaller one, unless that is small already.
+const MOST_SIZE_PER_LENGTH: i64 = 8;
+const SMALL_SIZE: i64 = 64;
+
 /// Whether a value is a variable's, or is cut from that or joined to it.
 pub(super) fn comes_from(value: Value, variable: Op) -> bool {
     value.defining_op().is_some_and(|op| match ToyOp::decode_unless_constant(op) {
@@ -38,20 +42,24 @@ pub(super) fn destination(value: Value) -> Option<Op> {
     })
 }
 
+pub(super) fn is_loop(op: Op) -> bool {
+    matches!(op.name(), "toy.for" | "toy.while")
+}
+
 impl<'m> Translator<'_, 'm> {
     /// A debugger is shown whole buffers, and outside a loop spare room gains nothing.
     pub(super) fn may_have_room(&self, op: Op) -> bool {
-        !self.shows_variables() && op.ancestors().any(|outer| matches!(outer.name(), "toy.for" | "toy.while"))
+        !self.shows_variables() && op.ancestors().any(is_loop)
     }
 
-    /// The windows, if a view is a block of a buffer that holds a variable's value.
-    pub(super) fn as_windows(&self, view: &View) -> Option<Vec<Window>> {
+    /// The windows, if a view is a block of a variable's value.
+    pub(super) fn windows_in_variable(&self, view: &View) -> Option<Vec<Window>> {
         let buffer = self.plan.as_load(view.element)?.buffer;
-        self.variable_values.contains_key(&buffer).then(|| self.fixed_windows(view))?
+        self.variable_values.contains_key(&buffer).then(|| self.windows_if_block(view))?
     }
 
     /// The windows, if a view is a block of any buffer.
-    pub(super) fn fixed_windows(&self, view: &View) -> Option<Vec<Window>> {
+    pub(super) fn windows_if_block(&self, view: &View) -> Option<Vec<Window>> {
         self.plan.as_load(view.element).filter(|access| access.subscripts.len() == view.axes.len())?;
         let is_still = |window: &Window| {
             !self.plan.has_loads(window.start)
@@ -62,8 +70,9 @@ impl<'m> Translator<'_, 'm> {
 
     /// Whether a view is the whole of a variable's value.
     pub(super) fn is_variable_value(&self, view: &View) -> bool {
-        let own =
-            self.as_windows(view).and_then(|_| self.variable_values.get(&view.access(self.plan).buffer));
+        let own = self
+            .windows_in_variable(view)
+            .and_then(|_| self.variable_values.get(&view.access(self.plan).buffer));
         own.is_some_and(|own| self.are_alike(&self.windows(own), &self.windows(view)))
     }
 
@@ -85,8 +94,9 @@ impl<'m> Translator<'_, 'm> {
     /// The result of a `concat` that is `length` long, if one of its parts can be extended.
     pub(super) fn grown(&mut self, op: Op<'m>, axis: usize, parts: &[View], length: Expr) -> Option<View> {
         let (plan, variable) = (self.plan, destination(op.result(0)).filter(|_| self.may_have_room(op))?);
-        let is_base =
-            |&at: &usize| comes_from(op.operand(at), variable) && self.as_windows(&parts[at]).is_some();
+        let is_base = |&at: &usize| {
+            comes_from(op.operand(at), variable) && self.windows_in_variable(&parts[at]).is_some()
+        };
         let position =
             (0..parts.len()).filter(is_base).min_by_key(|&at| !self.is_variable_value(&parts[at]))?;
         // The other parts may be views of the same buffer, which is about to move.
@@ -105,12 +115,21 @@ impl<'m> Translator<'_, 'm> {
         Some(whole)
     }
 
-    /// The same elements, in a buffer with at least this much room on their two sides.
-    fn with_room(&mut self, held: &View, axis: usize, [front, back]: [Expr; 2], total: Expr) -> View {
+    /// The same elements, in a buffer with at least this much room on their two sides, and not far more.
+    pub(super) fn with_room(
+        &mut self,
+        held: &View,
+        axis: usize,
+        [front, back]: [Expr; 2],
+        total: Expr,
+    ) -> View {
         let (plan, mut windows) = (self.plan, self.windows(held));
         let old = windows[axis];
         let end = plan.add(plan.add(old.start, old.length), back);
-        let fits = plan.binary(And, plan.binary(Le, front, old.start), plan.binary(Le, end, old.size));
+        let most = plan.advance(plan.int(SMALL_SIZE), total, MOST_SIZE_PER_LENGTH);
+        let limits = [(front, old.start), (end, old.size), (old.size, most)];
+        let fits =
+            limits.iter().fold(plan.bool(true), |all, &(a, b)| plan.binary(And, all, plan.binary(Le, a, b)));
         let has_front = [front, old.start] != [plan.int(0); 2];
         windows[axis].size = self.carried();
         if has_front {

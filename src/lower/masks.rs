@@ -126,7 +126,6 @@ impl<'m> Translator<'_, 'm> {
     ) {
         let (plan, site) = (self.plan, self.site());
         self.find_place(mask.operand(0));
-
         self.locate(mask);
         let selection = self.selection(mask, axis);
         plan.site.set(site);

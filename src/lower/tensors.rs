@@ -1,7 +1,6 @@
 //! Each tensor op as a view or a kernel.
 
 use super::translate::Translator;
-
 use super::view::{self, View};
 use crate::dialect::{Bound, ToyOp, tensor_type};
 use crate::ir::{Op, Value};

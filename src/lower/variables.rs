@@ -3,7 +3,7 @@
 //! A buffer's shape never changes, so a variable that gets other lengths moves to a new buffer. To
 //! outlive a loop's body or a branch, it travels in a [`Handle`].
 
-use super::growth::{comes_from, destination};
+use super::growth::{comes_from, destination, is_loop};
 use super::handles::{Handle, Window};
 use super::lessons::{Leaf, Resizing};
 use super::tensors::type_of;
@@ -47,6 +47,13 @@ fn first_leaf(place: Value) -> Option<Leaf> {
 fn sliced_leaf(place: Value) -> Option<Leaf> {
     let whole = place.defining_op().filter(|op| op.name() == "toy.slice")?.operand(0);
     first_leaf(whole).or_else(|| sliced_leaf(whole))
+}
+
+/// The one part of a `concat` that can stay where it is: all of the variable, or else its first slice.
+fn staying_part<'m>(concat: Op<'m>, variable: Op<'m>) -> Option<Value<'m>> {
+    let own =
+        concat.operands().into_iter().filter(|&it| value_type(it).is_dynamic() && comes_from(it, variable));
+    own.min_by_key(|part| part.defining_op().and_then(|read| sliced_leaf(read.operand(0))).is_some())
 }
 
 impl<'m> Translator<'_, 'm> {
@@ -147,20 +154,16 @@ impl<'m> Translator<'_, 'm> {
     /// Reads a slice that a loop assigns back to its variable, as a window into the whole.
     fn kept_part(&mut self, read: Op<'m>) -> Option<View> {
         let (place, value) = (read.operand(0), read.result(0));
+        let leaf =
+            sliced_leaf(place).filter(|_| value_type(value).is_dynamic() && self.may_have_room(read))?;
         let variable = dialect::declaration(place);
-        // Only one part of a `concat` can stay where it is.
-        let is_rival =
-            |part: Value| part != value && value_type(part).is_dynamic() && comes_from(part, variable);
-        let is_kept = may_move(place)
-            && value_type(value).is_dynamic()
-            && self.may_have_room(read)
-            && destination(value) == Some(variable)
-            && !value
-                .users()
-                .iter()
-                .any(|it| it.name() == "toy.concat" && it.operands().into_iter().any(is_rival));
-        let whole = self.held(is_kept.then(|| sliced_leaf(place))??);
-        let windows = self.fixed_windows(self.items[&place].view())?;
+        let is_displaced =
+            |user: &Op| user.name() == "toy.concat" && staying_part(*user, variable) != Some(value);
+        if destination(value) != Some(variable) || value.users().iter().any(is_displaced) {
+            return None;
+        }
+        let whole = self.held(leaf);
+        let windows = self.windows_if_block(self.items[&place].view())?;
         let copy = self.copy_with_room(&whole);
         let buffer = copy.access(self.plan).buffer;
         self.variable_values.insert(buffer, copy);
@@ -198,7 +201,7 @@ impl<'m> Translator<'_, 'm> {
             }
         }
         let declaration = dialect::declaration(leaf.variable);
-        let windows = self.as_windows(value).filter(|_| {
+        let windows = self.windows_in_variable(value).filter(|_| {
             value.axes.len() == lengths.len()
                 && self.lengths(value).into_iter().eq(lengths.iter().map(|&it| self.canonical(it)))
         });
@@ -213,8 +216,14 @@ impl<'m> Translator<'_, 'm> {
         self.lessons.carry(leaf, &Vec::from_iter(around));
         // A variable that loses some of its rows keeps the others where they are.
         let is_cut = self.may_have_room(op) && comes_from(op.operand(1), declaration);
-        let moved = if windows.is_some() && (is_cut || self.is_variable_value(value)) {
+        let moved = if windows.is_some() && self.is_variable_value(value) {
             self.copy_with_room(value)
+        } else if windows.is_some() && is_cut {
+            let (mut kept, old) = (self.copy_with_room(value), self.lengths(&target));
+            for axis in (0..lengths.len()).filter(|&axis| lengths[axis] != old[axis]) {
+                kept = self.with_room(&kept, axis, [plan.int(0); 2], lengths[axis]);
+            }
+            kept
         } else {
             let moved = View::of(plan, self.local(plan.describe(stated.element, lengths)));
             self.store(&moved, value);
@@ -251,6 +260,20 @@ impl<'m> Translator<'_, 'm> {
         for (leaf, handle) in parked {
             let view = self.take_over(handle);
             self.move_to(*leaf, view);
+        }
+    }
+
+    /// Spare room is given up after a variable's outermost loop, since each call would copy a window.
+    pub(super) fn unpark_after_loop(&mut self, op: Op<'m>, parked: &Parked<'m>) {
+        self.unpark(parked);
+        for &(leaf, _) in parked {
+            let (held, declaration) = (self.held(leaf), dialect::declaration(leaf.variable));
+            let is_repeated =
+                op.ancestors().any(|outer| outer != op && is_loop(outer) && !outer.contains(declaration));
+            if !is_repeated && self.whole_buffer(&held).is_none() {
+                let exact = self.define_exactly(&held);
+                self.move_to(leaf, exact);
+            }
         }
     }
 

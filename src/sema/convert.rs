@@ -19,10 +19,29 @@ pub fn check_kind(from: Element, to: Element, span: Span) -> Checked<()> {
 
 /// A tensor as `element`, converted as an assignment would.
 pub fn assigned_element(value: Operand, element: Element, span: Span) -> Checked<Expr> {
-    if let Operand::Typed(expr) = &value {
-        check_kind(build::tensor_type(expr).element, element, span)?;
+    let Operand::Typed(expr) = value else { return value.into_element(element, span) };
+    check_kind(build::tensor_type(&expr).element, element, span)?;
+    Ok(cast_by_parts(expr, element, span))
+}
+
+/// So that `a = concat(a, [i])` still extends `a`, though `i` has promoted it to a wider type.
+fn cast_by_parts(value: Expr, element: Element, span: Span) -> Expr {
+    let wide = build::tensor_type(&value).element;
+    let was_widened = |part: &Expr| matches!(&part.kind, ExprKind::Cast(own) if build::tensor_type(own).element == element && own.ty.is_dynamic());
+    match value.kind {
+        ExprKind::Concat { parts, axis }
+            if wide.promote(element) == wide && parts.iter().any(was_widened) =>
+        {
+            let narrowed = |part: Expr| match (was_widened(&part), part.kind) {
+                (true, ExprKind::Cast(own)) => *own,
+                (_, kind) => build::cast(Expr { kind, ..part }, element, span),
+            };
+            let shape = value.ty.as_tensor().map(|ty| ty.shape.clone()).unwrap_or_default();
+            let kind = ExprKind::Concat { parts: parts.into_iter().map(narrowed).collect(), axis };
+            Expr { kind, ty: Type::Tensor(TensorType { element, shape }), span: value.span }
+        }
+        kind => build::cast(Expr { kind, ..value }, element, span),
     }
-    value.into_element(element, span)
 }
 
 /// Fails unless a value broadcasts to its target. As in NumPy, it may have extra leading axes of 1.

@@ -37,7 +37,7 @@ impl Parser<'_> {
         if self.peek() == Kind::Number {
             return Err(Diagnostic::at(
                 self.span(),
-                "a size is either `?` or a number, and a comma parts two sizes",
+                "a size is either `?` or a number, and two sizes need a comma between them",
             ));
         }
         let name = (self.peek() == Kind::Name).then(|| {

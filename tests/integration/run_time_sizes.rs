@@ -178,6 +178,8 @@ fn a_variable_that_grows_is_copied_only_when_it_is_full() {
     let steps = [
         "a = concat(a, [x[i]]);",
         "a = concat([x[i]], a);",
+        "a = concat(a, [f64(i) / 3]);",
+        "var k = i % 2; a = concat(a[k:], a[:k], [1]);",
         "a = concat(a[1:], [x[i], x[i]]);",
         "a = concat(a, x[i:i + 1], a[:minimum(i, 1)]); a = a[1:];",
         "a = concat(a, [x[i], 0]); if x[i] > 0 { a = a[:shape(a)[0] - 1]; }",
@@ -192,6 +194,21 @@ fn a_variable_that_grows_is_copied_only_when_it_is_full() {
             assert!(!has_copy, "-O{level}: {report}");
         }
     }
+}
+
+#[test]
+fn a_variable_that_has_shrunk_gives_up_its_memory() {
+    // Each unfinished call would hold 8 MB, which is past the limit on recursion.
+    let source = "def f(x: f32<?N>) -> f32 {
+      if N == 0 { return 0; }
+      var a = zeros([2000000 + N], f32);
+      var rest = f32(0);
+      for i in 0:2 {
+        if i == 0 { a = a[:N]; } else { rest = f(x[1:]); }
+      }
+      return rest + a[0] + x[0];
+    }";
+    assert!(compiled(source, 1, &[data(&[0])]).call(&[data(&[300])]).is_ok());
 }
 
 #[test]

@@ -94,6 +94,7 @@ type Owned<'m> = (Value<'m>, Vec<Value<'m>>);
 /// Each call, with what the function has allocated or taken over before it, and not yet freed or given away.
 fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Owned<'_>>)> {
     let (mut live, mut calls) = (Vec::<Owned>::new(), Vec::new());
+    // By now, taking over is a cast from an address to a memref, and giving away is the opposite.
     let is_cast = |op: Op| {
         op.name() == "builtin.unrealized_conversion_cast" && op.operand_count() == 1 && op.result_count() == 1
     };

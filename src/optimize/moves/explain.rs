@@ -102,7 +102,7 @@ impl Judge<'_> {
         let copy = self.flow.steps[step].copy;
         match () {
             () if is_staged => ("the new elements are made from old ones that they would overwrite", None),
-            () if !kernel.fills_target(self.plan) => ("they become a part of another array", None),
+            () if !kernel.fills_target(self.plan) => ("its elements become a part of another array", None),
             () if copy.is_none() => match self.passed.get(&target) {
                 Some(&user) => ("{line} needs these elements as an array of their own", self.site(user)),
                 None => ("a slice or a rearrangement is kept as an array of its own", None),
