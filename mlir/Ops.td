@@ -319,9 +319,10 @@ def PrintOp : Toy_Op<"print"> {
   let summary = "writes a value; after lowering, a memref or a plain scalar";
   let description = [{
     `bare` leaves out the space after a scalar. `element` is "u8" or "bool" for data stored as `i8`.
+    `format` is one conversion of C's `printf`, for a scalar or a string.
   }];
   let arguments = (ins AnyTypeOf<[Toy_Tensor, Toy_String, AnyMemRef, AnySignlessInteger, F32, F64]>:$input,
-                       UnitAttr:$bare, OptionalAttr<StrAttr>:$element);
+                       UnitAttr:$bare, OptionalAttr<StrAttr>:$element, OptionalAttr<StrAttr>:$format);
   let assemblyFormat = "$input attr-dict `:` type($input)";
 }
 

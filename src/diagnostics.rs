@@ -195,7 +195,11 @@ impl Sources {
 
     /// The error as the user reads it. Every line ends in a newline.
     pub fn render(&self, diagnostic: &Diagnostic) -> String {
-        let mut text = self.entry("error", &diagnostic.message, diagnostic.span);
+        self.render_as("error", diagnostic)
+    }
+
+    pub fn render_as(&self, severity: &str, diagnostic: &Diagnostic) -> String {
+        let mut text = self.entry(severity, &diagnostic.message, diagnostic.span);
         let notes = &diagnostic.notes;
         let hidden = NOTES_AT_EACH_END..notes.len().saturating_sub(NOTES_AT_EACH_END);
         for (index, (note, span)) in notes.iter().enumerate() {

@@ -111,7 +111,9 @@ impl Function {
 
     #[getter]
     fn __signature__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("toyc._signature")?.call_method1("signature", (self.parameters(py)?,))
+        let defaults = self.function.parameter_names().map(|name| self.default(py, name));
+        let arguments = (self.parameters(py)?, defaults.collect::<PyResult<Vec<_>>>()?);
+        py.import("toyc._signature")?.call_method1("signature", arguments)
     }
 
     fn __repr__(&self) -> String {
@@ -127,6 +129,15 @@ impl Function {
 impl Function {
     pub fn new(function: toyc::Function, name: &str, recipe: Py<PyAny>) -> Self {
         Self { function, name: name.into(), recipe }
+    }
+
+    /// A parameter's default, as Python would write it.
+    fn default<'py>(&self, py: Python<'py>, parameter: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let literal = |value| match value {
+            Value::Tensor(_) => results::convert(py, value)?.call_method0("tolist"),
+            _ => results::convert(py, value),
+        };
+        self.function.default_value(parameter).map(literal).transpose()
     }
 
     /// A function with a parameter of that name keeps it.
@@ -218,6 +229,7 @@ impl Function {
                 (None, Some(kwargs)) => kwargs.as_unbound().bind(py).get_item(name)?,
                 (value, _) => value,
             };
+            let value = value.map_or_else(|| self.default(py, name), |value| Ok(Some(value)))?;
             let value = value.ok_or_else(|| wrong(format!("needs the argument '{name}'")))?;
             Given::new(&value, &self.function, name, outs)
         });

@@ -41,6 +41,10 @@ impl Program {
         self.0.files().collect()
     }
 
+    fn warnings(&self, py: Python) -> PyResult<Vec<String>> {
+        detached(py, || self.0.warnings())
+    }
+
     fn function_names(&self) -> Vec<&str> {
         self.0.function_names().collect()
     }

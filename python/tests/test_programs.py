@@ -2,6 +2,7 @@
 
 import contextlib
 import doctest
+import inspect
 import io
 import pickle
 import re
@@ -114,3 +115,17 @@ def test_a_pickle_carries_the_imports(tmp_path):
 def test_unpickling_again_reuses_the_compiled_program():
     pickled = pickle.dumps(program)
     assert pickle.loads(pickled) is pickle.loads(pickled)
+
+
+def test_a_default_stands_in_for_a_missing_argument():
+    f = toyc.compile('def f(x, by: f32 = 0.5, const n = 2) { return x[:n] * by; }').f
+    x = np.ones(3, np.float32)
+    np.testing.assert_array_equal(f(x), x[:2] / 2, strict=True)
+    assert f(x, n=1).tolist() == [0.5]
+    assert str(inspect.signature(f)) == "(x, by=0.5, n=2)"
+
+
+def test_a_parameter_that_is_changed_in_vain_gets_a_warning():
+    with pytest.warns(SyntaxWarning, match="`a` is changed") as caught:
+        toyc.compile("def clear(a) { a[0] = 0; }")
+    assert caught[0].filename == __file__

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -83,7 +84,7 @@ def compile(
     """
     settings = checked_settings(level, threads, link, debug)
     parsed = _native.Program.compile(name, source, _native.Options(*settings))
-    return Program(parsed, settings)
+    return Program(with_warnings(parsed), settings)
 
 
 def load(
@@ -96,7 +97,14 @@ def load(
 ) -> Program:
     """Parses a file and those that it imports. The options are those of `compile`."""
     settings = checked_settings(level, threads, link, debug)
-    return Program(_native.Program.load(path, _native.Options(*settings)), settings)
+    parsed = _native.Program.load(path, _native.Options(*settings))
+    return Program(with_warnings(parsed), settings)
+
+
+def with_warnings(parsed: _native.Program) -> _native.Program:
+    for warning in parsed.warnings():
+        warnings.warn(warning, SyntaxWarning, stacklevel=3)
+    return parsed
 
 
 def checked_settings(

@@ -62,6 +62,17 @@ impl Function {
         self.0.parameters.iter().any(|info| info.name == parameter && info.is_const)
     }
 
+    /// A parameter's default, if that is a constant. Numbers are `i64` if they are whole, and else `f64`.
+    pub fn default_value(&self, parameter: &str) -> Option<Value> {
+        self.0
+            .parameters
+            .iter()
+            .find(|info| info.name == parameter)?
+            .default
+            .as_ref()
+            .map(Constant::to_weak_value)
+    }
+
     /// Runs the function on one argument for each parameter, compiling it first if their types are new.
     pub fn call(&self, arguments: &[Argument]) -> Result<Vec<Value>, Error> {
         self.specialize(arguments)?.call(arguments)

@@ -104,7 +104,9 @@ impl Program {
     /// The names of the functions that the program defines, in order.
     pub fn function_names(&self) -> impl Iterator<Item = &str> {
         self.parsed.module.items.iter().filter_map(|item| match item {
-            ast::Item::Function(function) => Some(function.prototype.name.text.as_str()),
+            ast::Item::Function(ast::Function { prototype, .. }) if prototype.overload.is_none() => {
+                Some(&*prototype.name.text)
+            }
             _ => None,
         })
     }
@@ -112,6 +114,13 @@ impl Program {
     /// The name and text of the program's file, and then of each that it imports.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.parsed.sources.files()
+    }
+
+    /// What is valid but likely a mistake, as the command line reports it.
+    pub fn warnings(&self) -> Result<Vec<String>, Error> {
+        let Parsed { sources, module, .. } = &*self.parsed;
+        let render = |warning: &Diagnostic| sources.render_as("warning", warning).trim_end().to_owned();
+        stage(module.depth(), || Ok(sema::warnings(module).iter().take(limits::ERRORS).map(render).collect()))
     }
 
     /// The syntax tree, as text.

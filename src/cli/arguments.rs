@@ -52,7 +52,11 @@ impl Arguments {
         let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
         let mut gatherer = Gatherer::new(line, &names, sources)?;
         for parameter in parameters {
-            let ParameterInfo { name, span, is_const, accepts } = parameter;
+            let ParameterInfo { name, span, is_const, default, accepts } = parameter;
+            if let Some(default) = default.as_ref().filter(|_| !gatherer.given.contains_key(name.as_str())) {
+                gatherer.arguments.values.push(weak(default));
+                continue;
+            }
             if *is_const && !gatherer.given.contains_key(name.as_str()) {
                 return Err(gatherer.missing(name, Some(*span), false));
             }
@@ -229,10 +233,12 @@ fn literal(expr: &Expr, layout: Option<&Layout>) -> Result<Argument<'static>, St
             .map(|(field, item)| Ok((field.name.clone(), literal(item, field.accepts.layout.as_ref())?)));
         return fields.collect::<Result<Vec<_>, String>>().map(Argument::fields);
     }
-    let constant = sema::literal(expr)?;
-    Ok(match (constant.to_value(None)?, constant.to_value(Some(Element::I64))) {
-        (Value::Tensor(bools), _) if bools.element() == Element::Bool => bools.into(),
-        (_, Ok(Value::Tensor(numbers))) | (Value::Tensor(numbers), _) => Argument(Kind::Weak(numbers)),
-        (text, _) => text.into(),
-    })
+    sema::literal(expr).map(|constant| weak(&constant))
+}
+
+fn weak(constant: &sema::Constant) -> Argument<'static> {
+    match constant.to_weak_value() {
+        Value::Tensor(numbers) if numbers.element() != Element::Bool => Argument(Kind::Weak(numbers)),
+        other => other.into(),
+    }
 }

@@ -94,6 +94,7 @@ fn from_toy(line: &CommandLine, name: &str, text: &str) -> Result<(), Error> {
     if line.emit == Some(Emit::Ast) {
         return write(line, Mode::Data, program.ast()?.as_bytes());
     }
+    program.warnings()?.iter().for_each(|warning| output::report(warning));
     let function = program.function(&line.entry)?;
     let parsing = start.elapsed();
     let arguments = Arguments::for_parameters(line, function.parameters(), program.sources())?;

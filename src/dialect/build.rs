@@ -2,7 +2,7 @@
 
 use super::{Bound, Literal, ToyOp};
 use crate::ir::{Attribute, Builder, Module, NewOp, Op, Type, Value};
-use crate::model::Element;
+use crate::model::{Element, Style};
 
 impl<'m> Builder<'m> {
     /// Starts a `toy` op with its attributes. The caller adds operands, results and regions.
@@ -57,8 +57,11 @@ impl<'m> Builder<'m> {
                 new.attribute("name", string(name)).attribute("parameter", number(parameter))
             }
             ToyOp::Assign { combine } => new.attribute("combine", combine.map(|op| string(op.name()))),
-            ToyOp::Print { bare, element } => {
-                new.attribute("bare", flag(*bare)).attribute("element", stored(element))
+            ToyOp::Print { style, element } => {
+                let format =
+                    if let Style::Converted(it) = style { Some(string(&it.to_string())) } else { None };
+                let new = new.attribute("bare", flag(*style == Style::Bare));
+                new.attribute("format", format).attribute("element", stored(element))
             }
             ToyOp::Fail { format } => new.attribute("format", string(format)),
             ToyOp::DebugVariable { name, parameter, element } => new

@@ -2,7 +2,7 @@
 
 use super::{Bound, Literal, ToyOp};
 use crate::ir::{Attribute, Op, Value};
-use crate::model::{Element, Elementwise, Reduction};
+use crate::model::{Conversion, Element, Elementwise, Reduction, Style};
 
 impl ToyOp {
     /// `None` for an op of another dialect, or one whose attributes mean nothing.
@@ -61,7 +61,11 @@ impl ToyOp {
             "assign" => Self::Assign {
                 combine: optional(op, "combine", |name| Elementwise::from_name(name.as_str()?))?,
             },
-            "print" => Self::Print { bare: flag("bare"), element: element()? },
+            "print" => {
+                let conversion = optional(op, "format", |format| Conversion::parse(format.as_str()?))?;
+                let plain = if flag("bare") { Style::Bare } else { Style::Spaced };
+                Self::Print { style: conversion.map_or(plain, Style::Converted), element: element()? }
+            }
             "assert" => Self::Assert,
             "exit" => Self::Exit,
             "string_address" => Self::StringAddress(string("value")?),

@@ -1,6 +1,6 @@
 //! One variant for each op in `mlir/Ops.td`, holding its attributes.
 
-use crate::model::{Element, Elementwise, Reduction, Tensor, shape};
+use crate::model::{Element, Elementwise, Reduction, Style, Tensor, shape};
 
 /// What an op is, apart from its operands, result types and regions.
 ///
@@ -97,10 +97,10 @@ pub enum ToyOp {
     Assign {
         combine: Option<Elementwise>,
     },
-    /// `bare` leaves out the space after a scalar. After lowering, the operand is a memref or a plain
-    /// scalar, and `element` is `Bool` or `U8` for one of those stored as `i8`.
+    /// After lowering, the operand is a memref or a plain scalar, and
+    /// `element` is `Bool` or `U8` for one of those stored as `i8`.
     Print {
-        bare: bool,
+        style: Style,
         element: Option<Element>,
     },
     /// (condition, message)

@@ -5,7 +5,7 @@ use super::control::Pending;
 use crate::dialect::{self, ToyOp};
 use crate::ir::{Type, Value};
 use crate::model::tensor::{Scalar, with_element};
-use crate::model::{self, Elementwise, Tensor};
+use crate::model::{self, Elementwise, Style, Tensor};
 use crate::sema::tree::{Statement, StatementKind};
 
 impl<'m> FunctionEmitter<'_, 'm> {
@@ -38,16 +38,23 @@ impl<'m> FunctionEmitter<'_, 'm> {
             StatementKind::Return(exprs) => self.return_early(exprs),
             StatementKind::Print(expr) => {
                 let value = self.value(expr);
-                self.print(value, false);
+                self.print(value, Style::Spaced);
             }
             StatementKind::Println(exprs) => {
                 for (position, value) in self.values(exprs).into_iter().enumerate() {
                     if position > 0 {
-                        self.print(self.string(" "), false);
+                        self.print(self.string(" "), Style::Spaced);
                     }
-                    self.print(value, value.ty().shape().is_some_and(|shape| shape.is_empty()));
+                    let is_scalar = value.ty().shape().is_some_and(|shape| shape.is_empty());
+                    self.print(value, if is_scalar { Style::Bare } else { Style::Spaced });
                 }
-                self.print(self.string("\n"), false);
+                self.print(self.string("\n"), Style::Spaced);
+            }
+            StatementKind::Printf(exprs, styles) => {
+                self.values(exprs)
+                    .into_iter()
+                    .zip(styles)
+                    .for_each(|(value, &style)| self.print(value, style));
             }
             StatementKind::Assert(condition, message) => {
                 let operands = self.values([condition, message]);
@@ -60,8 +67,8 @@ impl<'m> FunctionEmitter<'_, 'm> {
         }
     }
 
-    fn print(&self, value: Value<'m>, bare: bool) {
-        self.builder.toy(&ToyOp::Print { bare, element: None }).operand(value).build();
+    fn print(&self, value: Value<'m>, style: Style) {
+        self.builder.toy(&ToyOp::Print { style, element: None }).operand(value).build();
     }
 
     fn string(&self, text: &str) -> Value<'m> {

@@ -52,10 +52,9 @@ pub enum Statement {
     Call(Call),
     /// Exchanges the storage of two buffers.
     Swap(Buffer, Buffer),
-    /// `bare` leaves out the space after a scalar.
     Print {
         value: Argument,
-        bare: bool,
+        style: crate::model::Style,
         site: Site,
     },
     PrintString(Expr, Site),

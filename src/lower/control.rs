@@ -8,6 +8,7 @@ use crate::dialect::{ToyOp, value_type};
 use crate::ir::{self, Op};
 use crate::loops::{self, Expr, Index, Kernel, Order, Statement};
 use crate::model::Elementwise::{self, *};
+use crate::model::Style;
 use crate::model::{Element, Reduction};
 
 impl<'m> Translator<'_, 'm> {
@@ -193,16 +194,16 @@ impl<'m> Translator<'_, 'm> {
         self.loops(&target.axes, Order::Written, |this, _| this.push(store));
     }
 
-    pub(super) fn print_view(&mut self, view: &View, bare: bool) {
+    pub(super) fn print_view(&mut self, view: &View, style: Style) {
         let (plan, site) = (self.plan, self.site());
         if view.axes.iter().all(|&axis| plan.known_extent(axis).is_some()) {
             let value = self.argument(view);
-            return self.push(Statement::Print { value, bare, site });
+            return self.push(Statement::Print { value, style, site });
         }
         // Part by part, a slice needs no buffer of its own.
         let view = view.renewed(plan);
         self.loops(&view.axes[..1], Order::Serial, |this, _| {
-            this.print_view(&View { axes: view.axes[1..].to_vec(), element: view.element }, false);
+            this.print_view(&View { axes: view.axes[1..].to_vec(), element: view.element }, Style::Spaced);
             if view.axes.len() > 1 {
                 this.push(Statement::PrintString(plan.text("\n"), site));
             }

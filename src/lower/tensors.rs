@@ -31,6 +31,9 @@ impl<'m> Translator<'_, 'm> {
         let plan = self.plan;
         let result = type_of(op.result(0));
         match kind {
+            ToyOp::Elementwise(kind) if kind.reinterprets() => {
+                self.elementwise(op, loops::Op::Reinterpret(result.element))
+            }
             ToyOp::Elementwise(kind) => self.elementwise(op, loops::Op::Map(kind)),
             ToyOp::Convert => self.elementwise(op, loops::Op::Cast(result.element)),
             ToyOp::Broadcast => self.broadcast(op),

@@ -15,7 +15,7 @@ use crate::loops::{
     Access, Block, Buffer, BufferInfo, Callee, Check, Expr, Kernel, Map, Plan, Scopes, Set, Site, Statement,
     Storage,
 };
-use crate::model::{Element, Tensor, TensorType, Type};
+use crate::model::{Element, Style, Tensor, TensorType, Type};
 
 pub struct Translator<'a, 'm> {
     pub(super) plan: &'a Plan,
@@ -162,7 +162,7 @@ impl<'a, 'm> Translator<'a, 'm> {
             ToyOp::Assign { combine } => self.assign(op, combine),
             ToyOp::For { step } => self.count(op, step),
             ToyOp::While => self.repeat(op),
-            ToyOp::Print { bare, .. } => self.print(op, bare),
+            ToyOp::Print { style, .. } => self.print(op, style),
             ToyOp::Assert => {
                 let check = self.condition(self.scalar(op, 0), "assertion failed: %s", &[self.scalar(op, 1)]);
                 self.require(Check { is_assertion: true, ..check });
@@ -272,11 +272,11 @@ impl<'a, 'm> Translator<'a, 'm> {
         View::of(plan, buffer)
     }
 
-    pub(super) fn print(&mut self, op: Op<'m>, bare: bool) {
+    pub(super) fn print(&mut self, op: Op<'m>, style: Style) {
         let (view, site) = (self.view(op, 0), self.site());
-        if op.operand(0).ty().is_toy_string() {
+        if op.operand(0).ty().is_toy_string() && style == Style::Spaced {
             return self.push(Statement::PrintString(view.element, site));
         }
-        self.print_view(&view, bare);
+        self.print_view(&view, style);
     }
 }

@@ -1,6 +1,7 @@
 //! The vocabulary that every stage shares: element types, tensors, operations and their rules.
 
 pub mod element;
+pub mod format;
 pub mod machine;
 pub mod number;
 pub mod ops;
@@ -10,6 +11,7 @@ pub mod tensor;
 pub mod types;
 
 pub use element::Element;
+pub use format::{Conversion, Style};
 pub use machine::Machine;
 pub use ops::{Elementwise, Reduction};
 pub use shape::Size;

@@ -78,6 +78,10 @@ pub fn unary(op: Elementwise, element: Element, operand: Number) -> Number {
     use Elementwise::*;
     let result = match (op, operand) {
         (IsNan, _) => return operand.is_nan().widen(),
+        (ToBits, Float(x)) if element == Element::F32 => return ((x as f32).to_bits() as i32).widen(),
+        (ToBits, Float(x)) => return Int(x.to_bits() as i64),
+        (FromBits, Int(x)) if element == Element::I32 => return f32::from_bits(x as u32).widen(),
+        (FromBits, Int(x)) => return Float(f64::from_bits(x as u64)),
         (Invert, Int(x)) if element == Element::Bool => Int(1 - x),
         (Invert, Int(x)) => Int(!x),
         (Square, Int(x)) => Int(x.wrapping_mul(x)),

@@ -14,6 +14,8 @@ pub enum Domain {
     Integers,
     /// Integers and bools.
     Bits,
+    /// The integers that are as wide as a float.
+    Words,
 }
 
 impl Domain {
@@ -24,6 +26,7 @@ impl Domain {
             Self::Floats => element.is_float(),
             Self::Integers => element.is_integer(),
             Self::Bits => !element.is_float(),
+            Self::Words => matches!(element, Element::I32 | Element::I64),
         }
     }
 }
@@ -107,6 +110,9 @@ elementwise! {
     /// Halves go to the even neighbour.
     Round: "round", 1, Floats, same, builtin;
     IsNan: "isnan", 1, Floats, bool, builtin;
+    /// A float's bits, as the integer of the same width. Only the library can name this and the next.
+    ToBits: "_to_bits", 1, Floats, same, operator;
+    FromBits: "_from_bits", 1, Words, same, operator;
     /// `a` if `a < b` or `a` is NaN, else `b`.
     Minimum: "minimum", 2, Any, same, builtin;
     /// `a` if `a > b` or `a` is NaN, else `b`.
@@ -163,7 +169,18 @@ impl Elementwise {
         let fits = operands.len() == self.arity()
             && alike.iter().all(|&other| other == element)
             && self.domain().contains(element);
-        fits.then_some(if self.gives_bool() { Element::Bool } else { element })
+        fits.then_some(match (self, element) {
+            (Self::ToBits, Element::F32) => Element::I32,
+            (Self::ToBits, _) => Element::I64,
+            (Self::FromBits, Element::I32) => Element::F32,
+            (Self::FromBits, _) => Element::F64,
+            _ if self.gives_bool() => Element::Bool,
+            _ => element,
+        })
+    }
+
+    pub fn reinterprets(self) -> bool {
+        matches!(self, Self::ToBits | Self::FromBits)
     }
 }
 

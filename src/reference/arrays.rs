@@ -147,8 +147,13 @@ pub fn elementwise(
     with_element!(last.element(), T => match operands {
         [condition, a, b] => select::<T>(typed(condition), typed(a), typed(b), shape),
         _ if result == Element::Bool => arithmetic::<T, bool>(op, operands, shape),
+        _ if op.reinterprets() => with_element!(result, U => reinterpreted::<T, U>(op, typed(last))),
         _ => arithmetic::<T, T>(op, operands, shape),
     })
+}
+
+fn reinterpreted<T: Numeric, U: Numeric>(op: Elementwise, operand: &Shared<T>) -> Result<Tensor, Fault> {
+    Ok(map(operand.view(), operand.shape(), |x| U::narrow(number::unary(op, T::ELEMENT, x.widen())))?.into())
 }
 
 fn arithmetic<T: Numeric, U: Numeric>(

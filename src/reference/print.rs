@@ -2,7 +2,8 @@
 
 use crate::model::number::{Number, Numeric};
 use crate::model::tensor::with_array;
-use crate::model::{Element, Tensor};
+use crate::model::{Conversion, Element, Tensor};
+use fish_printf::sprintf;
 use ndarray::ArrayViewD;
 use std::io::{self, Write};
 
@@ -17,6 +18,20 @@ pub fn print_item(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
         [] => write_number(out, Number::of(tensor), tensor.element()),
         _ => print(out, tensor),
     }
+}
+
+/// What C's `printf` writes, except that a NaN has no sign.
+pub fn converted(number: Number, conversion: Conversion) -> Vec<u8> {
+    let format = conversion.to_string();
+    let text = match number {
+        Number::Int(code) if conversion.element() == Some(Element::I32) => {
+            return conversion.pad(&[code as u8]);
+        }
+        Number::Int(value) if conversion.is_unsigned() => sprintf!(&*format, value as u64),
+        Number::Int(value) => sprintf!(&*format, value),
+        Number::Float(value) => sprintf!(&*format, if value.is_nan() { value.abs() } else { value }),
+    };
+    text.into_bytes()
 }
 
 fn write_array<T: Numeric>(out: &mut dyn Write, array: ArrayViewD<T>) -> io::Result<()> {

@@ -4,7 +4,7 @@ use super::datum::{Datum, element_of};
 use super::{Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::number::Number;
-use crate::model::{Fault, Stop};
+use crate::model::{Fault, Stop, Style};
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
 use crate::{limits, stack};
 use std::sync::atomic::Ordering::Relaxed;
@@ -137,6 +137,7 @@ impl Interpreter<'_> {
             StatementKind::Return(values) => return self.push_all(values).map(|()| Flow::Return),
             StatementKind::Print(value) => self.print(value)?,
             StatementKind::Println(values) => self.println(values)?,
+            StatementKind::Printf(values, styles) => self.printf(values, styles)?,
             StatementKind::Assert(condition, why) => self.assert(condition, why, statement.span)?,
             StatementKind::Exit(code) => return Err(Box::new(Stop::Exit(self.integer(code)? as u8 as i32))),
         }
@@ -180,6 +181,18 @@ impl Interpreter<'_> {
             tensor => print::print(self.out, &tensor.into_tensor(element_of(&value.ty))),
         };
         written.map_err(unwritable)
+    }
+
+    #[inline(never)]
+    fn printf(&mut self, values: &[Expr], styles: &[Style]) -> Outcome<()> {
+        let items: Vec<Datum> = values.iter().map(|value| self.evaluate(value)).collect::<Outcome<_>>()?;
+        let written = items.into_iter().zip(styles).flat_map(|pair| match pair {
+            (Datum::String(text), Style::Converted(conversion)) => conversion.pad(text.as_bytes()),
+            (Datum::String(text), _) => text.as_bytes().to_vec(),
+            (Datum::Number(number), &Style::Converted(conversion)) => print::converted(number, conversion),
+            _ => unreachable!("each number is a scalar, and has a conversion"),
+        });
+        self.out.write_all(&Vec::from_iter(written)).map_err(unwritable)
     }
 
     #[inline(never)]

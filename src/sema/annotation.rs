@@ -1,11 +1,12 @@
 //! Annotations: checking values against them, as far as that can be done while compiling.
 
+use super::constant::Array;
 use super::names::suggestion;
 use super::operand::Operand;
 use super::scopes::{Binding, Scopes};
 use super::sizes::is_marked;
 use super::tree::Expr;
-use super::{Analyzer, Checked, build, convert, fail};
+use super::{Analyzer, Checked, build, convert, fail, habits, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Field, Size, StructType, TensorType, Type, shape};
 use crate::syntax::ast::{self, Annotation};
@@ -17,6 +18,8 @@ pub enum Pattern<'a> {
     Scalar(Element),
     Tensor(Option<Element>, &'a [ast::Expr]),
     String,
+    /// The library's `shape`.
+    Shape,
     Struct(&'a ast::Struct),
 }
 
@@ -50,21 +53,33 @@ pub fn repeated_name(field: &ast::Field, count: usize) -> String {
 }
 
 impl<'a> Analyzer<'a> {
-    pub fn pattern(&self, annotation: &'a Annotation) -> Checked<Pattern<'a>> {
+    pub fn pattern(&mut self, annotation: &'a Annotation) -> Checked<Pattern<'a>> {
+        let Some(like) = &annotation.like else { return self.open_pattern(annotation) };
+        let element = self.expression(like)?.tensor("`dtype`")?.element;
+        Ok(annotation
+            .sizes
+            .as_deref()
+            .map_or(Pattern::Scalar(element), |sizes| Pattern::Tensor(Some(element), sizes)))
+    }
+
+    /// Where no argument is known yet, `dtype(x)` leaves the element type open.
+    pub fn open_pattern(&mut self, annotation: &'a Annotation) -> Checked<Pattern<'a>> {
         let sizes = annotation.sizes.as_deref();
         let Some(name) = &annotation.name else {
             return Ok(Pattern::Tensor(None, sizes.unwrap_or_default()));
         };
-        let structure = self.globals.structs.get(name.text.as_str());
+        let structure = self.globals_at(name.span).structs.get(name.text.as_str()).copied();
         match (structure, Element::from_name(&name.text), sizes) {
             (Some(definition), _, None) => Ok(Pattern::Struct(definition)),
             (_, Some(element), None) => Ok(Pattern::Scalar(element)),
             (_, Some(element), Some(sizes)) => Ok(Pattern::Tensor(Some(element), sizes)),
             (None, None, None) if name.text == "string" => Ok(Pattern::String),
+            (None, None, None) if name.text == "shape" && library::contains(name.span) => Ok(Pattern::Shape),
             (Some(_), None, Some(_)) => fail(annotation.span, "a struct has no sizes; only tensors do"),
             _ => {
                 let types = Element::ALL.map(Element::name).into_iter().chain(["string"]);
-                let hint = suggestion(&name.text, self.globals.structs.keys().copied().chain(types));
+                let guess = || suggestion(&name.text, self.globals.structs.keys().copied().chain(types));
+                let hint = habits::spelling_of_type(&name.text).map_or_else(guess, |it| format!("; {it}"));
                 fail(name.span, format!("unknown type `{}`{hint}", name.text))
             }
         }
@@ -95,6 +110,7 @@ impl<'a> Analyzer<'a> {
             Pattern::Scalar(element) => Err(slot.mismatch(&format!("a scalar {element}"))),
             Pattern::String if slot.value.is_string() => slot.value.settle(),
             Pattern::String => Err(slot.mismatch("a string")),
+            Pattern::Shape => self.full(slot.value, Operand::array(Array::bool(false), span), None, span),
             Pattern::Tensor(element, sizes) => self.conform_tensor(slot, element, sizes),
             Pattern::Struct(definition) => self.conform_struct(slot, definition),
         };
@@ -218,6 +234,7 @@ impl<'a> Analyzer<'a> {
         match self.pattern(annotation)? {
             Pattern::Scalar(element) => Ok(Some(Type::scalar(element))),
             Pattern::String => Ok(Some(Type::String)),
+            Pattern::Shape => Ok(None),
             Pattern::Tensor(element, sizes) => {
                 let mentions_new_name = |size| !is_marked(size) && self.mentions_new_name(size);
                 let Some(element) = element.or(open).filter(|_| !sizes.iter().any(mentions_new_name)) else {

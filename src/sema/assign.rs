@@ -8,11 +8,27 @@ use crate::diagnostics::{Diagnostic, Span};
 use crate::model::Elementwise;
 use crate::syntax::ast::{self, BinaryOp};
 
-fn store(target: Expr, value: Expr, combine: Option<Elementwise>, span: Span, block: &mut Block) {
-    block.push(build::statement(StatementKind::Assign { target, value, combine }, span));
+/// Whether a target has several index tensors in its last subscript.
+fn is_scattered(target: &Expr) -> bool {
+    matches!(target.kind, ExprKind::Let { .. })
 }
 
 impl<'a> Analyzer<'a> {
+    fn store(
+        &mut self,
+        target: Expr,
+        value: Expr,
+        combine: Option<Elementwise>,
+        span: Span,
+        block: &mut Block,
+    ) -> Checked<()> {
+        if is_scattered(&target) {
+            return self.scatter(target, value, combine, block);
+        }
+        block.push(build::statement(StatementKind::Assign { target, value, combine }, span));
+        Ok(())
+    }
+
     /// Analyses the left side of an assignment, and marks its variable as assigned.
     fn target(&mut self, written: &'a ast::Expr) -> Checked<Expr> {
         let mut root = written;
@@ -40,7 +56,10 @@ impl<'a> Analyzer<'a> {
         }
         let target = self.expression(written)?.settle()?;
         let mut parts = std::iter::successors(Some(&target), |part| part.operands().first().copied()).skip(1);
-        match parts.find(|part| matches!(part.kind, ExprKind::Mask { .. })) {
+        match parts.find(|part| matches!(part.kind, ExprKind::Mask { .. }) || is_scattered(part)) {
+            Some(part) if is_scattered(part) => {
+                fail(part.span, "several index tensors must be in the last subscript of an assignment")
+            }
             Some(mask) => fail(
                 mask.span,
                 "a mask must be in the last subscript of an assignment, as in `a[mask, 0] = …`",
@@ -65,7 +84,7 @@ impl<'a> Analyzer<'a> {
             if is_parallel && !matches!(value.kind, ExprKind::Constant(_)) {
                 value = self.temporary(value, block);
             }
-            store(target, value, None, span, &mut stores);
+            self.store(target, value, None, span, &mut stores)?;
         }
         block.append(&mut stores);
         Ok(())
@@ -81,13 +100,14 @@ impl<'a> Analyzer<'a> {
         block: &mut Block,
     ) -> Checked<()> {
         let mut target = self.target(target)?;
-        let has_gather = self.pin_subscripts(&mut target, block);
+        let has_gather = is_scattered(&target) || self.pin_subscripts(&mut target, block);
         let value = self.expression(value)?;
-        let result = arithmetic::binary(op, Operand::Typed(target.clone()), value.clone(), op_span)?;
+        let result = self.binary(op, Operand::Typed(target.clone()), value.clone(), op_span)?;
         let result = self.assigned(result, &target.ty, op_span)?;
-        let Some(operation) = arithmetic::operation(op).filter(|_| has_gather) else {
-            store(target, result, None, span, block);
-            return Ok(());
+        let Some(operation) =
+            arithmetic::operation(op).filter(|_| has_gather && value.tensor_type().is_some())
+        else {
+            return self.store(target, result, None, span, block);
         };
         // Duplicates must each take effect, so the store itself combines; `result` only checked the types.
         let element = arithmetic::common_element(&[Operand::Typed(target.clone()), value.clone()]);
@@ -98,12 +118,11 @@ impl<'a> Analyzer<'a> {
             build::tensor_type(&target),
             op_span,
         )?;
-        store(target, value, Some(operation), span, block);
-        Ok(())
+        self.store(target, value, Some(operation), span, block)
     }
 
     /// Evaluates now, left to right, the subscripts that must not run twice. Tells if one is a gather.
-    fn pin_subscripts(&mut self, target: &mut Expr, block: &mut Block) -> bool {
+    pub fn pin_subscripts(&mut self, target: &mut Expr, block: &mut Block) -> bool {
         let (operand, positions) = match &mut target.kind {
             ExprKind::Field(operand, _) | ExprKind::NewAxis { operand, .. } => (operand, [None, None]),
             ExprKind::Take { operand, index, .. } => (operand, [Some(index), None]),

@@ -131,6 +131,10 @@ pub fn same_length(a: Expr, b: Expr, span: Span) -> Expr {
 pub struct Lets(pub Vec<(VariableId, Expr)>);
 
 impl Lets {
+    pub fn statements(self, span: Span) -> impl Iterator<Item = Statement> {
+        self.0.into_iter().map(move |(id, value)| statement(StatementKind::Let(id, value), span))
+    }
+
     pub fn around(self, body: Expr) -> Expr {
         self.0.into_iter().rfold(body, |body, (variable, value)| Expr {
             ty: body.ty.clone(),

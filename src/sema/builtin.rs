@@ -4,8 +4,8 @@ use super::call::{Callable, Outcome};
 use super::constant::Array;
 use super::names::suggestion;
 use super::operand::Operand;
-use super::tree::StatementKind;
-use super::{Analyzer, Checked, arithmetic, build, counted, fail, reduction, shaping};
+use super::tree::{ExprKind, StatementKind};
+use super::{Analyzer, Checked, arithmetic, build, counted, fail, library, printing, reduction, shaping};
 use crate::diagnostics::Span;
 use crate::model::{Element, Elementwise, Reduction};
 use crate::syntax::ast::Name;
@@ -21,6 +21,9 @@ pub enum Builtin {
     Reshape,
     Concat,
     Shape,
+    Len,
+    /// Only the library can name it.
+    IsConstant,
     Dtype,
     Zeros,
     Ones,
@@ -29,6 +32,7 @@ pub enum Builtin {
     Arange,
     Print,
     Println,
+    Printf,
     Assert,
     Exit,
 }
@@ -46,16 +50,24 @@ impl Builtin {
     pub fn all() -> impl Iterator<Item = Self> {
         use Builtin::*;
         let others = [
-            Clip, Cumsum, Transpose, Reshape, Concat, Shape, Dtype, Zeros, Ones, Full, Eye, Arange, Print,
-            Println, Assert, Exit,
+            Clip, Cumsum, Transpose, Reshape, Concat, Shape, Len, Dtype, Zeros, Ones, Full, Eye, Arange,
+            Print, Println, Printf, Assert, Exit,
         ];
         let elementwise = crate::model::Elementwise::ALL.iter().copied().filter(|op| op.is_builtin());
         let reductions = crate::model::Reduction::ALL.map(Reduction);
         elementwise.map(Elementwise).chain(reductions).chain(Element::ALL.map(Cast)).chain(others)
     }
 
-    pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|builtin| builtin.name() == name)
+    /// The one that code at `span` knows by this name.
+    pub fn named(name: &str, span: Span) -> Option<Self> {
+        let private = [
+            Self::IsConstant,
+            Self::Elementwise(Elementwise::ToBits),
+            Self::Elementwise(Elementwise::FromBits),
+        ];
+        Self::all()
+            .chain(private.into_iter().filter(|_| library::contains(span)))
+            .find(|builtin| builtin.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -73,6 +85,8 @@ impl Builtin {
             Self::Reshape => ("reshape", (2, 2), &[]),
             Self::Concat => ("concat", (1, MANY), &["axis"]),
             Self::Shape => ("shape", (1, 1), &[]),
+            Self::Len => ("len", (1, 1), &[]),
+            Self::IsConstant => ("_is_constant", (1, 1), &[]),
             Self::Dtype => ("dtype", (1, 1), &[]),
             Self::Zeros => ("zeros", (1, 1), &["dtype"]),
             Self::Ones => ("ones", (1, 1), &["dtype"]),
@@ -81,6 +95,7 @@ impl Builtin {
             Self::Arange => ("arange", (1, 3), &["dtype"]),
             Self::Print => ("print", (1, 1), &[]),
             Self::Println => ("println", (0, MANY), &[]),
+            Self::Printf => ("printf", (1, MANY), &[]),
             Self::Assert => ("assert", (1, 2), &[]),
             Self::Exit => ("exit", (1, 1), &[]),
         };
@@ -149,7 +164,10 @@ impl Analyzer<'_> {
         let (axis, keepdims) = (arguments.keyword("axis").cloned(), arguments.keyword("keepdims").cloned());
         let (axis, keepdims) = (axis.as_ref(), keepdims.as_ref());
         let typed = match builtin {
-            Builtin::Print | Builtin::Println => return self.print(builtin, arguments.positional, span),
+            Builtin::Print | Builtin::Println | Builtin::Printf => {
+                self.functions.note_print(self.frame.function, span);
+                return printing::print(builtin, arguments.positional, span).map(Outcome::Effect);
+            }
             Builtin::Assert => return assertion(arguments, span),
             Builtin::Exit => {
                 let code = arguments.next().scalar_index("an exit code")?;
@@ -160,16 +178,28 @@ impl Analyzer<'_> {
             }
             Builtin::Clip => return arithmetic::clip(arguments.positional, span).map(Outcome::Value),
             Builtin::Shape => return shaping::shape_of(arguments.next(), span).map(Outcome::Value),
+            Builtin::Len => return shaping::first_length(arguments.next(), span).map(Outcome::Value),
+            Builtin::IsConstant => {
+                let is_constant = matches!(arguments.next(), Operand::Constant(..));
+                return Ok(Outcome::Value(Operand::array(Array::bool(is_constant), span)));
+            }
             Builtin::Dtype => {
-                let cast = Builtin::Cast(arguments.next().tensor(&written)?.element);
-                return self.function_value(Callable::Builtin(cast), Vec::new(), span).map(Outcome::Value);
+                return self
+                    .element_value(arguments.next().tensor(&written)?.element, span)
+                    .map(Outcome::Value);
             }
             Builtin::Cast(element) => arithmetic::cast(arguments.next(), element, span),
             Builtin::Reduction(op) => reduction::reduce(op, arguments.next(), axis, keepdims, span),
             Builtin::Cumsum => reduction::cumsum(arguments.next(), axis, span),
             Builtin::Transpose => shaping::transpose(arguments.next(), arguments.positional.first(), span),
             Builtin::Reshape => self.reshape(arguments.next(), arguments.next(), span),
-            Builtin::Concat => shaping::concat(arguments.positional, axis, span),
+            Builtin::Concat => match &arguments.positional[..] {
+                [list] if list.tensor_type().is_some_and(|ty| ty.shape.len() > 1) => {
+                    let axis = axis.cloned().unwrap_or(Operand::array(Array::whole(0), span));
+                    return self.call_library("_join_items", vec![arguments.next(), axis], span);
+                }
+                _ => shaping::concat(arguments.positional, axis, span),
+            },
             Builtin::Zeros => {
                 self.full(arguments.next(), Operand::array(Array::whole(0), span), element, span)
             }
@@ -178,17 +208,26 @@ impl Analyzer<'_> {
             }
             Builtin::Full => self.full(arguments.next(), arguments.next(), element, span),
             Builtin::Eye => self.eye(arguments.positional, element, span),
-            Builtin::Arange => self.arange(arguments.positional, element, span),
+            Builtin::Arange => return self.arange(arguments.positional, element, span),
         };
         Ok(Outcome::Value(Operand::Typed(typed?)))
     }
 
-    /// Takes the element type that ends a creation's arguments, if there is one.
-    fn element_argument(&self, arguments: &mut Arguments) -> Checked<Option<Element>> {
-        let as_element = |operand: &Operand| match self.callables.get(operand.callable()?) {
+    /// An element type as a value, which is the function that casts to it.
+    pub fn element_value(&mut self, element: Element, span: Span) -> Checked<Operand> {
+        self.function_value(Callable::Builtin(Builtin::Cast(element)), Vec::new(), span)
+    }
+
+    pub fn as_element(&self, operand: &Operand) -> Option<Element> {
+        match self.callables.get(operand.callable()?) {
             Callable::Builtin(Builtin::Cast(element)) => Some(*element),
             _ => None,
-        };
+        }
+    }
+
+    /// Takes the element type that ends a creation's arguments, if there is one.
+    fn element_argument(&self, arguments: &mut Arguments) -> Checked<Option<Element>> {
+        let as_element = |operand: &Operand| self.as_element(operand);
         match arguments.keyword("dtype") {
             Some(given) if as_element(given).is_none() => {
                 fail(given.span(), format!("`dtype` must be an element type such as `f32`, not {given}"))
@@ -201,21 +240,6 @@ impl Analyzer<'_> {
                 .and_then(as_element)),
         }
     }
-
-    fn print(&mut self, builtin: Builtin, values: Vec<Operand>, span: Span) -> Checked<Outcome> {
-        let printable = |value: Operand| {
-            if !value.is_string() && value.tensor_type().is_none() {
-                return fail(value.span(), format!("only numbers and strings can be printed, not {value}"));
-            }
-            value.settle()
-        };
-        let mut values = values.into_iter().map(printable).collect::<Checked<Vec<_>>>()?;
-        self.functions.note_print(self.frame.function, span);
-        Ok(Outcome::Effect(match builtin {
-            Builtin::Print => StatementKind::Print(values.remove(0)),
-            _ => StatementKind::Println(values),
-        }))
-    }
 }
 
 fn assertion(mut arguments: Arguments, span: Span) -> Checked<Outcome> {
@@ -227,5 +251,10 @@ fn assertion(mut arguments: Arguments, span: Span) -> Checked<Outcome> {
         }
         None => build::string("the condition is false", span),
     };
+    if let (Some(false), ExprKind::String(why)) = (build::constant_scalar(&condition), &message.kind)
+        && library::contains(span)
+    {
+        return fail(span, &**why);
+    }
     Ok(Outcome::Effect(StatementKind::Assert(condition, message)))
 }

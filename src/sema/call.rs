@@ -4,13 +4,14 @@
 //! callee is known at compile time, and a function that takes one is specialised on it.
 
 use super::annotation::{Pattern, Slot};
+use super::build::Lets;
 use super::builtin::{Arguments, Builtin};
 use super::constant::Constant;
 use super::operand::Operand;
 use super::scopes::Meaning;
 use super::tree::{Block, Call, Callee, Expr, ExprKind, Extern, StatementKind};
-use super::{Analyzer, Checked, build, counted, fail};
-use crate::diagnostics::{Diagnostic, Span};
+use super::{Analyzer, Checked, build, fail, library, shaping};
+use crate::diagnostics::Span;
 use crate::model::Type;
 use crate::syntax::ast::{self, Name};
 use rustc_hash::FxHashMap;
@@ -106,8 +107,8 @@ pub enum Outcome {
     /// A call with no result, or with several.
     Call(Call, Vec<Type>),
     Effect(StatementKind),
-    /// The callee's expression, which is needed only for its effects, and then the call.
-    After(Expr, Box<Outcome>),
+    /// Values that are computed ahead of the call.
+    After(Lets, Box<Outcome>),
 }
 
 impl Outcome {
@@ -120,12 +121,20 @@ impl Outcome {
         }
     }
 
+    fn count(&self) -> usize {
+        match self {
+            Self::Value(_) => 1,
+            Self::Call(_, results) => results.len(),
+            Self::Effect(_) => 0,
+            Self::After(_, outcome) => outcome.count(),
+        }
+    }
+
     pub fn into_value(self, span: Span) -> Checked<Operand> {
         match self {
             Self::Value(value) => Ok(value),
-            Self::After(first, outcome) => {
-                let both = vec![first, outcome.into_value(span)?.settle()?];
-                Ok(Operand::Typed(build::field(build::sequence(build::ANONYMOUS, both, span)?, 1, span)))
+            Self::After(lets, outcome) => {
+                Ok(Operand::Typed(lets.around(outcome.into_value(span)?.settle()?)))
             }
             Self::Call(_, results) if !results.is_empty() => {
                 let count = results.len();
@@ -183,12 +192,33 @@ impl<'a> Analyzer<'a> {
         span: Span,
     ) -> Checked<Outcome> {
         let callee = match callee.as_name() {
+            Some(name) if name.starts_with(ast::OPERATOR) => {
+                let operands = written.iter().map(|it| self.expression(&it.value)).collect::<Checked<_>>()?;
+                return self.call_operator(name, operands, callee.span);
+            }
             Some(name) => self.look_up_function(name, callee.span)?,
             None => self.expression(callee)?,
         };
         let mut arguments = Arguments::default();
+        let is_concat = callee
+            .callable()
+            .is_some_and(|it| matches!(self.callables.get(it), Callable::Builtin(Builtin::Concat)));
+        let is_alone = written.iter().filter(|it| it.keyword.is_none()).count() == 1;
         for ast::Argument { keyword, value } in written {
-            let value = self.expression(value)?;
+            let value = match &value.kind {
+                // The parts of `concat([a, b])` may differ in length, which a list's items may not.
+                ast::ExprKind::List(items) if is_concat && is_alone && keyword.is_none() => {
+                    let items = self.expressions(items)?;
+                    if items.len() > 1
+                        && items.iter().any(|it| it.tensor_type().is_some_and(|ty| !ty.shape.is_empty()))
+                    {
+                        arguments.positional = items;
+                        continue;
+                    }
+                    shaping::stack(items, value.span)?
+                }
+                _ => self.expression(value)?,
+            };
             match keyword {
                 Some(keyword) if arguments.keywords.iter().any(|(other, _)| other.text == keyword.text) => {
                     return fail(keyword.span, format!("the keyword `{}` is given twice", keyword.text));
@@ -212,25 +242,29 @@ impl<'a> Analyzer<'a> {
         };
         let callee = callee.settle()?;
         let has_captures = matches!(&callee.ty, Type::Struct(record) if !record.fields.is_empty());
-        let (captures, callee) = if has_captures { (Some(callee), None) } else { (None, Some(callee)) };
-        let outcome = match self.callables.get(number).clone() {
+        let (callable, mut lets) = (self.callables.get(number).clone(), Lets::default());
+        // The callee's own expression may have effects, which come first.
+        let is_inline = has_captures && arguments.keywords.is_empty();
+        let captures =
+            Some(if is_inline { callee } else { self.once(callee, &mut lets) }).filter(|_| has_captures);
+        let outcome = match callable {
             Callable::Builtin(builtin) => self.call_builtin(builtin, arguments, span)?,
-            Callable::Extern(prototype) => {
-                self.call_extern(prototype, positional(&Callable::Extern(prototype), arguments, span)?, span)?
+            _ => {
+                let values = self.in_order(&callable, arguments, &mut lets, span)?;
+                match callable {
+                    Callable::Extern(prototype) => self.call_extern(prototype, values, span)?,
+                    _ => self.call_function(number, captures, values, span)?,
+                }
             }
-            other => self.call_function(number, captures, positional(&other, arguments, span)?, span)?,
         };
-        Ok(match callee.filter(|callee| !build::is_simple(callee)) {
-            Some(callee) => Outcome::After(callee, Box::new(outcome)),
-            None => outcome,
-        })
+        Ok(if lets.0.is_empty() { outcome } else { Outcome::After(lets, Box::new(outcome)) })
     }
 
     pub fn declare_extern(&mut self, prototype: &'a ast::Prototype) -> Checked<Arc<Extern>> {
         if let Some(declared) = self.callables.externs.get(&prototype.span) {
             return Ok(declared.clone());
         }
-        let scalar = |annotation: Option<&'a ast::Annotation>, span| match annotation
+        let mut scalar = |annotation: Option<&'a ast::Annotation>, span| match annotation
             .map(|annotation| self.pattern(annotation))
             .transpose()?
         {
@@ -267,28 +301,40 @@ impl<'a> Analyzer<'a> {
         Ok(Outcome::of_call(Call { callee: Callee::Extern(declared), arguments }, results, span))
     }
 
-    /// The values of the right side of a statement: those of a list, or all the results of one call.
+    /// The values of the right side of a statement. A call at the end of the list gives all its results.
     pub fn values(&mut self, exprs: &'a [ast::Expr], block: &mut Block) -> Checked<Vec<Operand>> {
-        match exprs {
-            [ast::Expr { kind: ast::ExprKind::Call(callee, arguments), span, .. }] => {
-                self.spend(*span)?;
-                let outcome = self.call(callee, arguments, *span)?;
-                Ok(self.perform(outcome, *span, block))
-            }
-            _ => self.expressions(exprs),
+        let [earlier @ .., ast::Expr { kind: ast::ExprKind::Call(callee, arguments), span, .. }] = exprs
+        else {
+            return self.expressions(exprs);
+        };
+        let (mut values, mut lets) = (self.expressions(earlier)?, Lets::default());
+        self.spend(*span)?;
+        let outcome = self.deeper(*span, |analyzer| analyzer.call(callee, arguments, *span))?;
+        if !earlier.is_empty() && outcome.count() < 2 {
+            values.push(outcome.into_value(*span)?);
+            return Ok(values);
         }
+        values = values.into_iter().map(|value| self.evaluated(value, &mut lets)).collect();
+        block.extend(lets.statements(*span));
+        values.extend(self.perform(outcome, *span, block));
+        Ok(values)
     }
 
     /// Adds the statements that a call needs to `block`, and gives its results.
     pub fn perform(&mut self, outcome: Outcome, span: Span, block: &mut Block) -> Vec<Operand> {
         match outcome {
             Outcome::Value(value) => vec![value],
+            Outcome::Effect(StatementKind::Assert(holds, _))
+                if library::contains(span) && build::constant_scalar(&holds) == Some(true) =>
+            {
+                Vec::new()
+            }
             Outcome::Effect(effect) => {
                 block.push(build::statement(effect, span));
                 Vec::new()
             }
-            Outcome::After(first, outcome) => {
-                self.temporary(first, block);
+            Outcome::After(lets, outcome) => {
+                block.extend(lets.statements(span));
                 self.perform(*outcome, span, block)
             }
             Outcome::Call(call, results) => {
@@ -311,17 +357,4 @@ impl<'a> Analyzer<'a> {
         block.push(build::statement(StatementKind::Let(id, value), span));
         build::variable(id, ty, span)
     }
-}
-
-/// The arguments of a function that is not built in: one for each parameter.
-fn positional(callable: &Callable, arguments: Arguments, span: Span) -> Checked<Vec<Operand>> {
-    if let Some((keyword, _)) = arguments.keywords.first() {
-        return fail(keyword.span, "only built-in functions take keywords");
-    }
-    let (wanted, given) = (callable.parameters().len(), arguments.positional.len());
-    if wanted != given {
-        let message = format!("`{}` takes {}, not {given}", callable.name(), counted(wanted, "argument"));
-        return Err(Diagnostic::at(span, message).with_note("it is defined here", callable.span()));
-    }
-    Ok(arguments.positional)
 }

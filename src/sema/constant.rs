@@ -206,6 +206,12 @@ impl Constant {
         }
     }
 
+    /// With whole numbers as `i64` if they fit, and others as `f64`.
+    pub fn to_weak_value(&self) -> Value {
+        let whole = matches!(self, Self::Array(array) if array.kind == Kind::Whole).then_some(Element::I64);
+        self.to_value(whole).or_else(|_| self.to_value(None)).expect("any number fits a float")
+    }
+
     /// The value that a parameter with this element type receives. With none, numbers are `f64`.
     pub fn to_value(&self, element: Option<Element>) -> Result<Value, String> {
         match (self, element) {

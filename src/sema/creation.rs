@@ -1,6 +1,8 @@
 //! The built-ins that make a tensor from its sizes.
 
 use super::build::Lets;
+use super::call::Outcome;
+use super::constant::{Array, Kind, Number};
 use super::operand::Operand;
 use super::sizes::Wanted;
 use super::tree::{Expr, ExprKind, VariableId};
@@ -38,7 +40,7 @@ impl Analyzer<'_> {
         }))
     }
 
-    fn unnamed_index(&mut self, span: Span) -> (VariableId, Expr) {
+    pub fn unnamed_index(&mut self, span: Span) -> (VariableId, Expr) {
         let id = self.new_variable(None, Type::scalar(Element::I64), span);
         (id, build::variable(id, Type::scalar(Element::I64), span))
     }
@@ -71,7 +73,37 @@ impl Analyzer<'_> {
     }
 
     /// `arange(stop)`, `arange(start, stop)` or `arange(start, stop, step)`.
-    pub fn arange(&mut self, given: Vec<Operand>, element: Option<Element>, span: Span) -> Checked<Expr> {
+    pub fn arange(&mut self, given: Vec<Operand>, element: Option<Element>, span: Span) -> Checked<Outcome> {
+        let is_float = |it: &Operand| match it.as_array() {
+            Some(array) => array.kind == Kind::Real,
+            None => it.tensor_type().is_some_and(|ty| ty.element.is_float()),
+        };
+        if given.iter().any(is_float) && element.is_none_or(Element::is_float) {
+            let whole = |value| vec![Operand::array(Array::whole(value), span)];
+            let element = element.unwrap_or(arithmetic::common_element(&given));
+            let mut arguments = match given.len() {
+                1 => [whole(0), given, whole(1)].concat(),
+                2 => [given, whole(1)].concat(),
+                _ => given,
+            };
+            let count = constant_count(&arguments, span)?;
+            arguments.extend([self.element_value(element, span)?].into_iter().chain(count));
+            return self.call_library("_arange", arguments, span);
+        }
+        let (values, ends) = self.whole_range(given, span)?;
+        match (element.filter(|&it| it.is_integer() && it != Element::I64), ends) {
+            (Some(narrow), None) => {
+                let arguments = vec![Operand::Typed(values), self.element_value(narrow, span)?];
+                return self.call_library("_narrow_range", arguments, span);
+            }
+            (Some(narrow), Some(ends)) => _ = Operand::array(ends, span).into_element(narrow, span)?,
+            (None, _) => {}
+        }
+        Ok(Outcome::Value(Operand::Typed(build::cast(values, element.unwrap_or(Element::I64), span))))
+    }
+
+    /// A range of `i64`, and its first and last values if they are constants.
+    fn whole_range(&mut self, given: Vec<Operand>, span: Span) -> Checked<(Expr, Option<Array>)> {
         const ROLE: &str = "a bound of `arange`";
         let (mut lets, mut bounds) = (Lets::default(), vec![build::integer(0, span)]);
         for bound in given.iter().take(2) {
@@ -87,12 +119,30 @@ impl Analyzer<'_> {
         if build::constant_scalar(start) != Some(0i64) {
             value = build::on_integers(Add, value, start.clone());
         }
-        let body = build::cast(value, element.unwrap_or(Element::I64), span);
-        Ok(lets.around(build::rearranged(body, shape, span, |body| ExprKind::Generate {
+        let ends = build::constant_scalar::<i64>(start).zip(shape[0].known()).map(|(start, count)| {
+            let nth = |position| Number::Exact(i128::from(start) + position as i128 * i128::from(step));
+            Array::new(
+                Kind::Whole,
+                &[count.min(2)],
+                [0, count.saturating_sub(1)].map(nth).into_iter().take(count),
+            )
+        });
+        let values = build::rearranged(value, shape, span, |body| ExprKind::Generate {
             indices: vec![id],
             sizes,
             body,
-        })?))
+        })?;
+        Ok((lets.around(values), ends))
+    }
+}
+
+/// The length of a range of floats, if its start, stop and step are constants.
+fn constant_count(range: &[Operand], span: Span) -> Checked<Option<Operand>> {
+    let values: Option<Vec<_>> = range.iter().map(|it| Some(it.as_array()?.as_scalar()?.to_f64())).collect();
+    let Some(&[start, stop, step]) = values.as_deref() else { return Ok(None) };
+    match ((stop - start) / step).ceil() {
+        count if count.is_finite() => Ok(Some(Operand::array(Array::whole(count.max(0.0) as i128), span))),
+        _ => fail(span, "`arange` needs finite bounds, and a step other than 0"),
     }
 }
 

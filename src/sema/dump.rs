@@ -8,6 +8,7 @@ use super::tree::{
     Block, Call, Callee, Expr, ExprKind, Function, Position, Program, StatementKind, VariableId,
 };
 use crate::diagnostics::{Place, Sources};
+use crate::model::Style;
 use crate::model::Type;
 use crate::model::tensor::with_array;
 
@@ -122,6 +123,12 @@ impl Printer<'_> {
             StatementKind::Return(values) => self.apply("return", values),
             StatementKind::Print(value) => self.apply("print", [value]),
             StatementKind::Println(values) => self.apply("println", values),
+            StatementKind::Printf(values, styles) => {
+                let written = |style: &Style| {
+                    if let Style::Converted(it) = style { it.to_string() } else { "%s".into() }
+                };
+                self.apply(format!("printf[{}]", String::from_iter(styles.iter().map(written))), values);
+            }
             StatementKind::Assert(condition, message) => self.apply("assert", [condition, message]),
             StatementKind::Exit(code) => self.apply("exit", [code]),
         }

@@ -55,6 +55,9 @@ impl<'a> Analyzer<'a> {
     fn check_item(&mut self, item: &'a ast::Item) -> Checked<()> {
         match item {
             ast::Item::Const(constant) => self.look_up(&constant.name.text, constant.name.span).map(drop),
+            ast::Item::Extern(prototype) if prototype.overload.is_some() => {
+                fail(prototype.span, "an operator cannot be `extern`")
+            }
             ast::Item::Extern(prototype) => self.declare_extern(prototype).map(drop),
             ast::Item::Struct(definition) => self.in_signature(&[], |analyzer| {
                 analyzer.declare_marked_sizes(definition.fields.iter().map(|field| &field.annotation))?;
@@ -63,11 +66,14 @@ impl<'a> Analyzer<'a> {
                 })
             }),
             ast::Item::Function(ast::Function { prototype, .. }) => {
+                if prototype.overload.is_some() {
+                    self.check_operator(prototype)?;
+                }
                 let annotations =
                     prototype.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref());
                 annotations
                     .chain(prototype.results.iter().flatten())
-                    .try_for_each(|each| self.pattern(each).map(drop))
+                    .try_for_each(|each| self.open_pattern(each).map(drop))
             }
             ast::Item::Import(..) => Ok(()),
         }

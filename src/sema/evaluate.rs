@@ -22,8 +22,8 @@ pub fn elementwise(op: Elementwise, operands: &[&Array], shape: &[usize]) -> Res
 }
 
 fn result_kind(op: Elementwise, operands: &[&Array]) -> Option<Kind> {
-    if op.gives_bool() {
-        return Some(Kind::Bool);
+    if op.gives_bool() || op.reinterprets() {
+        return op.gives_bool().then_some(Kind::Bool);
     }
     let operands = &operands[usize::from(op == Elementwise::Where)..];
     let widest = operands.iter().map(|operand| operand.kind).max()?;

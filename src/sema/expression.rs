@@ -4,7 +4,7 @@ use super::constant::{Array, Constant, Kind, Number};
 use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::ExprKind;
-use super::{Analyzer, Checked, arithmetic, build, fail, shaping};
+use super::{Analyzer, Checked, build, fail, habits, shaping};
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, BinaryOp};
 
@@ -42,11 +42,15 @@ impl<'a> Analyzer<'a> {
             ast::ExprKind::RunTimeSize(_) => {
                 fail(span, "`?` belongs in an annotation, as in `var x: f32<?> = …`")
             }
-            ast::ExprKind::Unary(op, operand) => arithmetic::unary(*op, self.expression(operand)?, span),
+            ast::ExprKind::Unary(op, operand) => {
+                self.expression(operand).and_then(|it| self.unary(*op, it, span))
+            }
             ast::ExprKind::Binary(binary) => return self.operator_chain(binary),
             ast::ExprKind::Call(callee, arguments) => self.call(callee, arguments, span)?.into_value(span),
             ast::ExprKind::Subscript(operand, subscripts) => self.subscripted(operand, subscripts, span),
-            ast::ExprKind::Field(operand, name) => field(self.expression(operand)?, name),
+            ast::ExprKind::Field(operand, name) => {
+                self.expression(operand).and_then(|it| self.field(it, name))
+            }
             ast::ExprKind::If(..) => self.choice(expr),
             ast::ExprKind::Closure(closure) => self.closure(closure, span),
             ast::ExprKind::Fold { name, indices, body } => self.fold(name, indices, body),
@@ -71,7 +75,9 @@ impl<'a> Analyzer<'a> {
             self.spend(binary.op_span)?;
             left = match binary.op {
                 BinaryOp::LogicalAnd | BinaryOp::LogicalOr => self.short_circuit(left, binary)?,
-                op => arithmetic::binary(op, left, self.expression(&binary.right)?, binary.op_span)?,
+                op => self
+                    .expression(&binary.right)
+                    .and_then(|right| self.binary(op, left, right, binary.op_span))?,
             };
             self.charge(&left, COMPUTED_PER_OPERATION);
         }
@@ -79,12 +85,19 @@ impl<'a> Analyzer<'a> {
     }
 
     fn short_circuit(&mut self, left: Operand, binary: &'a ast::Binary) -> Checked<Operand> {
-        let left = left.condition()?;
-        let decisive = binary.op == BinaryOp::LogicalOr;
+        let (decisive, symbol) = (binary.op == BinaryOp::LogicalOr, binary.op.symbol());
+        let condition = |side: Operand| match side.tensor_type() {
+            Some(ty) if !ty.shape.is_empty() => fail(
+                side.span(),
+                format!("`{symbol}` takes scalar bools, not {side}; write `{}` for arrays", &symbol[1..]),
+            ),
+            _ => side.condition(),
+        };
+        let left = condition(left)?;
         if left.as_bool() == Some(decisive) {
             return Ok(left);
         }
-        let right = self.expression(&binary.right)?.condition()?;
+        let right = condition(self.expression(&binary.right)?)?;
         if left.as_bool().is_some() {
             return Ok(right);
         }
@@ -94,22 +107,26 @@ impl<'a> Analyzer<'a> {
             if decisive { ExprKind::If(left, decided, right) } else { ExprKind::If(left, right, decided) };
         Ok(Operand::Typed(build::scalar(kind, Element::Bool, binary.op_span)))
     }
-}
 
-fn field(operand: Operand, name: &ast::Name) -> Checked<Operand> {
-    let operand = operand.settle()?;
-    let hint = match &operand.ty {
-        Type::Struct(record) if record.name == build::ANONYMOUS => {
-            "; give the value its struct's name first, as in `Point p = {1, 2};`".into()
-        }
-        Type::Struct(record) if record.callable.is_none() => {
-            let names = record.fields.iter().map(|field| field.name.as_str());
-            if let Some(index) = names.clone().position(|field| field == name.text) {
-                return Ok(Operand::Typed(build::field(operand, index, name.span)));
+    fn field(&mut self, operand: Operand, name: &ast::Name) -> Checked<Operand> {
+        let operand = operand.settle()?;
+        let hint = match &operand.ty {
+            Type::Struct(record) if record.name == build::ANONYMOUS => {
+                "; give the value its struct's name first, as in `Point p = {1, 2};`".into()
             }
-            suggestion(&name.text, names)
-        }
-        _ => String::new(),
-    };
-    fail(name.span, format!("{} has no field `{}`{hint}", operand.ty, name.text))
+            Type::Struct(record) if record.callable.is_none() => {
+                let names = record.fields.iter().map(|field| field.name.as_str());
+                if let Some(index) = names.clone().position(|field| field == name.text) {
+                    return Ok(Operand::Typed(build::field(operand, index, name.span)));
+                }
+                suggestion(&name.text, names)
+            }
+            Type::Tensor(_) => {
+                let is_function = self.given_function(&name.text, name.span).is_some();
+                habits::spelling_of_field(&name.text, is_function).unwrap_or_default()
+            }
+            _ => String::new(),
+        };
+        fail(name.span, format!("{} has no field `{}`{hint}", operand.ty, name.text))
+    }
 }

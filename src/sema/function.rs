@@ -8,8 +8,8 @@ use super::results::{Stated, agree, fill_returns};
 use super::scopes::{Binding, Meaning, Scopes};
 use super::specialisation::{Key, Origin};
 use super::statement::Flow;
-use super::tree::{Block, Call, Callee, Expr, Function, FunctionId, VariableId};
-use super::{Analyzer, Argument, Checked, Frame, build, convert};
+use super::tree::{Block, Call, Callee, Expr, Function, FunctionId, StatementKind, VariableId};
+use super::{Analyzer, Argument, Checked, Frame, build, convert, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::Type;
 use crate::syntax::ast;
@@ -49,7 +49,9 @@ impl<'a> Analyzer<'a> {
             Checked::Ok((key, arguments, signature))
         })?;
         let captures_type = captures.as_ref().map(|captures| Argument::Typed(captures.ty.clone()));
-        let key = Arc::new((number, captures_type.into_iter().chain(key).collect()));
+        let site = if library::contains(span) { self.frame.site } else { Some(span) };
+        let site = site.filter(|_| library::contains(callable.span()));
+        let key = Arc::new((number, captures_type.into_iter().chain(key).collect(), site));
         arguments.splice(..0, captures);
 
         let id = match self.functions.find(&key) {
@@ -62,6 +64,9 @@ impl<'a> Analyzer<'a> {
                 self.specialise(&callable, key, signature, origins, span)?
             }
         };
+        if let Some(constant) = library::contains(span).then(|| self.functions.take_constant(id)).flatten() {
+            return Ok(Outcome::Value(Operand::Constant(constant, span)));
+        }
         self.functions.note_call(self.frame.function, id, self.frame.in_index_notation, span);
         let specialisation = &mut self.functions[id];
         if specialisation.function.is_none() {
@@ -79,15 +84,16 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Gives what the call is specialised on, and the arguments that are passed at run time.
-    fn bind_arguments(
+    pub fn bind_arguments(
         &mut self,
         parameters: &'a [ast::Parameter],
         values: Vec<Operand>,
     ) -> Checked<(Vec<Argument>, Vec<Expr>)> {
         let (mut constants, mut slots) = (Vec::new(), Vec::new());
         for (parameter, value) in parameters.iter().zip(values) {
+            let stays_constant = parameter.annotation.is_none() && library::contains(parameter.name.span);
             match value {
-                Operand::Constant(constant, _) if parameter.is_const => {
+                Operand::Constant(constant, _) if parameter.is_const || stays_constant => {
                     self.declare(&parameter.name, Meaning::Constant(constant.clone()))?;
                     constants.push(Some(constant));
                 }
@@ -147,12 +153,13 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn define(&mut self, pending: Pending<'a>) -> Checked<()> {
-        let id = pending.id;
-        let frame = Frame { function: Some(id), ..Frame::default() };
+        let (id, site) = (pending.id, pending.key.2);
+        let frame = Frame { function: Some(id), site, ..Frame::default() };
         let function = self.in_frame(frame, |analyzer| analyzer.function(pending));
-        let function = function.inspect_err(|_| {
+        let mut function = function.inspect_err(|_| {
             self.functions.failed.get_or_insert(id);
         })?;
+        site.into_iter().for_each(|site| function.move_to(site));
         self.functions[id].results = Some(function.results.clone());
         self.functions[id].function = Some(function);
         Ok(())
@@ -187,6 +194,12 @@ impl<'a> Analyzer<'a> {
         };
 
         let returns = std::mem::take(&mut self.frame.returns);
+        if let ([(values, _)], [_], true) = (&returns[..], &body[..], library::contains(span))
+            && let [Operand::Constant(constant, _)] = &values[..]
+            && matches!(body[0].kind, StatementKind::Return(_))
+        {
+            self.functions[id].constant = Some(constant.clone());
+        }
         let expected = &self.functions[id];
         let (results, returns) = match (&expected.results, returns.is_empty()) {
             (Some(stated), true) => (stated.clone(), Vec::new()),

@@ -20,6 +20,7 @@ pub enum Global<'a> {
 pub struct Globals<'a> {
     pub values: FxHashMap<&'a str, Global<'a>>,
     pub structs: FxHashMap<&'a str, &'a ast::Struct>,
+    pub operators: FxHashMap<&'a str, Vec<&'a ast::Function>>,
 }
 
 impl<'a> Globals<'a> {
@@ -32,6 +33,12 @@ impl<'a> Globals<'a> {
                     errors.extend(repeats(
                         function.prototype.parameters.iter().map(|parameter| &parameter.name),
                     ));
+                    let ast::Prototype { name, overload, .. } = &function.prototype;
+                    let mut earlier =
+                        globals.operators.get(&*name.text).into_iter().flatten().map(|it| &it.prototype);
+                    if let Some(twin) = earlier.find(|it| it.overload == *overload) {
+                        errors.extend(repeats([&twin.name, name]));
+                    }
                 }
                 Item::Struct(definition) => {
                     errors.extend(repeats(definition.fields.iter().map(|field| &field.name)));
@@ -49,6 +56,12 @@ impl<'a> Globals<'a> {
     /// Replaces any item of the same name. Gives that name, if it is a value's.
     pub fn add(&mut self, item: &'a Item) -> Option<&'a Name> {
         let (name, global) = match item {
+            Item::Function(function @ ast::Function { prototype, .. }) if prototype.overload.is_some() => {
+                let definitions = self.operators.entry(&prototype.name.text).or_default();
+                definitions.retain(|other| other.prototype.overload != prototype.overload);
+                definitions.push(function);
+                return None;
+            }
             Item::Function(function) => {
                 (&function.prototype.name, Global::Function(Callable::Function(function)))
             }

@@ -31,7 +31,7 @@ impl<'a> Analyzer<'a> {
         let Some(mut state) = self.frame.loops.pop() else {
             let word = if is_break { "break" } else { "continue" };
             // Outside a loop the word can only be a variable, which the statement leaves unused.
-            return if self.is_declared(word) {
+            return if self.is_declared(word, span) {
                 Ok(Flow::Continues)
             } else {
                 fail(span, format!("`{word}` is outside any loop"))

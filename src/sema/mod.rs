@@ -4,6 +4,7 @@
 //! a function that nothing calls, only the names are checked. It stops at the first error.
 
 mod annotation;
+mod arguments;
 mod arithmetic;
 mod assign;
 mod build;
@@ -18,14 +19,19 @@ mod entry;
 mod evaluate;
 mod expression;
 mod function;
+mod gather;
 mod globals;
+mod habits;
+mod library;
 mod linear;
 mod loops;
 mod names;
 mod notation;
 mod operand;
+mod operators;
 mod origins;
 mod parameters;
+mod printing;
 mod reduction;
 mod results;
 mod scopes;
@@ -40,6 +46,7 @@ mod tests;
 pub mod tree;
 mod uncalled;
 pub mod walk;
+mod warnings;
 
 pub use constant::Constant;
 pub use dump::dump;
@@ -47,6 +54,7 @@ pub use entry::{analyze, literal};
 pub use operand::describe;
 pub use parameters::{Accepts, Layout, ParameterInfo, entry_parameters};
 pub use session::{Session, Step};
+pub use warnings::warnings;
 
 use crate::diagnostics::{Diagnostic, Span, counted};
 use crate::model::Type;
@@ -73,6 +81,7 @@ fn fail<T>(span: Span, message: impl Into<String>) -> Checked<T> {
 
 struct Analyzer<'a> {
     globals: globals::Globals<'a>,
+    library: Option<globals::Globals<'a>>,
     callables: call::Callables<'a>,
     functions: specialisation::Functions<'a>,
     pending: Vec<function::Pending<'a>>,
@@ -85,6 +94,8 @@ struct Analyzer<'a> {
 struct Frame<'a> {
     /// `None` outside any function: in a `const` item, and where the entry's arguments arrive.
     function: Option<FunctionId>,
+    /// In the library, the program's call that led there.
+    site: Option<Span>,
     variables: Vec<Variable>,
     scopes: scopes::Scopes<'a>,
     loops: Vec<loops::Loop>,
@@ -107,6 +118,7 @@ impl<'a> Analyzer<'a> {
     fn new(globals: globals::Globals<'a>) -> Self {
         Self {
             globals,
+            library: None,
             callables: Default::default(),
             functions: Default::default(),
             pending: Vec::new(),

@@ -1,4 +1,4 @@
-//! Looks names up: in a function's scopes, then among the program's items, then among the built-ins.
+//! Looks names up: in a function's scopes, then among the program's items, the built-ins and the library.
 
 use super::builtin::Builtin;
 use super::call::Callable;
@@ -7,7 +7,7 @@ use super::globals::Global;
 use super::operand::{Operand, describe};
 use super::scopes::{Binding, Meaning};
 use super::tree::{Variable, VariableId};
-use super::{Analyzer, Checked, Frame, fail};
+use super::{Analyzer, Checked, Frame, fail, habits, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, Name};
@@ -27,7 +27,7 @@ fn builtin_constant(name: &str) -> Option<Array> {
 pub fn suggestion<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> String {
     const LONGEST: usize = 64;
     let name = name.to_lowercase();
-    let most_edits = (name.len() + 1) / 3;
+    let most_edits = (name.len() + 2) / 4;
     let near = candidates
         .into_iter()
         .filter(|other| name.len() <= LONGEST && other.len().abs_diff(name.len()) <= most_edits);
@@ -68,33 +68,36 @@ impl<'a> Analyzer<'a> {
         Ok(id)
     }
 
-    /// Whether the user has given this name to a variable or a constant.
-    pub fn is_declared(&self, name: &str) -> bool {
+    /// Whether the code at `span` has given this name to a variable or a constant.
+    pub fn is_declared(&self, name: &str, span: Span) -> bool {
+        let globals = self.library.as_ref().filter(|_| library::contains(span)).unwrap_or(&self.globals);
         let is_constant = |global: &Global| !matches!(global, Global::Function(_));
-        self.frame.scopes.find(name).is_some() || self.globals.values.get(name).is_some_and(is_constant)
+        self.frame.scopes.find(name).is_some() || globals.values.get(name).is_some_and(is_constant)
     }
 
     pub fn look_up(&mut self, name: &str, span: Span) -> Checked<Operand> {
         if let Some(binding) = self.frame.scopes.find(name) {
             return Ok(binding.meaning.operand(span));
         }
-        match self.globals.values.get(name).cloned() {
+        match self.globals_at(span).values.get(name).cloned() {
             Some(Global::Constant(constant)) => Ok(Operand::Constant(constant, span)),
             Some(Global::Evaluating) => {
                 fail(span, format!("the constant `{name}` is defined in terms of itself"))
             }
             Some(Global::Unevaluated(item)) => {
-                self.globals.values.insert(&item.name.text, Global::Evaluating);
+                self.globals_at(span).values.insert(&item.name.text, Global::Evaluating);
                 let constant = self.in_frame(Frame::default(), |analyzer| analyzer.constant(item))?;
-                self.globals.values.insert(&item.name.text, Global::Constant(constant.clone()));
+                self.globals_at(span).add_constant(&item.name.text, constant.clone());
                 Ok(Operand::Constant(constant, span))
             }
             Some(Global::Function(callable)) => self.function_value(callable, Vec::new(), span),
-            None => match (builtin_constant(name), Builtin::named(name)) {
-                (Some(array), _) => Ok(Operand::array(array, span)),
-                (_, Some(builtin)) => self.function_value(Callable::Builtin(builtin), Vec::new(), span),
-                _ if name == "newaxis" => fail(span, "`newaxis` can only be a subscript"),
-                _ => fail(span, format!("unknown name `{name}`{}", self.suggest(name))),
+            None if name == "newaxis" => fail(span, "`newaxis` can only be a subscript"),
+            None => match builtin_constant(name) {
+                Some(array) => Ok(Operand::array(array, span)),
+                None => match self.given_function(name, span) {
+                    Some(callable) => self.function_value(callable, Vec::new(), span),
+                    None => fail(span, format!("unknown name `{name}`{}", self.suggest(name))),
+                },
             },
         }
     }
@@ -104,20 +107,34 @@ impl<'a> Analyzer<'a> {
         if let Some(binding) = self.frame.scopes.find_function(name) {
             return Ok(binding.meaning.operand(span));
         }
-        match self.globals.function(name).or_else(|| Builtin::named(name).map(Callable::Builtin)) {
+        match self.globals_at(span).function(name).or_else(|| self.given_function(name, span)) {
             Some(callable) => self.function_value(callable, Vec::new(), span),
-            None if self.is_declared(name) || builtin_constant(name).is_some() => {
+            None if self.is_declared(name, span) || builtin_constant(name).is_some() => {
                 fail(span, format!("`{name}` is {}, not a function", self.look_up(name, span)?))
             }
             None => fail(span, format!("unknown function `{name}`{}", self.suggest(name))),
         }
     }
 
-    fn suggest(&self, name: &str) -> String {
-        let builtins =
-            Builtin::all().map(|builtin| builtin.name()).chain(BUILTIN_CONSTANTS).chain(["newaxis"]);
+    /// A built-in, or a function of the library.
+    pub fn given_function(&mut self, name: &str, span: Span) -> Option<Callable<'a>> {
+        let builtin = Builtin::named(name, span).map(Callable::Builtin);
+        builtin.or_else(|| self.library_function(name).filter(|_| !name.starts_with('_')))
+    }
+
+    fn suggest(&mut self, name: &str) -> String {
+        // Among so many names, a short one is always near something.
+        const LEAST_GUESSED_LENGTH: usize = 4;
         let own = suggestion(name, self.frame.scopes.names().chain(self.globals.names()));
-        if own.is_empty() { suggestion(name, builtins) } else { own }
+        match habits::spelling_of_name(name) {
+            Some(spelling) => format!("; {spelling}"),
+            None if !own.is_empty() || name.len() < LEAST_GUESSED_LENGTH => own,
+            None => {
+                let builtins = Builtin::all().map(Builtin::name).chain(BUILTIN_CONSTANTS).chain(["newaxis"]);
+                let given = builtins.map(|it| it as &str).chain(self.library_names());
+                suggestion(name, given.filter(|other| other.chars().next() == name.chars().next()))
+            }
+        }
     }
 
     pub fn constant(&mut self, item: &'a ast::Const) -> Checked<Constant> {

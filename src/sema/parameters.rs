@@ -2,7 +2,8 @@
 
 use super::annotation::{Pattern, repeated_name};
 use super::globals::Globals;
-use super::{Analyzer, Checked, build, fail};
+use super::operand::Operand;
+use super::{Analyzer, Checked, Constant, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Type};
 use crate::syntax::ast;
@@ -12,6 +13,8 @@ pub struct ParameterInfo {
     pub name: String,
     pub span: Span,
     pub is_const: bool,
+    /// Only one that is a constant.
+    pub default: Option<Constant>,
     pub accepts: Accepts,
 }
 
@@ -79,9 +82,16 @@ pub fn entry_parameters(module: &ast::Module, entry: &str) -> Result<Vec<Paramet
     let parameters = function.prototype.parameters.iter().map(|parameter| {
         let accepts = analyzer.accepts(parameter.annotation.as_ref(), &mut Vec::new(), &mut 0)?;
         let ast::Name { text, span } = parameter.name.clone();
-        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, accepts })
+        let default =
+            parameter.default.as_ref().map(|it| analyzer.in_signature(&[], |own| own.expression(it)));
+        let default = if let Some(Operand::Constant(constant, _)) = default.transpose()? {
+            Some(constant)
+        } else {
+            None
+        };
+        Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, default, accepts })
     });
-    parameters.collect::<Checked<_>>().map_err(|error| vec![error])
+    parameters.collect::<Checked<_>>().map_err(|error| vec![analyzer.functions.explain(error)])
 }
 
 impl<'a> Analyzer<'a> {
@@ -95,7 +105,7 @@ impl<'a> Analyzer<'a> {
         let Some(annotation) = annotation else { return Ok(Accepts::default()) };
         let run_time_axes =
             annotation.sizes.iter().flatten().map(|size| self.is_run_time_size(size)).collect();
-        let definition = match self.pattern(annotation)? {
+        let definition = match self.open_pattern(annotation)? {
             Pattern::Scalar(element) | Pattern::Tensor(Some(element), _) => {
                 return Ok(Accepts {
                     element: Some(element),
@@ -104,7 +114,9 @@ impl<'a> Analyzer<'a> {
                     layout: None,
                 });
             }
-            Pattern::Tensor(None, _) => return Ok(Accepts { run_time_axes, ..Accepts::default() }),
+            Pattern::Tensor(None, _) | Pattern::Shape => {
+                return Ok(Accepts { run_time_axes, ..Accepts::default() });
+            }
             Pattern::String => return Ok((&Type::String).into()),
             Pattern::Struct(definition) => definition,
         };

@@ -83,6 +83,14 @@ pub fn shape_of(operand: Operand, span: Span) -> Checked<Operand> {
     lengths(operand, (0..rank).collect(), vec![rank], span)
 }
 
+/// `len(x)`
+pub fn first_length(operand: Operand, span: Span) -> Checked<Operand> {
+    if operand.tensor("`len`")?.shape.is_empty() {
+        return fail(span, format!("`len` needs an axis, but this is {operand}"));
+    }
+    lengths(operand, vec![0], Vec::new(), span)
+}
+
 /// Some of a tensor's sizes in a list of this shape, which is weak if they are all constants.
 pub fn lengths(operand: Operand, axes: Vec<usize>, list: Vec<usize>, span: Span) -> Checked<Operand> {
     let shape = operand.tensor("`shape`")?.shape;
@@ -109,6 +117,26 @@ pub fn transpose(operand: Operand, order: Option<&Operand>, span: Span) -> Check
     build::rearranged(operand.settle()?, shape, span, |operand| ExprKind::Transpose { operand, axes })
 }
 
+/// Part of a list of sizes, with whole constants made weak again.
+fn as_sizes(part: &Expr) -> Operand {
+    match &part.kind {
+        ExprKind::Constant(sizes) => {
+            let Constant::Array(array) = Constant::from_tensor(sizes) else { unreachable!("it is a tensor") };
+            let whole = |it: &Number| {
+                Some(Number::Exact(it.to_f64() as i128)).filter(|own| own.to_f64() == it.to_f64())
+            };
+            let exact = array
+                .values
+                .iter()
+                .map(whole)
+                .collect::<Option<Vec<_>>>()
+                .filter(|_| array.kind == Kind::Real);
+            Operand::array(exact.map_or(array, |it| Array::new(Kind::Whole, sizes.shape(), it)), part.span)
+        }
+        _ => Operand::Typed(part.clone()),
+    }
+}
+
 impl Analyzer<'_> {
     /// The items of a list of sizes, or the one size. Those that are constants are weak.
     pub fn listed_sizes(&mut self, list: Operand, lets: &mut Lets) -> Checked<Vec<Operand>> {
@@ -127,18 +155,12 @@ impl Analyzer<'_> {
                 );
             }
         };
-        let as_item = |part: &Expr| match &part.kind {
-            ExprKind::NewAxis { operand, .. } => Some(match &operand.kind {
-                ExprKind::Constant(size) if size.element().is_integer() => {
-                    Operand::Constant(Constant::from_tensor(size), operand.span)
-                }
-                _ => Operand::Typed((**operand).clone()),
-            }),
-            _ => None,
-        };
-        if let ExprKind::Concat { parts, .. } = &typed.kind
-            && let Some(items) = parts.iter().map(as_item).collect()
-        {
+        if let ExprKind::Concat { parts, .. } = &typed.kind {
+            let mut items = Vec::new();
+            for part in parts {
+                let part = if let ExprKind::NewAxis { operand, .. } = &part.kind { operand } else { part };
+                items.extend(self.listed_sizes(as_sizes(part), lets)?);
+            }
             return Ok(items);
         }
         if let ExprKind::Lengths { operand, axes } = &typed.kind {

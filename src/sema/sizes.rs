@@ -77,7 +77,7 @@ impl<'a> Analyzer<'a> {
     pub fn new_size_name(&self, size: &'a ast::Expr) -> Option<&'a str> {
         size_name(size).filter(|name| match is_marked(size) {
             true => self.frame.scopes.find(name).is_none(),
-            false => !self.is_declared(name),
+            false => !self.is_declared(name, size.span),
         })
     }
 
@@ -158,7 +158,7 @@ impl<'a> Analyzer<'a> {
                 }
             }
             if let Some(Pattern::Struct(definition)) =
-                slot.annotation.map(|it| self.pattern(it)).transpose()?
+                slot.annotation.map(|it| self.open_pattern(it)).transpose()?
             {
                 self.in_signature(&[], |analyzer| {
                     analyzer.tie_sizes(field_slots(&value, definition), block)

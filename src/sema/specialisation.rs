@@ -1,7 +1,7 @@
 //! The table of specialisations: who called each, what it gives, and whether it prints.
 
 use super::tree::{Function, FunctionId, Program};
-use super::{Argument, Checked, fail};
+use super::{Argument, Checked, Constant, fail, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::Type;
@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A callable's number and its arguments. A closure's captures come first, if it has any.
-pub type Key = Arc<(u32, Vec<Argument>)>;
+/// Last, for a function of the library, comes the program's call that led to it.
+pub type Key = Arc<(u32, Vec<Argument>, Option<Span>)>;
 
 /// The call that first needed a specialisation.
 pub struct Origin<'a> {
@@ -29,6 +30,8 @@ pub struct Specialisation<'a> {
     /// The first call that relied on `results` before the body was done.
     pub early_call: Option<Span>,
     pub function: Option<Function>,
+    /// What a function of the library gives, if it does nothing else and that is a constant.
+    pub constant: Option<Constant>,
     /// Where it prints, itself or through a callee.
     print: Option<Span>,
     callers: Vec<FunctionId>,
@@ -97,6 +100,15 @@ impl<'a> Functions<'a> {
         Ok(id)
     }
 
+    /// The constant that takes the place of a call. The function is then dropped, if that renumbers no other.
+    pub fn take_constant(&mut self, id: FunctionId) -> Option<Constant> {
+        let constant = self[id].constant.clone()?;
+        if id.0 + 1 == self.all.len() {
+            self.by_key.remove(&self.all.pop()?.origin?.key);
+        }
+        Some(constant)
+    }
+
     /// Adds a function that sema has made up.
     pub fn add(&mut self, function: Function) -> FunctionId {
         self.all.push(Specialisation { function: Some(function), ..Default::default() });
@@ -143,8 +155,9 @@ impl<'a> Functions<'a> {
             .with_note("it prints here", self[callee].print))
     }
 
-    /// Adds the chain of calls that led to the function that failed.
+    /// Adds the chain of calls that led to the function that failed. An error in the library moves to the program's call.
     pub fn explain(&self, mut error: Diagnostic) -> Diagnostic {
+        error.notes.retain(|(_, span)| !span.is_some_and(library::contains));
         let mut function = self.failed;
         while let Some(origin) = function.and_then(|id| self[id].origin.as_ref()) {
             let describe = |argument: &Argument| match argument {
@@ -154,6 +167,19 @@ impl<'a> Functions<'a> {
             let arguments: Vec<_> = origin.key.1.iter().map(describe).collect();
             let call = format!("{}({})", origin.name, arguments.join(", "));
             match origin.caller {
+                _ if library::contains(origin.call) => {}
+                _ if origin.key.2.is_some() => {
+                    let is_given = |argument: &&String| *argument != library::NONE;
+                    let given =
+                        Vec::from_iter(arguments.iter().filter(is_given).map(String::as_str)).join(", ");
+                    error = match origin.name.starts_with('_') {
+                        true => Diagnostic::at(origin.call, error.message),
+                        false => Diagnostic::at(
+                            origin.call,
+                            format!("in `{}({given})`: {}", origin.name, error.message),
+                        ),
+                    };
+                }
                 Some(_) => error = error.with_note(format!("in `{call}`, called here"), origin.call),
                 None if !arguments.is_empty() => error = error.with_note(format!("in `{call}`"), None),
                 None => {}

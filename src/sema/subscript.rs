@@ -11,7 +11,9 @@ use crate::syntax::ast;
 use ndarray::Axis;
 
 /// A subscript whose parts have been analysed.
+#[derive(Clone)]
 enum Step {
+    Ellipsis(Span),
     NewAxis(Span),
     Take(Operand),
     Mask(Expr),
@@ -19,9 +21,13 @@ enum Step {
 }
 
 impl Step {
+    fn whole(span: Span) -> Self {
+        Self::Slice { start: None, stop: None, step: 1, span }
+    }
+
     fn is_constant(&self) -> bool {
         match self {
-            Self::NewAxis(_) => true,
+            Self::NewAxis(_) | Self::Ellipsis(_) => true,
             Self::Mask(_) => false,
             Self::Take(index) => index.as_array().is_some(),
             Self::Slice { start, stop, .. } => {
@@ -33,7 +39,7 @@ impl Step {
     /// How many axes of the operand this applies to.
     fn covers(&self) -> usize {
         match self {
-            Self::NewAxis(_) => 0,
+            Self::NewAxis(_) | Self::Ellipsis(_) => 0,
             Self::Mask(mask) => build::tensor_type(mask).shape.len(),
             _ => 1,
         }
@@ -70,7 +76,7 @@ impl<'a> Analyzer<'a> {
     fn step(&mut self, subscript: &'a ast::Subscript) -> Checked<Step> {
         match subscript {
             ast::Subscript::Index(index)
-                if index.as_name() == Some("newaxis") && !self.is_declared("newaxis") =>
+                if index.as_name() == Some("newaxis") && !self.is_declared("newaxis", index.span) =>
             {
                 Ok(Step::NewAxis(index.span))
             }
@@ -80,6 +86,7 @@ impl<'a> Analyzer<'a> {
                     index.tensor_type().is_some_and(|ty| ty.element == Element::Bool && !ty.shape.is_empty());
                 if is_mask { index.settle().map(Step::Mask) } else { Ok(Step::Take(index)) }
             }
+            ast::Subscript::Ellipsis(span) => Ok(Step::Ellipsis(*span)),
             ast::Subscript::Slice { start, stop, step, span } => {
                 let mut part =
                     |part: &'a Option<Box<_>>| part.as_deref().map(|part| self.expression(part)).transpose();
@@ -94,7 +101,7 @@ impl<'a> Analyzer<'a> {
         &mut self,
         mut operand: Operand,
         shape: &[Size],
-        steps: Vec<Step>,
+        mut steps: Vec<Step>,
         span: Span,
     ) -> Checked<Operand> {
         let used = steps.iter().map(Step::covers).sum();
@@ -102,13 +109,16 @@ impl<'a> Analyzer<'a> {
             let (given, rank) = (counted(used, "subscript"), shape.len());
             return fail(span, format!("{given} cannot apply to {operand}, whose rank is {rank}"));
         }
+        if let Some(position) = steps.iter().position(|step| matches!(step, Step::Ellipsis(_))) {
+            steps.splice(position..=position, vec![Step::whole(span); shape.len() - used]);
+        }
         if steps
             .iter()
             .filter(|step| matches!(step, Step::Take(_) | Step::Mask(_)) && step.axes() > 0)
             .count()
             > 1
         {
-            return fail(span, "only one subscript may be a tensor; for more, use index notation");
+            return self.apply_gathers(operand, shape, steps, span);
         }
         if !steps.iter().all(Step::is_constant) {
             operand = Operand::Typed(operand.settle()?);
@@ -119,6 +129,7 @@ impl<'a> Analyzer<'a> {
             let axes = step.axes();
             let mut next_size = || sizes.next().expect("the subscripts were counted");
             operand = match step {
+                Step::Ellipsis(span) => return fail(span, "only one subscript may be `...`"),
                 Step::NewAxis(span) => new_axis(operand, axis, span)?,
                 Step::Take(index) => {
                     let size = next_size();
@@ -163,6 +174,34 @@ impl<'a> Analyzer<'a> {
             mask: Box::new(mask),
         })
         .map(Operand::Typed)
+    }
+
+    /// Applies the slices, and then all the indices together.
+    fn apply_gathers(
+        &mut self,
+        operand: Operand,
+        shape: &[Size],
+        mut steps: Vec<Step>,
+        span: Span,
+    ) -> Checked<Operand> {
+        if steps.iter().any(|step| matches!(step, Step::Mask(_))) {
+            return fail(
+                span,
+                "a mask cannot go with another tensor in one subscript; `nonzero` turns it into indices",
+            );
+        }
+        let mut indices = Vec::new();
+        for (axis, step) in steps.iter_mut().enumerate() {
+            if let Step::Take(index) = step {
+                indices.push((axis, index.clone()));
+                *step = Step::whole(span);
+            }
+        }
+        let sliced = self.apply_steps(operand, shape, steps, span)?.settle()?;
+        let sizes = &build::tensor_type(&sliced).shape;
+        let positions = indices.into_iter().map(|(axis, index)| Ok((axis, position(index, sizes[axis])?)));
+        let positions = positions.collect::<Checked<_>>()?;
+        self.gather(sliced, positions, span).map(Operand::Typed)
     }
 }
 
@@ -226,21 +265,32 @@ fn new_axis(operand: Operand, axis: usize, span: Span) -> Checked<Operand> {
 
 fn take(operand: Operand, axis: usize, size: Size, index: Operand) -> Checked<Operand> {
     let span = index.span();
-    let (Some(indices), Size::Known(size)) = (index.as_array(), size) else {
-        return build::take(operand.settle()?, axis, run_time_position(index)?, span).map(Operand::Typed);
+    let (Some(array), Some(indices), Size::Known(size)) = (operand.as_array(), index.as_array(), size) else {
+        return build::take(operand.settle()?, axis, position(index, size)?, span).map(Operand::Typed);
     };
-    let positions = index.integers("an index")?.into_iter().map(|index| resolve_index(index, size, span));
-    let positions = positions.collect::<Checked<Vec<_>>>()?;
-    if let Some(array) = operand.as_array() {
-        let source = array.values.shape();
-        let sizes = [&source[..axis], indices.values.shape(), &source[axis + 1..]].concat();
-        super::shaping::check_constant_shape(&sizes, span)?;
-        let selected = array.values.select(Axis(axis), &positions);
-        return Ok(Operand::array(Array::new(array.kind, &sizes, selected.iter().copied()), span));
-    }
-    let positions = positions.into_iter().map(|position| Number::Exact(position as i128));
-    let index = Operand::array(Array::new(Kind::Whole, indices.values.shape(), positions), span);
-    build::take(operand.settle()?, axis, build::position(index.index("an index")?), span).map(Operand::Typed)
+    let source = array.values.shape();
+    let (positions, sizes) = (
+        resolve_indices(&index, size)?,
+        [&source[..axis], indices.values.shape(), &source[axis + 1..]].concat(),
+    );
+    super::shaping::check_constant_shape(&sizes, span)?;
+    let selected = array.values.select(Axis(axis), &positions);
+    Ok(Operand::array(Array::new(array.kind, &sizes, selected.iter().copied()), span))
+}
+
+fn resolve_indices(index: &Operand, size: usize) -> Checked<Vec<usize>> {
+    index.integers("an index")?.into_iter().map(|each| resolve_index(each, size, index.span())).collect()
+}
+
+/// An index along an axis of this size.
+fn position(index: Operand, size: Size) -> Checked<Position> {
+    let (Some(indices), Size::Known(size)) = (index.as_array(), size) else {
+        return run_time_position(index);
+    };
+    let positions =
+        resolve_indices(&index, size)?.into_iter().map(|position| Number::Exact(position as i128));
+    let resolved = Operand::array(Array::new(Kind::Whole, indices.values.shape(), positions), index.span());
+    resolved.index("an index").map(build::position)
 }
 
 /// An index that only the running program can check.

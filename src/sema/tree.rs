@@ -6,7 +6,7 @@
 //! `a, b = b, a` are plain assignments through unnamed variables.
 
 use crate::diagnostics::Span;
-use crate::model::{Element, Elementwise, Reduction, Tensor, Type};
+use crate::model::{Element, Elementwise, Reduction, Style, Tensor, Type};
 use std::sync::Arc;
 
 /// The most arms of an `if` that may nest. Later stages take time for each level around an op.
@@ -102,6 +102,8 @@ pub enum StatementKind {
     Print(Expr),
     /// Tensors and strings, all evaluated before any is written.
     Println(Vec<Expr>),
+    /// Likewise, each in its own style. A value that is converted has the type that its conversion takes.
+    Printf(Vec<Expr>, Vec<Style>),
     /// A scalar bool and a string.
     Assert(Expr, Expr),
     /// An `i64` scalar, of which the low eight bits count.

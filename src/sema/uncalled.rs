@@ -129,9 +129,11 @@ impl<'a> Analyzer<'a> {
         while let Some(expr) = waiting.pop() {
             let mut parts = expr.kind.children();
             match &expr.kind {
+                ExprKind::Name(name) if name.starts_with(ast::OPERATOR) => {}
                 ExprKind::Name(name) if name != "newaxis" => drop(self.look_up(name, expr.span)?),
                 ExprKind::Call(callee, _) => {
                     if let Some(name) = callee.as_name().filter(|name| self.frame.scopes.find(name).is_none())
+                        && !name.starts_with(ast::OPERATOR)
                     {
                         self.look_up_function(name, callee.span)?;
                     }

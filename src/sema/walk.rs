@@ -1,6 +1,6 @@
-//! Lists every expression and call in a typed tree.
+//! Walks over a typed tree.
 
-use super::tree::{Block, Call, Expr, ExprKind, Program, StatementKind, VariableId};
+use super::tree::{Block, Call, Expr, ExprKind, Function, Program, StatementKind, VariableId};
 use crate::diagnostics::Span;
 
 pub enum Node<'a> {
@@ -41,7 +41,7 @@ impl<'a> Walk<'a> {
                     self.exprs([start, stop]);
                     self.block(body);
                 }
-                Return(values) | Println(values) => self.exprs(values),
+                Return(values) | Println(values) | Printf(values, _) => self.exprs(values),
                 Break | Continue => {}
             }
         }
@@ -65,27 +65,81 @@ impl<'a> Walk<'a> {
     }
 }
 
-impl Expr {
-    /// The expressions directly inside this one.
-    pub fn operands(&self) -> Vec<&Self> {
+/// The body of a function that lists an expression's operands, shared or mutable.
+macro_rules! operands {
+    ($kind:expr, $iter:ident, &$($mut:tt)?) => {{
         use ExprKind::*;
-        match &self.kind {
+        match $kind {
             Constant(_) | String(_) | Variable(_) => Vec::new(),
-            Elementwise(_, parts) | Concat { parts, .. } | Struct(parts) => parts.iter().collect(),
-            Call(call) => call.arguments.iter().collect(),
+            Elementwise(_, parts) | Concat { parts, .. } | Struct(parts) => parts.$iter().collect(),
+            Call(call) => call.arguments.$iter().collect(),
             Cast(operand) | Field(operand, _) | Lengths { operand, .. } => vec![operand],
             Transpose { operand, .. } | NewAxis { operand, .. } => vec![operand],
             Reduce { operand, .. } | Cumsum { operand, .. } => vec![operand],
-            Broadcast { operand, sizes }
-            | Reshape { operand, sizes, .. }
-            | Generate { body: operand, sizes, .. } => [&**operand].into_iter().chain(sizes).collect(),
-            Take { operand, index, .. } => vec![operand, &index.offset],
+            Broadcast { operand, sizes } | Reshape { operand, sizes, .. } | Generate { body: operand, sizes, .. } => {
+                [&$($mut)? **operand].into_iter().chain(sizes).collect()
+            }
+            Take { operand, index, .. } => vec![operand, &$($mut)? index.offset],
             Slice { operand, start, stop, .. } => {
-                [&**operand].into_iter().chain(start.iter().chain(stop).map(|bound| &*bound.offset)).collect()
+                let bounds = start.$iter().chain(stop).map(|bound| &$($mut)? *bound.offset);
+                [&$($mut)? **operand].into_iter().chain(bounds).collect()
             }
             MatMul(a, b) | SameLength(a, b) => vec![a, b],
             Mask { operand: a, mask: b, .. } | Let { value: a, body: b, .. } => vec![a, b],
             Fold { start: a, stop: b, body: c, .. } | If(a, b, c) => vec![a, b, c],
+        }
+    }};
+}
+
+impl Function {
+    /// Places all of it at one span.
+    pub fn move_to(&mut self, span: Span) {
+        self.span = span;
+        self.variables.iter_mut().for_each(|variable| variable.span = span);
+        move_block(&mut self.body, span);
+    }
+}
+
+fn move_block(block: &mut Block, span: Span) {
+    use StatementKind::*;
+    for statement in block {
+        statement.span = span;
+        let (exprs, blocks): (Vec<&mut Expr>, Vec<&mut Block>) = match &mut statement.kind {
+            Let(_, value) | Print(value) | Exit(value) => (vec![value], vec![]),
+            Assign { target: a, value: b, .. } | Assert(a, b) => (vec![a, b], vec![]),
+            LetCall(_, Call { arguments: values, .. })
+            | Return(values)
+            | Println(values)
+            | Printf(values, _) => (values.iter_mut().collect(), vec![]),
+            If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
+            While(condition, body) => (vec![condition], vec![body]),
+            For { start, stop, body, .. } => (vec![start, stop], vec![body]),
+            Break | Continue => continue,
+        };
+        exprs.into_iter().for_each(|expr| expr.move_to(span));
+        blocks.into_iter().for_each(|block| move_block(block, span));
+    }
+}
+
+impl Expr {
+    /// The expressions directly inside this one.
+    pub fn operands(&self) -> Vec<&Self> {
+        operands!(&self.kind, iter, &)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Self> {
+        operands!(&mut self.kind, iter_mut, &mut)
+    }
+
+    pub fn move_to(&mut self, span: Span) {
+        self.span = span;
+        self.operands_mut().into_iter().for_each(|operand| operand.move_to(span));
+    }
+
+    pub fn substitute(&mut self, variable: VariableId, value: &Self) {
+        match self.kind {
+            ExprKind::Variable(id) if id == variable => *self = value.clone(),
+            _ => self.operands_mut().into_iter().for_each(|operand| operand.substitute(variable, value)),
         }
     }
 

@@ -40,20 +40,32 @@ pub struct Prototype {
     pub name: Name,
     pub parameters: Vec<Parameter>,
     pub results: Option<Vec<Annotation>>,
+    /// For an operator, its parameters' annotations without spaces. They tell its definitions apart.
+    pub overload: Option<String>,
     pub span: Span,
 }
+
+/// The name of an operator's function, which nothing else can have. `$*` is a call of `operator $*`.
+pub fn operator_name(symbol: &str) -> String {
+    format!("{OPERATOR}{symbol}")
+}
+
+pub const OPERATOR: &str = "operator ";
 
 #[derive(Debug)]
 pub struct Parameter {
     pub name: Name,
     pub is_const: bool,
     pub annotation: Option<Annotation>,
+    pub default: Option<Expr>,
 }
 
-/// `f32`, `Point`, `f32<N, 3>` or `<N, 3>`.
+/// `f32`, `Point`, `f32<N, 3>`, `<N, 3>` or `dtype(x)`.
 #[derive(Debug)]
 pub struct Annotation {
     pub name: Option<Name>,
+    /// The `x` of `dtype(x)`, which takes the place of a name.
+    pub like: Option<Box<Expr>>,
     pub sizes: Option<Vec<Expr>>,
     pub span: Span,
 }
@@ -215,6 +227,7 @@ pub struct Argument {
 #[derive(Debug)]
 pub enum Subscript {
     Index(Expr),
+    Ellipsis(Span),
     Slice { start: Option<Box<Expr>>, stop: Option<Box<Expr>>, step: Option<Box<Expr>>, span: Span },
 }
 
@@ -322,13 +335,13 @@ impl Expr {
 }
 
 impl Closure {
-    /// Every expression in the closure, at any depth, with the sizes in its annotations.
+    /// Every expression in the closure, at any depth, with those in its annotations.
     pub fn parts(&self) -> Vec<&Expr> {
-        let mut parts = Vec::from_iter(self.annotated_sizes().chain([&self.body]));
+        let mut parts = Vec::from_iter(self.in_annotations().chain([&self.body]));
         let mut next = 0;
         while let Some(&part) = parts.get(next) {
             if let ExprKind::Closure(inner) = &part.kind {
-                parts.extend(inner.annotated_sizes());
+                parts.extend(inner.in_annotations());
             }
             parts.extend(part.kind.children());
             next += 1;
@@ -336,8 +349,9 @@ impl Closure {
         parts
     }
 
-    fn annotated_sizes(&self) -> impl Iterator<Item = &Expr> {
-        self.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref()?.sizes.as_ref()).flatten()
+    fn in_annotations(&self) -> impl Iterator<Item = &Expr> {
+        let annotations = self.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref());
+        annotations.flat_map(|annotation| annotation.sizes.iter().flatten().chain(annotation.like.as_deref()))
     }
 }
 
@@ -356,6 +370,7 @@ impl ExprKind {
             Self::Subscript(operand, subscripts) => {
                 let parts = subscripts.iter().flat_map(|subscript| match subscript {
                     Subscript::Index(index) => [Some(index), None, None],
+                    Subscript::Ellipsis(_) => [None; 3],
                     Subscript::Slice { start, stop, step, .. } => [start, stop, step].map(Option::as_deref),
                 });
                 std::iter::once(&**operand).chain(parts.flatten()).collect()

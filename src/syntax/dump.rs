@@ -122,6 +122,9 @@ impl Printer<'_> {
             _ => parameter.name.text.clone(),
         };
         self.line(format!("Params: [{}]", parameters.iter().map(describe).collect::<Vec<_>>().join(", ")));
+        for Parameter { name, default, .. } in parameters {
+            default.iter().for_each(|value| self.over(format!("Default {}", name.text), "", [value]));
+        }
     }
 
     fn block(&mut self, block: &Block) {
@@ -280,6 +283,7 @@ impl Printer<'_> {
     fn subscript(&mut self, subscript: &Subscript) {
         match subscript {
             Subscript::Index(index) => self.expression(index),
+            Subscript::Ellipsis(span) => self.line(format!("Ellipsis {}", self.at(*span))),
             Subscript::Slice { start, stop, step, span } => {
                 self.node(format!("Slice {}", self.at(*span)), "", |printer| {
                     for (label, part) in [("Start", start), ("Stop", stop), ("Step", step)] {

@@ -1,7 +1,7 @@
 //! The grammar of expressions, by precedence climbing.
 
 use super::ast::{
-    Argument, Binary, BinaryOp, Closure, Expr, ExprKind, Index, Precedence, Subscript, UnaryOp,
+    Argument, Binary, BinaryOp, Closure, Expr, ExprKind, Index, Name, Precedence, Subscript, UnaryOp,
 };
 use super::lexer::{self, Kind};
 use super::parser::{Parsed, Parser};
@@ -53,7 +53,7 @@ impl Parser<'_> {
         let start = self.span();
         let mut left = self.prefixed()?;
         let mut compared = false;
-        while let Kind::Operator(op) = self.peek()
+        while let Kind::Operator(op) = self.past_dollar()
             && op.precedence() > floor
         {
             let compares = op.precedence() == Precedence::Comparison;
@@ -61,28 +61,52 @@ impl Parser<'_> {
                 return Err(Diagnostic::at(self.span(), "comparisons do not chain; join them with `&&`"));
             }
             compared = compares;
-            let op_span = self.take();
+            let is_new = self.peek() == Kind::Dollar;
+            let (op_span, name) =
+                if is_new { (self.span(), Some(self.operator()?)) } else { (self.take(), None) };
             let after_op = self.span();
             let right = match op {
                 BinaryOp::Pow => self.nested(|parser| parser.tighter_than(Precedence::Product))?,
                 _ => self.tighter_than(op.precedence())?,
             };
-            left =
-                self.node(start, ExprKind::Binary(Box::new(Binary { op, op_span, left, right, after_op })))?;
+            left = match name {
+                Some(name) => self.operator_call(start, name, [left, right])?,
+                None => self
+                    .node(start, ExprKind::Binary(Box::new(Binary { op, op_span, left, right, after_op })))?,
+            };
         }
         Ok(left)
     }
 
+    /// The next token, or the one after it if that is a `$`.
+    fn past_dollar(&self) -> Kind {
+        self.ahead(usize::from(self.peek() == Kind::Dollar))
+    }
+
+    fn operator_call(
+        &mut self,
+        start: Span,
+        name: Name,
+        operands: impl IntoIterator<Item = Expr>,
+    ) -> Parsed<Expr> {
+        let callee = Box::new(Expr { kind: ExprKind::Name(name.text), span: name.span, height: 0 });
+        let arguments = operands.into_iter().map(|value| Argument { keyword: None, value });
+        self.node(start, ExprKind::Call(callee, arguments.collect()))
+    }
+
     fn prefixed(&mut self) -> Parsed<Expr> {
-        let op = match self.peek() {
+        let op = match self.past_dollar() {
             Kind::Operator(BinaryOp::Sub) => UnaryOp::Neg,
             Kind::Not => UnaryOp::Not,
             Kind::Invert => UnaryOp::Invert,
             _ => return self.suffixed(),
         };
-        let start = self.take();
+        let (start, is_new, name) = (self.span(), self.peek() == Kind::Dollar, self.operator()?);
         let operand = self.nested(|parser| parser.tighter_than(Precedence::Product))?;
-        self.node(start, ExprKind::Unary(op, Box::new(operand)))
+        match is_new {
+            true => self.operator_call(start, name, [operand]),
+            false => self.node(start, ExprKind::Unary(op, Box::new(operand))),
+        }
     }
 
     fn suffixed(&mut self) -> Parsed<Expr> {
@@ -133,9 +157,15 @@ impl Parser<'_> {
         Ok(lexer::number(self.text_of(span)))
     }
 
-    fn parenthesised(&mut self) -> Parsed<Expr> {
+    pub fn parenthesised(&mut self) -> Parsed<Expr> {
         self.expect(Kind::OpenParen, "`(`")?;
         let inner = self.expression()?;
+        if self.peek() == Kind::Comma {
+            return Err(Diagnostic::at(
+                self.span(),
+                "Toy has no tuples; write a shape as a list, as in `[2, 3]`",
+            ));
+        }
         self.expect(Kind::CloseParen, "`)`")?;
         Ok(inner)
     }
@@ -151,6 +181,9 @@ impl Parser<'_> {
 
     fn subscript(&mut self) -> Parsed<Subscript> {
         let first = self.span();
+        if self.eat(Kind::Ellipsis) {
+            return Ok(Subscript::Ellipsis(first));
+        }
         let mut start = None;
         if !self.eat(Kind::Colon) {
             let index = self.expression()?;
@@ -232,7 +265,7 @@ impl Parser<'_> {
         if !self.eat(TWO_BARS) {
             self.take();
             if self.peek() != BAR {
-                parameters = self.separated(Self::parameter)?;
+                parameters = self.separated(|parser| parser.parameter(Precedence::Or))?;
             }
             if self.peek() == TWO_BARS {
                 self.split(BAR);

@@ -91,10 +91,8 @@ impl OpenInput {
                 _ => {}
             }
         }
-        let is_definition = matches!(
-            self.start[..],
-            [Kind::Def, Kind::Name, Kind::OpenParen] | [Kind::Struct, Kind::Name, ..]
-        );
+        let is_definition =
+            matches!(self.start[..], [Kind::Def, Kind::Name, _] | [Kind::Struct, Kind::Name, ..]);
         self.bytes <= limits::SOURCE_BYTES && (!self.awaited.is_empty() || (is_definition && !self.has_body))
     }
 }

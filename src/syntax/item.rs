@@ -1,8 +1,12 @@
 //! The grammar of a file's items, and of parameters and annotations.
 
-use super::ast::{Annotation, BinaryOp, Const, Expr, Field, Function, Item, Parameter, Prototype, Struct};
+use super::ast::{
+    Annotation, BinaryOp, Const, Expr, Field, Function, Item, Name, Parameter, Precedence, Prototype, Struct,
+    operator_name,
+};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
+use crate::diagnostics::Diagnostic;
 
 impl Parser<'_> {
     pub fn items(&mut self) -> Vec<Item> {
@@ -57,16 +61,39 @@ impl Parser<'_> {
 
     fn prototype(&mut self) -> Parsed<Prototype> {
         let start = self.expect(Kind::Def, "`def`")?;
-        let name = self.name("the function's name")?;
+        let mut name = self.name("the function's name")?;
+        let is_operator = name.text == "operator" && self.peek() != Kind::OpenParen;
+        if is_operator {
+            name = self.operator()?;
+        }
         if self.peek() != Kind::OpenParen {
             return Err(self.unexpected("`(`"));
         }
-        let parameters = self.bracketed(Self::parameter)?;
+        let parameters = self.bracketed(|parser| parser.parameter(Precedence::Loosest))?;
+        let written = |it: &Parameter| it.annotation.as_ref().map_or("", |it| self.text_of(it.span));
+        let overload = is_operator.then(|| {
+            Vec::from_iter(parameters.iter().map(written)).join(";").replace(char::is_whitespace, "")
+        });
         let results = if self.eat(Kind::Arrow) { Some(self.separated(Self::annotation)?) } else { None };
-        Ok(Prototype { name, parameters, results, span: start.to(self.previous) })
+        Ok(Prototype { name, parameters, results, overload, span: start.to(self.previous) })
     }
 
-    pub fn parameter(&mut self) -> Parsed<Parameter> {
+    /// An operator, perhaps after `$`, as the name of its function.
+    pub fn operator(&mut self) -> Parsed<Name> {
+        let start = self.span();
+        let is_new = self.eat(Kind::Dollar);
+        if is_new && self.span().start != start.end {
+            return Err(Diagnostic::at(start, "`$` must stand directly before an operator, as in `$*`"));
+        }
+        if !matches!(self.peek(), Kind::Operator(_) | Kind::Not | Kind::Invert) {
+            return Err(self.unexpected("an operator"));
+        }
+        let span = start.to(self.take());
+        Ok(Name { text: operator_name(self.text_of(span)), span })
+    }
+
+    /// The operators in its default value must bind more tightly than `floor`.
+    pub fn parameter(&mut self, floor: Precedence) -> Parsed<Parameter> {
         let has_prefix = self.peek() == Kind::Name && self.ahead(1) == Kind::Name;
         let is_const = has_prefix && self.at_word("const") && !self.struct_names.contains("const");
         if is_const {
@@ -75,7 +102,8 @@ impl Parser<'_> {
         let prefix = if has_prefix && !is_const { Some(self.annotation()?) } else { None };
         let name = self.name("a parameter's name")?;
         let annotation = if has_prefix { prefix } else { self.annotation_after_colon()? };
-        Ok(Parameter { name, is_const, annotation })
+        let default = self.eat(Kind::Assign).then(|| self.nested(|it| it.tighter_than(floor))).transpose()?;
+        Ok(Parameter { name, is_const, annotation, default })
     }
 
     pub fn annotation_after_colon(&mut self) -> Parsed<Option<Annotation>> {
@@ -84,9 +112,11 @@ impl Parser<'_> {
 
     pub fn annotation(&mut self) -> Parsed<Annotation> {
         let start = self.span();
-        let name = (!self.at_sizes()).then(|| self.name("a type")).transpose()?;
+        let is_like = self.at_word("dtype") && self.ahead(1) == Kind::OpenParen;
+        let name = (!self.at_sizes()).then(|| self.name("a type")).transpose()?.filter(|_| !is_like);
+        let like = is_like.then(|| self.parenthesised().map(Box::new)).transpose()?;
         let sizes = self.at_sizes().then(|| self.sizes()).transpose()?;
-        Ok(Annotation { name, sizes, span: start.to(self.previous) })
+        Ok(Annotation { name, like, sizes, span: start.to(self.previous) })
     }
 
     pub fn at_sizes(&self) -> bool {

@@ -46,6 +46,10 @@ pub enum Kind {
     Colon,
     #[token(".")]
     Dot,
+    #[token("...")]
+    Ellipsis,
+    #[token("$")]
+    Dollar,
     #[token("->")]
     Arrow,
     #[token("=")]

@@ -3,6 +3,7 @@
 pub mod ast;
 mod dump;
 mod expression;
+mod habits;
 mod interactive;
 mod item;
 mod lexer;
@@ -26,8 +27,12 @@ use std::path::{Path, PathBuf};
 /// Parses one file. Its imports stay in the module as items; [`load`] follows them.
 pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>> {
     check_size(sources, file).map_err(|error| vec![error])?;
-    let start = sources.start(file);
-    let mut parser = Parser::new(sources.text(file), start);
+    parse_text(sources.text(file), sources.start(file))
+}
+
+/// Parses text whose first byte has the position `start`.
+pub fn parse_text(text: &str, start: u32) -> Result<Module, Vec<Diagnostic>> {
+    let mut parser = Parser::new(text, start);
     let items = parser.items();
     let module = Module { items, span: Span::at(start), depth: parser.depth };
     if parser.errors.is_empty() { Ok(module) } else { Err(parser.errors) }

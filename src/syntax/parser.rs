@@ -3,6 +3,7 @@
 //! The grammar is in `item`, `statement` and `expression`.
 
 use super::ast::Name;
+use super::habits;
 use super::lexer::{self, Kind, Token};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
@@ -142,7 +143,8 @@ impl<'a> Parser<'a> {
             Kind::Def | Kind::Var | Kind::Return | Kind::Struct => format!("the reserved word `{text}`"),
             _ => format!("`{text}`"),
         };
-        let error = Diagnostic::at(self.span(), format!("expected {wanted}, found {found}"));
+        let advice = habits::advice(self.text_of(self.previous), text);
+        let error = Diagnostic::at(self.span(), format!("expected {wanted}, found {found}{advice}"));
         if self.starts_a_line() && self.nesting > 0 {
             return error.with_note("the line before ends here", self.previous);
         }
@@ -234,7 +236,10 @@ impl<'a> Parser<'a> {
             }
             match member(self) {
                 Ok(parsed) => members.push(parsed),
-                Err(error) => {
+                Err(mut error) => {
+                    error.message += habits::advice_on_statement(
+                        [0, 3].map(|at| self.text_of(self.token(first + at).span)),
+                    );
                     self.skip_member(first);
                     self.report(error);
                 }

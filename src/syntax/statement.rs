@@ -40,7 +40,7 @@ impl Parser<'_> {
     /// `if (a)`, `if [a]` and `if -a` also read as uses of a name, unless a `{` comes next.
     pub fn brace_after_condition(&self) -> Option<usize> {
         let could_be_name = match self.ahead(1) {
-            Kind::Name | Kind::Number | Kind::String | Kind::Not | Kind::Invert => false,
+            Kind::Name | Kind::Number | Kind::String | Kind::Not | Kind::Invert | Kind::Dollar => false,
             Kind::OpenParen | Kind::OpenBracket | Kind::Operator(BinaryOp::Sub) => true,
             _ => return None,
         };

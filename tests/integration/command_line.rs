@@ -33,6 +33,41 @@ fn a_type_can_leave_a_size_to_run_time() {
 }
 
 #[test]
+fn a_default_stands_in_for_a_missing_argument() {
+    let workshop = program("def f(x: i32 = 2, const n = 3) { return x * ones([n], i32); }");
+    assert_eq!(workshop.run("toyc a.toy --entry f"), "2 2 2 \n");
+    assert_eq!(workshop.run("toyc a.toy --entry f --arg n=1"), "2 \n");
+}
+
+#[test]
+fn a_warning_goes_to_standard_error_and_the_program_runs() {
+    let output =
+        outcome(&mut program("def clear(a) { a[0] = 0; } def main() { print(1); }").command("toyc a.toy"));
+    assert!(output.status.success() && output.stdout == b"1.000000 ");
+    assert!(output.stderr.starts_with(b"a.toy:1:16: warning: `a` is changed"), "{output:?}");
+}
+
+#[test]
+fn printf_writes_what_c_does() {
+    let workshop = program(
+        r#"def main() {
+          var name = "é%d";
+          printf("%.3e|%8.2f|%-6g|%+d|%04x|%%|%c\n", 1234.56, f32(pi), 1e-5, 7, i8(-2), 65);
+          printf("%5s|%-4.2s|%lu|%G|%f|%5.1f|%#o|% d|%.0f\n", name, "abc", -1, 1e20, -nan, -inf, 8, true, 2.5);
+        }"#,
+    );
+    let expected =
+        "1.235e+03|    3.14|1e-05 |+7|00fe|%|A\n é%d|ab  |18446744073709551615|1E+20|nan| -inf|010| 1|2\n";
+    for way in WAYS_TO_RUN {
+        assert_eq!(workshop.run(&format!("toyc a.toy {way}")), expected, "{way}");
+    }
+    for stage in ["mlir", "mlir-affine"] {
+        workshop.run(&format!("toyc a.toy -opt -emit={stage} -o a.mlir"));
+        assert_eq!(workshop.run("toyc a.mlir"), expected, "{stage}");
+    }
+}
+
+#[test]
 fn literals_take_the_types_of_their_parameters() {
     let workshop = program(
         "struct Span { var lo: i8; var hi; }

@@ -15,6 +15,7 @@ mod examples;
 mod gpt2;
 mod idioms;
 mod layers;
+mod library_page;
 mod limits;
 mod manual;
 mod memory;

@@ -80,10 +80,13 @@ impl<'m> Writer<'_, 'm> {
             Statement::If { condition, yes, no, .. } => self.branch(*condition, yes, no),
             Statement::Call(call) => self.call(call),
             Statement::Swap(a, b) => self.buffers.extend([(*a, self.buffers[b]), (*b, self.buffers[a])]),
-            Statement::Print { value, bare, .. } => {
+            Statement::Print { value, style, .. } => {
                 let (operand, element) = self.argument(value);
                 self.at
-                    .toy(&ToyOp::Print { bare: *bare, element: Some(element).filter(|it| it.is_unsigned()) })
+                    .toy(&ToyOp::Print {
+                        style: *style,
+                        element: Some(element).filter(|it| it.is_unsigned()),
+                    })
                     .operand(operand)
                     .build();
             }

@@ -12,7 +12,7 @@
 use super::build::{Buffer, error_at, forbid_inlining, run_time_sizes};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, CmpfPredicate, CmpiPredicate, Error, Module, Op, Type, Value};
-use crate::model::{Element, Size};
+use crate::model::{Conversion, Element, Size};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,6 +33,10 @@ pub fn lower_prints(module: &Module) -> Result<(), Error> {
     for op in module.op().walk() {
         let at = Builder::before(module, op);
         match op.name() {
+            "toy.print" if op.attribute("format").is_some() => {
+                printing.print_converted(at, op)?;
+                module.erase(op);
+            }
             "toy.print" => {
                 let printer = printing.printer_for(op)?;
                 let sizes = if op.operand(0).ty().is_memref() {
@@ -71,6 +75,29 @@ pub fn stated_element(op: Op, stored: Type) -> Option<Element> {
 }
 
 impl<'m> Printing<'m> {
+    fn print_converted(&mut self, at: Builder<'m>, print: Op<'m>) -> Result<(), Error> {
+        let value = print.operand(0);
+        let conversion = print.attribute("format").and_then(Attribute::as_str).and_then(Conversion::parse);
+        let fits = |it: &Conversion| {
+            value.ty() == Type::of_element(self.module, it.element().unwrap_or(Element::I64))
+        };
+        let conversion =
+            conversion.filter(fits).ok_or_else(|| error_at(print, "the format does not suit the value"))?;
+        let format = self.runtime.text(at, &conversion.to_string());
+        let argument = match conversion.element() {
+            None => at.op("llvm.inttoptr").operand(value).value(format.ty()),
+            Some(Element::F64) => {
+                // C would show a NaN's sign.
+                let is_nan = at.arith_cmpf(CmpfPredicate::Uno, value, value);
+                let unsigned = at.op("llvm.intr.fabs").operand(value).value(value.ty());
+                at.op("llvm.select").operands([is_nan, unsigned, value]).value(value.ty())
+            }
+            Some(_) => value,
+        };
+        self.printf(at, format, &[argument]);
+        Ok(())
+    }
+
     /// The name of a function that does what `print` asks.
     fn printer_for(&mut self, print: Op<'m>) -> Result<String, Error> {
         let ty = print.operand(0).ty();

@@ -4,7 +4,7 @@ use super::types::{Check, agrees, describe_all};
 use crate::dialect::{self, Function, ToyOp, tensor_type};
 use crate::ir::{Module, Op, Type};
 use crate::limits;
-use crate::model::{self, Element, Elementwise, Reduction, Size, TensorType, shape};
+use crate::model::{self, Element, Elementwise, Reduction, Size, Style, TensorType, shape};
 use rustc_hash::FxHashMap;
 
 pub struct Rules<'m> {
@@ -116,9 +116,16 @@ impl<'m> Rules<'m> {
             ToyOp::Read => Some(vec![dialect::content(operands[0])]),
             ToyOp::Assign { combine } => nothing_if(is_assignable(operands[0], operands[1], *combine)),
             ToyOp::Assert => nothing_if(is_scalar(&operands[..1], Element::Bool)),
-            ToyOp::Print { bare, element } => {
-                let is_value = operands[0].is_tensor() || operands[0].is_toy_string();
-                nothing_if(is_value && element.is_none() && (!bare || scalar_element(operands[0]).is_some()))
+            ToyOp::Print { style, element } => {
+                let (scalar, is_string) = (scalar_element(operands[0]), operands[0].is_toy_string());
+                let fits = match style {
+                    Style::Spaced => operands[0].is_tensor() || is_string,
+                    Style::Bare => scalar.is_some(),
+                    Style::Converted(conversion) => {
+                        conversion.element().map_or(is_string, |it| scalar == Some(it))
+                    }
+                };
+                nothing_if(fits && element.is_none())
             }
             _ => {
                 let operands: Vec<_> = operands.iter().map(|&ty| tensor_type(ty)).collect::<Option<_>>()?;

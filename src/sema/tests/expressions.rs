@@ -90,7 +90,9 @@ fn constant_subscripts_are_checked_at_compile_time() {
     rejects("print(arange(3)[0, 0]);", "2 subscripts");
     rejects("print(arange(3)[::0]);", "step cannot be 0");
     prints("print(arange(3)[[true, false, true]]);", "0 2");
-    rejects("print(eye(2)[[0], [1]]);", "only one subscript");
+    rejects("print(eye(2)[[0, 1], [1, 0, 1]]);", "do not broadcast: i64<2> and i64<3>");
+    rejects("print(eye(2)[[true, false], [1]]);", "a mask cannot go with another tensor");
+    rejects("print(eye(2)[..., ...]);", "only one subscript may be `...`");
     rejects("var n = 1; print(arange(3)[n]);", "var n: i64 = 10");
     prints("var a = arange(4); println(a[3:1], a[4:0:-1], a[[-1, 0]], a[:0][::-1], a[4:]);", "3 2 1 3 0");
     prints(

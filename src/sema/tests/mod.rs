@@ -3,6 +3,8 @@
 mod entry;
 mod expressions;
 mod functions;
+mod habits;
+mod operators;
 mod statements;
 
 use super::tree::Program;

@@ -22,6 +22,8 @@ const FORMS: &[(usize, Form)] = &[
     (1, Generator::call),
     (1, Generator::masked_reduction),
     (1, Generator::part_of_list),
+    (1, Generator::library_call),
+    (1, Generator::paired_gather),
 ];
 
 impl Generator {

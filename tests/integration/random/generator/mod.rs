@@ -10,6 +10,7 @@
 mod data;
 mod expr;
 mod functions;
+mod library;
 mod reductions;
 mod results;
 mod sizes;
