@@ -42,13 +42,16 @@ mod transform;
 pub use api::{
     Argument, Error, ErrorKind, Function, Location, Options, Out, Output, Program, Specialization,
 };
+pub use model::extended::ExtendedScalar;
+pub use model::plain::Element;
 pub use model::tensor::Scalar;
-pub use model::{Element, Tensor, Value};
+pub use model::{ExtendedTensor, Tensor, Value};
 pub use ndarray;
 pub use pipeline::MlirFlags;
 /// For the Python package alone.
 #[doc(hidden)]
 pub use runtime::{host::note_environment, interrupt::interruptible};
+pub use {half, num_complex};
 
 /// Makes the manual's Rust example a doc test.
 #[cfg(doctest)]

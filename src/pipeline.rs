@@ -244,6 +244,11 @@ impl<'a> Run<'a> {
         backend::select_entry(&self.module, self.entry_name(), self.job.sources)?;
         let signature = self.signature()?;
         self.prints_results = signature.parameters.is_empty() && !signature.results.is_empty();
+        if let Some(ty) = signature.results.iter().find(|ty| self.prints_results && ty.holds_extended()) {
+            return Err(Diagnostic::unplaced(format!(
+                "an executable cannot print its result {ty}; call `println` in the program"
+            )));
+        }
         if self.prints_results {
             self.infallible("print-results", |module| to_llvm::print_results(module, &signature))?;
             self.verify()?;

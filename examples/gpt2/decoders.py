@@ -1,18 +1,19 @@
 """distilgpt2 on toyc and on NumPy. Each reads some tokens, remembers them, and gives the logits of the next."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 import toyc
 from huggingface_hub import hf_hub_download
+from ml_dtypes import bfloat16
 from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Tokenizer
 
 MODEL = "distilbert/distilgpt2"
-SOURCE = Path(__file__).with_name("gpt2.toy")
+PROGRAM = toyc.load(Path(__file__).with_name("gpt2.toy"))
 LAYERS, HEADS, HEAD_SIZE = 6, 12, 64
 # The model has an embedding for this many positions.
 MOST_TOKENS = 1024
@@ -47,7 +48,7 @@ def empty_cache(slots: int) -> Floats:
 class ToyDecoder:
     """One compilation serves every number of tokens and of slots."""
 
-    step = toyc.load(SOURCE).step
+    step = PROGRAM.step
 
     def __init__(self, weights: Weights, slots: int = MOST_TOKENS) -> None:
         self.model = self.step.fill("model", weights)
@@ -59,6 +60,20 @@ class ToyDecoder:
         logits, _ = self.step(self.model, self.cache, np.array(ids, np.int64), self.filled, out=(None, self.cache))
         self.filled += len(ids)
         return logits
+
+
+class NarrowDecoder(ToyDecoder):
+    """Rounds the weights that are multiplied to bf16."""
+
+    step = toyc.load(Path(__file__).with_name("gpt2_bf16.toy")).step
+
+    def __init__(self, weights: Weights, slots: int = MOST_TOKENS) -> None:
+        narrow = {key: tensor.astype(bfloat16) for key, tensor in weights.items() if is_multiplied(key)}
+        super().__init__(weights | narrow, slots)
+
+
+def is_multiplied(key: str) -> bool:
+    return key.endswith(("wte.weight", "c_attn.weight", "c_proj.weight", "c_fc.weight"))
 
 
 class NumpyDecoder:
@@ -99,8 +114,18 @@ class NumpyDecoder:
         return words @ self.normalize("ln_f", x[-1])
 
 
-def greedy(decoder: Decoder, prompt: Sequence[int], count: int) -> Iterator[int]:
-    """Continues the prompt with the likeliest token each time."""
+def likeliest(logits: Floats) -> int:
+    return int(logits.argmax())
+
+
+def top_k(k: int, temperature: float, seed: int | None = None) -> Callable[[Floats], int]:
+    keys = np.random.default_rng(seed)
+    return lambda logits: int(PROGRAM.sample(logits, min(k, len(logits)), temperature, keys.integers(2**63)))
+
+
+def continued(
+    decoder: Decoder, prompt: Sequence[int], count: int, choose: Callable[[Floats], int] = likeliest
+) -> Iterator[int]:
     for _ in range(count):
-        prompt = [int(decoder.read(prompt).argmax())]
+        prompt = [choose(decoder.read(prompt))]
         yield prompt[0]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 import toyc
-from decoders import Decoder, NumpyDecoder, ToyDecoder, Weights, load_weights
+from decoders import Decoder, NarrowDecoder, NumpyDecoder, ToyDecoder, Weights, load_weights
 
 ROUNDS = 5
 STEPS = 16
@@ -53,15 +53,16 @@ def main() -> None:
     # A step reads one row of the positions, and no mask.
     read = sum(tensor.nbytes for key, tensor in weights.items() if not key.endswith(("wpe.weight", ".attn.bias")))
 
-    print("| slots | filled | tokens | toyc, ms | NumPy, ms | toyc's speed | share of bandwidth |")
-    print("|---:" * 7 + "|")
+    print("| slots | filled | tokens | toyc, ms | NumPy, ms | toyc's speed | share of bandwidth | bf16, ms | over f32 |")
+    print("|---:" * 9 + "|")
     for slots, filled, tokens in CASES:
-        toy, plain = ToyDecoder(weights, slots), NumpyDecoder(weights, slots)
-        toy.cache[:] = plain.cache[:] = 0.1
-        turns = [[time_step(decoder, filled, tokens) for decoder in (toy, plain)] for _ in range(ROUNDS)]
-        own, other = np.min(turns, axis=0)
+        toy, plain, narrow = ToyDecoder(weights, slots), NumpyDecoder(weights, slots), NarrowDecoder(weights, slots)
+        toy.cache[:] = plain.cache[:] = narrow.cache[:] = 0.1
+        turns = [[time_step(decoder, filled, tokens) for decoder in (toy, plain, narrow)] for _ in range(ROUNDS)]
+        own, other, halved = np.min(turns, axis=0)
         share = (read + toy.cache[..., :filled, :].nbytes) / own / limit
         cells = [slots, filled, tokens, f"{own * 1e3:.1f}", f"{other * 1e3:.1f}", f"{other / own:.2f}x", f"{share:.0%}"]
+        cells += [f"{halved * 1e3:.1f}", f"{own / halved:.2f}x"]
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 

@@ -7,7 +7,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +24,8 @@ MILLION = 10**6
 class Case(NamedTuple):
     name: str
     expression: str
-    in_numpy: Callable[[NDArray[np.float64]], object]
-    x: NDArray[np.float64]
+    in_numpy: Callable[[NDArray[Any]], object]
+    x: NDArray[Any]
     is_in_mean: bool = True
 
 
@@ -37,6 +37,9 @@ def cases() -> Iterator[Case]:
     yield Case("argsort, a million", "argsort(x)", np.argsort, line)
     yield Case("median, a million", "median(x)", np.median, line)
     yield Case("std, a million", "std(x)", np.std, line)
+    waves = line + 1j * line[::-1]
+    yield Case("fft, 65,536", "fft(x)", np.fft.fft, waves[: 2**16])
+    yield Case("fft, 1,000 of 1,000", "fft(x)", np.fft.fft, waves.reshape(1000, 1000))
     yield Case("solve, 600", "solve(x, x[0])", lambda x: np.linalg.solve(x, x[0]), square)
     yield Case("cholesky, 600", "cholesky(x)", np.linalg.cholesky, positive)
     yield Case("inv, 20,000 of 4x4", "inv(x)", np.linalg.inv, random.normal(size=(20_000, 4, 4)))

@@ -108,8 +108,10 @@ impl<'py> Given<'py> {
         if let Some(given) = Self::common(value, path)? {
             return Ok(given);
         }
+        let place = path.to_string();
+        let stated = path.function.stated_element(&place);
         let converted =
-            value.py().import("toyc._convert")?.call_method1("convert", (value, path.to_string()))?;
+            value.py().import("toyc._convert")?.call_method1("convert", (value, place, stated))?;
         let (value, is_literal): (Bound<PyAny>, bool) = converted.extract()?;
         let fault = || match value.is_instance_of::<PyUntypedArray>() {
             true => "is the `out` of a call that is still running",

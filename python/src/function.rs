@@ -134,8 +134,8 @@ impl Function {
     /// A parameter's default, as Python would write it.
     fn default<'py>(&self, py: Python<'py>, parameter: &str) -> PyResult<Option<Bound<'py, PyAny>>> {
         let literal = |value| match value {
-            Value::Tensor(_) => results::convert(py, value)?.call_method0("tolist"),
-            _ => results::convert(py, value),
+            Value::String(_) => results::convert(py, value),
+            _ => results::convert(py, value)?.call_method0("tolist"),
         };
         self.function.default_value(parameter).map(literal).transpose()
     }

@@ -16,6 +16,7 @@ pub fn returned<'py>(py: Python<'py>, mut results: Vec<Bound<'py, PyAny>>) -> Py
 }
 
 pub fn convert(py: Python, value: Value) -> PyResult<Bound<PyAny>> {
+    let is_extended = value.as_extended().is_some();
     match value {
         Value::Tensor(Tensor::Bool(elements)) => array(py, elements),
         Value::Tensor(Tensor::U8(elements)) => array(py, elements),
@@ -26,6 +27,10 @@ pub fn convert(py: Python, value: Value) -> PyResult<Bound<PyAny>> {
         Value::Tensor(Tensor::F32(elements)) => array(py, elements),
         Value::Tensor(Tensor::F64(elements)) => array(py, elements),
         Value::String(text) => Ok(PyString::new(py, &text).into_any()),
+        Value::Struct(mut fields) if is_extended => {
+            let (name, stored) = fields.remove(0);
+            py.import("toyc._extended")?.call_method1("restore", (name, convert(py, stored)?))
+        }
         Value::Struct(fields) if is_repeated(&fields) => {
             let items = convert_each(py, fields.into_iter().map(|(_, item)| item))?;
             Ok(PyList::new(py, items)?.into_any())

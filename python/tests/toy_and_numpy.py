@@ -17,6 +17,14 @@ ELEMENTS = {
     "f32": np.float32,
     "f64": np.float64,
 }
+EXTENDED = {
+    "u16": np.uint16,
+    "u32": np.uint32,
+    "u64": np.uint64,
+    "f16": np.float16,
+    "c64": np.complex64,
+    "c128": np.complex128,
+}
 SPELLINGS = {
     "true": True,
     "false": False,
@@ -26,7 +34,7 @@ SPELLINGS = {
     "len": len,
     "abs": abs,
 }
-NUMPY = vars(np) | vars(np.linalg) | ELEMENTS | SPELLINGS
+NUMPY = vars(np) | vars(np.linalg) | vars(np.fft) | ELEMENTS | EXTENDED | SPELLINGS
 NUMPY |= {"outer": np.outer, "trace": np.trace}
 
 
@@ -73,7 +81,7 @@ def agrees(expressions, **arrays):
         for number, (found, wanted) in enumerate(pairs):
             where = f"result {number} in mode {mode}"
             assert (found.dtype, found.shape) == (wanted.dtype, wanted.shape), where
-            if found.dtype.kind == "f":
+            if found.dtype.kind in "fc":
                 error = 1e3 * np.finfo(found.dtype).eps
                 np.testing.assert_allclose(found, wanted, error, error, err_msg=where)
             else:
@@ -82,6 +90,9 @@ def agrees(expressions, **arrays):
 
 def sample(shape, element="f64", seed=0):
     """With many ties, unless it is of floats."""
-    values = np.random.default_rng(seed).normal(size=shape) * 5
+    generator = np.random.default_rng(seed)
+    values = generator.normal(size=shape) * 5
+    if element[0] == "c":
+        values = values + 5j * generator.normal(size=shape)
     values = values > 0 if element == "bool" else values
-    return (abs(values) if element == "u8" else values).astype(ELEMENTS[element])
+    return np.array(abs(values) if element[0] == "u" else values, NUMPY[element])

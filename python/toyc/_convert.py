@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import Error, unplaced
+from ._extended import EXTENDED, stored
 
-ELEMENTS = ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64")
-WIDENED = {"float16": "float32", "bfloat16": "float32"}
+PLAIN = ("bool", "uint8", "int8", "int16", "int32", "int64", "float32", "float64")
+ELEMENTS = (*PLAIN, *EXTENDED)
+HALVES = ("float16", "bfloat16")
 BUFFERS = (str, bytes, bytearray, memoryview, PackedNumbers)
 NUMBERS = (int, float, np.generic)
 RANK = 32
@@ -19,7 +21,7 @@ RANK = 32
 EXACT_IN_F64 = 2**53
 
 
-def convert(value: Any, path: str) -> tuple[object, bool]:
+def convert(value: Any, path: str, stated: str | None) -> tuple[object, bool]:
     """Gives a dict, a number or a row-major array, and whether that is a literal.
 
     A literal's numbers take the element type that its parameter states.
@@ -34,8 +36,13 @@ def convert(value: Any, path: str) -> tuple[object, bool]:
     if isinstance(value, list | tuple | range):
         if is_repeated_field(value, path):
             return {str(position): item for position, item in enumerate(value)}, False
-        return row_major(value, path), is_literal(value)
-    return row_major(value, path), False
+    array = row_major(value, path)
+    extended = EXTENDED.get(array.dtype.name)
+    if extended is None:
+        return array, isinstance(value, list | tuple | range) and is_literal(value)
+    if array.dtype.name in HALVES and stated != extended.name:
+        return array.astype(np.float32), False
+    return {extended.field: stored(array)}, False
 
 
 def is_literal(value: object) -> bool:
@@ -71,9 +78,9 @@ def row_major(value: object, path: str) -> NDArray[Any]:
     array = np.asarray(array)
     if is_stacked(value) and (whole := first_rounded(value, array)) is not None:
         raise wrong(f"has {whole}, which f64 would round; pass a float or an int64 array")
-    element = WIDENED.get(array.dtype.name, array.dtype.name)
-    if element in ELEMENTS:
-        return np.require(array, element, ["C_CONTIGUOUS", "ALIGNED"])
+    if array.dtype.name in ELEMENTS:
+        native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder("=")
+        return np.require(array, native, ["C_CONTIGUOUS", "ALIGNED"])
     if array.dtype == object and array.ndim == 0:
         kinds = "an array, a number, a string or a dict"
         raise wrong(f"is of type {type(value).__name__}; expected {kinds}")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ._convert import ELEMENTS
 from ._errors import Error, unplaced
+from ._extended import BY_FIELD, EXTENDED, restore, stored
 
 NESTING = 100
 
@@ -31,13 +32,27 @@ def take_apart(out: object) -> tuple[int, list[Target]]:
     is_several = isinstance(out, tuple) and not hasattr(out, "_fields")
     parts = out if isinstance(out, tuple) and is_several else (out,)
     targets = [
-        Target(result, fields, memory_for(array), array)
+        target_for(result, fields, array)
         for result, part in enumerate(parts)
         for fields, array in arrays(part, [])
     ]
     if any(np.shares_memory(a.given, b.given) for a, b in combinations(targets, 2)):
         raise wrong("has two arrays that overlap")
     return len(parts), targets
+
+
+def target_for(result: int, fields: list[str], array: NDArray[Any]) -> Target:
+    memory = memory_for(array)
+    if extended := EXTENDED.get(array.dtype.name):
+        return Target(result, [*fields, extended.field], stored(memory), array)
+    return Target(result, fields, memory, array)
+
+
+def contents(target: Target) -> NDArray[Any]:
+    """Its memory, with the element type of the array that was given."""
+    if target.given.dtype.name not in EXTENDED:
+        return target.memory
+    return np.asarray(restore(target.fields[-1], target.memory))
 
 
 def arrays(part: Any, fields: list[str]) -> Iterator[tuple[list[str], NDArray[Any]]]:
@@ -83,14 +98,15 @@ def deliver(results: list[Any], targets: list[Target], is_written: bool) -> None
     places = [place_of(results, target) for target in targets]
     if not is_written:
         for (holder, key), target in zip(places, targets, strict=True):
-            value, memory = np.asarray(holder[key]), target.memory
+            value, memory = np.asarray(holder[key]), contents(target)
             if (value.dtype, value.shape) != (memory.dtype, memory.shape):
                 raise wrong(f"must have the type {value.dtype} and the shape {value.shape}")
-    for (holder, key), (_, _, memory, given) in zip(places, targets, strict=True):
+    for (holder, key), target in zip(places, targets, strict=True):
+        memory, given = target.memory, target.given
         if not is_written:
             given[...] = holder[key]
         elif memory is not given and not np.may_share_memory(memory, given):
-            given[...] = memory
+            given[...] = contents(target)
         holder[key] = given
 
 
@@ -98,7 +114,7 @@ def place_of(results: list[Any], target: Target) -> tuple[Any, Any]:
     holder: Any = results
     key: Any = target.result
     try:
-        for name in target.fields:
+        for name in [name for name in target.fields if name not in BY_FIELD]:
             holder = holder[key]
             key = int(name) if isinstance(holder, list) else name
         holder[key]

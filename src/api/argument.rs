@@ -1,7 +1,7 @@
 //! What callers pass to Toy functions.
 
 use crate::model::tensor::{Scalar, with_array};
-use crate::model::{Element, Tensor, Value};
+use crate::model::{Element, ExtendedTensor, Tensor, Value, extended, plain};
 use crate::runtime::{Leaf, Place};
 use ndarray::{Array, ArrayBase, ArrayView, Data, Dimension};
 use std::borrow::Cow;
@@ -13,7 +13,7 @@ use std::borrow::Cow;
 /// | an ndarray view, reference or array | a tensor, which is copied only if it is not contiguous and row-major |
 /// | a Rust number or `bool` | a scalar of that type |
 /// | `&str`, `String` | a string |
-/// | a [`Value`], a [`Tensor`] or a reference to one | that value |
+/// | a [`Value`], a [`Tensor`] or a reference to one, or an [`ExtendedTensor`] | that value |
 ///
 /// A `const` parameter is given like any other, and the function is specialised for its value.
 pub struct Argument<'a>(pub(crate) Kind<'a>);
@@ -66,8 +66,8 @@ impl<'a> Argument<'a> {
     }
 
     /// A tensor's type without its data, for code that is compiled but not called.
-    pub fn of_type(element: Element, shape: &[usize]) -> Self {
-        Self(Kind::Type(element, shape.to_vec()))
+    pub fn of_type(element: plain::Element, shape: &[usize]) -> Self {
+        Self(Kind::Type(element.row(), shape.to_vec()))
     }
 
     /// The same tensor, for code that serves every length of these axes, as if its parameter had a `?` for each.
@@ -93,8 +93,18 @@ impl<'a> Argument<'a> {
             Kind::Weak(numbers) => Some(numbers.shape().len()),
             Kind::Type(_, shape) | Kind::Out(_, shape, _) => Some(shape.len()),
             Kind::RunTime(tensor, _) => tensor.rank(),
-            Kind::String(_) | Kind::Struct(_) => None,
+            Kind::String(_) | Kind::Struct(_) => {
+                let (element, stored) = self.as_extended()?;
+                stored.rank()?.checked_sub(usize::from(element.is_complex()))
+            }
         }
+    }
+
+    /// Its element type and the plain tensor that stores it, if it is an extended one.
+    pub(super) fn as_extended(&self) -> Option<(Element, &Self)> {
+        let Kind::Struct(fields) = &self.0 else { return None };
+        let [(name, stored)] = &fields[..] else { return None };
+        Some((extended::named_element(name)?, stored))
     }
 
     fn tensor(elements: impl Elements + 'a) -> Self {
@@ -114,7 +124,7 @@ pub(crate) trait Elements: Send + Sync {
 
 impl<T: Scalar, S: Data<Elem = T> + Send + Sync, D: Dimension> Elements for ArrayBase<S, D> {
     fn element(&self) -> Element {
-        T::ELEMENT
+        T::ELEMENT.row()
     }
 
     fn shape(&self) -> &[usize] {
@@ -132,7 +142,7 @@ impl<T: Scalar, S: Data<Elem = T> + Send + Sync, D: Dimension> Elements for Arra
 
 impl Elements for Tensor {
     fn element(&self) -> Element {
-        Tensor::element(self)
+        self.kind()
     }
 
     fn shape(&self) -> &[usize] {
@@ -196,6 +206,12 @@ impl<T: Scalar, D: Dimension> From<Array<T, D>> for Argument<'_> {
 impl From<Tensor> for Argument<'_> {
     fn from(tensor: Tensor) -> Self {
         Self::tensor(tensor)
+    }
+}
+
+impl From<ExtendedTensor> for Argument<'_> {
+    fn from(tensor: ExtendedTensor) -> Self {
+        Value::from(tensor).into()
     }
 }
 

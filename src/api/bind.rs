@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::argument::{Argument, Elements, Kind};
-use crate::model::{Element, Tensor, TensorType, Type, Value};
+use crate::model::{Element, ExtendedTensor, Tensor, TensorType, Type, Value};
 use crate::reference;
 use crate::runtime::Leaf;
 use std::borrow::Cow;
@@ -41,7 +41,7 @@ pub fn bind<'a, 'data: 'a>(
 
 /// One argument as a value of this type.
 pub fn fitted(name: &str, argument: &Argument, ty: &TensorType) -> Result<Value, Error> {
-    let ty = Type::Tensor(ty.clone());
+    let ty = Type::Tensor(ty.clone()).for_host();
     Ok(assemble(&ty, &mut bind(&[(name.into(), ty.clone())], [argument])?.into_iter()))
 }
 
@@ -57,11 +57,14 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
                 Bound::Converted(given.to_tensor())
             }
         }
-        (Kind::Weak(numbers), Type::Tensor(wanted)) if has_shape(numbers.shape(), wanted) => {
+        (Kind::Weak(numbers), _) => {
+            let wanted = ty.as_tensor().cloned().or_else(|| ty.as_extended());
+            let wanted =
+                wanted.filter(|it| has_shape(numbers.shape(), it)).ok_or_else(|| mismatch(argument, ty))?;
             if !takes_weak(wanted.element, numbers) {
                 return Err(format!("' must be whole and within the range of {}", wanted.element));
             }
-            if let Some(whole) = rounded_by_f64(numbers).filter(|_| wanted.element.is_float()) {
+            if let Some(whole) = rounded_by_f64(numbers).filter(|_| wanted.element.limits().is_none()) {
                 return Err(format!(
                     "' has {whole}, which f64 would round; pass a float, or declare it as i64"
                 ));
@@ -71,7 +74,10 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
         (Kind::String(text), Type::String) => {
             Bound::String(CString::new(text.as_bytes()).map_err(|_| "' holds a NUL character")?)
         }
-        (Kind::Struct(given), Type::Struct(record)) if given.len() == record.fields.len() => {
+        (Kind::Struct(given), Type::Struct(record))
+            if given.len() == record.fields.len()
+                && argument.as_extended().map(|it| it.0) == ty.as_extended().map(|it| it.element) =>
+        {
             return record.fields.iter().enumerate().try_for_each(|(position, field)| {
                 let value = find_field(given, position, &field.name)
                     .ok_or_else(|| format!("' has no field '{}'", field.name))?;
@@ -115,7 +121,10 @@ fn rounded_by_f64(numbers: &Tensor) -> Option<i64> {
 }
 
 fn convert(tensor: &Tensor, element: Element) -> Result<Bound<'static>, String> {
-    if tensor.element() == element {
+    if element.is_extended() {
+        return Ok(Bound::Converted(ExtendedTensor::of_numbers(tensor, element).stored));
+    }
+    if tensor.kind() == element {
         return Ok(Bound::Converted(tensor.to_tensor()));
     }
     reference::cast(tensor, element).map(Bound::Converted).map_err(|fault| format!("': {fault}"))
@@ -134,7 +143,10 @@ pub fn describe(argument: &Argument) -> String {
         }
         Kind::RunTime(tensor, _) => describe(tensor),
         Kind::String(_) => "a string".into(),
-        Kind::Struct(fields) => format!("a struct of {} fields", fields.len()),
+        Kind::Struct(fields) => match argument.as_extended() {
+            Some((element, _)) => format!("a tensor of {element}"),
+            None => format!("a struct of {} fields", fields.len()),
+        },
     }
 }
 

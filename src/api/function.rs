@@ -116,9 +116,9 @@ impl Function {
     ///
     /// A `.npz` or `.safetensors` file fills a struct by its fields' keys.
     pub fn read_argument(&self, parameter: &str, file: &str) -> Result<Value, Error> {
-        let layout = self.layout(parameter)?;
+        let accepts = self.accepts(parameter)?;
         let file_key = data::FileKey::parse(file).unwrap_or_else(|| data::FileKey::whole(file));
-        stage(UNKNOWN_DEPTH, || Ok(file_key.read(layout)?))
+        stage(UNKNOWN_DEPTH, || Ok(file_key.read(accepts)?))
     }
 
     /// A struct like `parameter`'s, with each tensor's key in a data file standing in its place.
@@ -131,19 +131,29 @@ impl Function {
     /// ```
     pub fn argument_keys(&self, parameter: &str) -> Result<Value, Error> {
         let undeclared = || Error::argument(format!("'{parameter}' is not declared as a struct"));
-        Ok(keys("", self.layout(parameter)?.ok_or_else(undeclared)?))
+        Ok(keys("", self.accepts(parameter)?.layout.as_ref().ok_or_else(undeclared)?))
     }
 
     /// The number of items in the field at `path`, such as `model.layers`, if it is declared as repeated.
     ///
     /// Such a field is given as a struct whose fields are named `0`, `1`, and so on.
     pub fn repeat_count(&self, path: &str) -> Option<usize> {
-        let mut names = path.split('.');
-        let mut layout = self.layout(names.next()?).ok()??;
-        for name in names {
-            layout = layout.fields.iter().find(|field| field.name == name)?.accepts.layout.as_ref()?;
-        }
+        let layout = self.accepts_at(path)?.layout.as_ref()?;
         layout.is_repeated.then_some(layout.fields.len())
+    }
+
+    /// The name of the element type that the parameter or field at `path` states.
+    #[doc(hidden)]
+    pub fn stated_element(&self, path: &str) -> Option<&'static str> {
+        self.accepts_at(path)?.element.map(Element::name)
+    }
+
+    fn accepts_at(&self, path: &str) -> Option<&Accepts> {
+        let mut names = path.split('.');
+        let parameter = self.accepts(names.next()?).ok()?;
+        names.try_fold(parameter, |outer, name| {
+            Some(&outer.layout.as_ref()?.fields.iter().find(|field| field.name == name)?.accepts)
+        })
     }
 
     /// Once the function has been compiled for many shapes, and only once: how to compile it for them all.
@@ -152,11 +162,10 @@ impl Function {
         self.0.shapes.take_advice()
     }
 
-    /// The struct that `parameter` is declared as, if any.
-    fn layout(&self, parameter: &str) -> Result<Option<&Layout>, Error> {
+    fn accepts(&self, parameter: &str) -> Result<&Accepts, Error> {
         let unknown = || Error::argument(format!("{self:?} has no parameter '{parameter}'"));
         let info = self.0.parameters.iter().find(|info| info.name == parameter).ok_or_else(unknown)?;
-        Ok(info.accepts.layout.as_ref())
+        Ok(&info.accepts)
     }
 
     pub(crate) fn parameters(&self) -> &[ParameterInfo] {
@@ -219,7 +228,7 @@ fn fingerprint(argument: &Argument, with_value: bool, accepts: Option<&Accepts>,
             key.extend(elements.to_tensor().to_bytes());
         }
         Kind::Weak(numbers) if with_value => {
-            tensor(b'c', numbers.element(), numbers.shape());
+            tensor(b'c', numbers.kind(), numbers.shape());
             key.extend(numbers.to_bytes());
         }
         Kind::Tensor(elements) => tensor(b't', elements.element(), elements.shape()),
@@ -239,6 +248,15 @@ fn fingerprint(argument: &Argument, with_value: bool, accepts: Option<&Accepts>,
             counted(if with_value { text.as_bytes() } else { &[] }, key);
         }
         Kind::Struct(fields) => {
+            if let Some((element, stored)) = argument.as_extended() {
+                key.extend([b'x', element as u8]);
+                return fingerprint(
+                    stored,
+                    with_value,
+                    accepts.map(|it| for_stored(it, element)).as_ref(),
+                    key,
+                );
+            }
             key.push(b'{');
             let declared =
                 accepts.and_then(|accepts| accepts.layout.as_ref()).map_or(&[][..], |layout| &layout.fields);
@@ -270,6 +288,15 @@ fn opened(tensor: &Argument, accepts: Option<&Accepts>, axes: &[usize]) -> Accep
     accepts
 }
 
+/// The same run-time axes, for the plain tensor that stores an extended one.
+fn for_stored(accepts: &Accepts, element: Element) -> Accepts {
+    let parts = element.is_complex().then_some(false);
+    Accepts {
+        run_time_axes: accepts.run_time_axes.iter().copied().chain(parts).collect(),
+        ..Accepts::default()
+    }
+}
+
 fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
     match &argument.0 {
         Kind::Tensor(elements) => Ok(Constant::from_tensor(&elements.to_tensor())),
@@ -281,7 +308,10 @@ fn constant(name: &str, argument: &Argument) -> Result<Constant, Error> {
         Kind::RunTime(..) => {
             Err(Error::argument(format!("'{name}' is const, so it cannot have a run-time size")))
         }
-        Kind::Struct(_) => Err(Error::argument(format!("'{name}' is const, so it cannot be a struct"))),
+        Kind::Struct(_) => {
+            let what = argument.as_extended().map_or("a struct", |(element, _)| element.name());
+            Err(Error::argument(format!("'{name}' is const, so it cannot be {what}")))
+        }
     }
 }
 
@@ -293,6 +323,14 @@ fn type_of(
     let tensor = |element, shape| {
         Ok(Type::Tensor(TensorType { element, shape: sizes(shape, run_time_axes).collect() }))
     };
+    if let Some((element, stored)) = argument.as_extended() {
+        let held = type_of(path, stored, &for_stored(accepts, element))?
+            .as_tensor()
+            .and_then(|ty| ty.holding(element));
+        return held
+            .map(Type::Tensor)
+            .ok_or_else(|| Error::argument(format!("the argument '{path}' does not store {element}")));
+    }
     let given = match &argument.0 {
         Kind::Tensor(elements) => return tensor(elements.element(), elements.shape()),
         Kind::Weak(numbers) => return tensor(element.unwrap_or(Element::F64), numbers.shape()),

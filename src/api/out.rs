@@ -73,7 +73,7 @@ struct Target<'a, T> {
 
 impl<T: Scalar> Writable for Target<'_, T> {
     fn element(&self) -> Element {
-        T::ELEMENT
+        T::ELEMENT.row()
     }
 
     fn shape(&self) -> &[usize] {

@@ -1,6 +1,6 @@
 //! The C header of a compiled entry function.
 
-use crate::model::Element;
+use crate::model::extended::named_element;
 use crate::runtime::{LeafType, Signature};
 use std::collections::HashSet;
 
@@ -47,6 +47,7 @@ pub fn header(signature: &Signature, function: &str) -> String {
             }
             name
         };
+        let (path, leaf) = as_written(path, leaf);
         let (name, axes) = (unique(c_name(&path)), leaf.run_time_axes());
         let star = if role == Role::Output { "*" } else { "" };
         let ty = c_type(&leaf, role, signature.in_place.is_some()) + if axes.is_empty() { "" } else { star };
@@ -100,21 +101,20 @@ const char *toy_last_error(void);
     )
 }
 
+/// A leaf that stores an extended tensor, as the program's source has it.
+fn as_written(path: String, leaf: LeafType) -> (String, LeafType) {
+    let extended = path
+        .rsplit_once('.')
+        .and_then(|(outer, field)| Some((outer, leaf.tensor()?.holding(named_element(field)?)?)));
+    extended.map(|(outer, ty)| (outer.into(), LeafType::Tensor(ty))).unwrap_or((path, leaf))
+}
+
 /// The C type, ready for a name to follow. A plain function's memrefs are never `const`.
 fn c_type(leaf: &LeafType, role: Role, is_plain: bool) -> String {
     let LeafType::Tensor(tensor) = leaf else {
         return if role == Role::Output { "const char **" } else { "const char *" }.to_owned();
     };
-    let element = match tensor.element {
-        Element::Bool => "bool",
-        Element::U8 => "uint8_t",
-        Element::I8 => "int8_t",
-        Element::I16 => "int16_t",
-        Element::I32 => "int32_t",
-        Element::I64 => "int64_t",
-        Element::F32 => "float",
-        Element::F64 => "double",
-    };
+    let element = tensor.element.c_type();
     match role {
         Role::Value => format!("{element} "),
         Role::Input if !is_plain => format!("const {element} *"),

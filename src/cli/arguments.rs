@@ -132,13 +132,8 @@ impl<'a> Gatherer<'a> {
             argument.with_run_time_axes(&Vec::from_iter(shape::dynamic_axes(&ty.shape)))
         };
         let of_type = |ty: &TensorType| {
-            opened(
-                Argument::of_type(
-                    ty.element,
-                    &Vec::from_iter(ty.shape.iter().map(|size| size.known().unwrap_or(0))),
-                ),
-                ty,
-            )
+            let lengths = ty.shape.iter().map(|size| size.known().unwrap_or(0)).collect();
+            opened(Argument(Kind::Type(ty.element, lengths)), ty)
         };
         let stand_in = match (self.given.remove(path), &wanted.layout) {
             (Some(Given::Text(text)), _) => return self.value(path, text, wanted),
@@ -194,7 +189,7 @@ impl<'a> Gatherer<'a> {
                 return Err(Error::argument(format!("--arg {path}={text} is neither {kinds}: {why}")));
             }
         };
-        let value = match file_key.read(layout)? {
+        let value = match file_key.read(wanted)? {
             Value::Struct(mut fields) if file_key.is_whole_archive() && wanted.element.is_some() => {
                 if fields.len() > 1 {
                     let key = &fields[0].0;
@@ -202,7 +197,7 @@ impl<'a> Gatherer<'a> {
                         "'{path}' is one tensor, so give its key, as in {file_key}:{key}"
                     )));
                 }
-                fields.remove(0).1
+                file_key.with_key(fields.remove(0).0).read(wanted)?
             }
             value => value,
         };
@@ -213,8 +208,7 @@ impl<'a> Gatherer<'a> {
 
 fn contents(file_key: &FileKey, path: &str, value: &Value) -> String {
     let leaves = value.leaves(path);
-    let tensors =
-        leaves.iter().filter_map(|(path, leaf)| Some(format!("{path}: {}", leaf.as_tensor()?.ty())));
+    let tensors = leaves.iter().filter_map(|(path, leaf)| Some(format!("{path}: {}", leaf.tensor_type()?)));
     let more = if leaves.len() > TENSORS_SHOWN { ", ..." } else { "" };
     format!("{file_key} gives {}{more}", Vec::from_iter(tensors.take(TENSORS_SHOWN)).join(", "))
 }
@@ -238,7 +232,7 @@ fn literal(expr: &Expr, layout: Option<&Layout>) -> Result<Argument<'static>, St
 
 fn weak(constant: &sema::Constant) -> Argument<'static> {
     match constant.to_weak_value() {
-        Value::Tensor(numbers) if numbers.element() != Element::Bool => Argument(Kind::Weak(numbers)),
+        Value::Tensor(numbers) if numbers.kind() != Element::Bool => Argument(Kind::Weak(numbers)),
         other => other.into(),
     }
 }

@@ -8,6 +8,7 @@ use crate::model::tensor::with_array;
 use crate::model::{Element, Stop, Tensor, Value};
 use approx::relative_eq;
 use ndarray::Dimension;
+use num_complex::Complex64;
 
 /// One step of the last digit that `print` writes, and a little more.
 const PRINTED_STEP: f64 = 1.5e-6;
@@ -55,7 +56,12 @@ fn in_results(jit: &[Value], reference: &[Value], precision: Element) -> Option<
         let mut leaves = jit.leaves(&name).into_iter().zip(reference.leaves(&name));
         leaves.find_map(|((name, jit), (_, reference))| match (jit, reference) {
             (Value::Tensor(jit), Value::Tensor(reference)) => in_tensor(&name, jit, reference, precision),
-            _ => (jit != reference).then(|| contrast(&name, format!("{jit:?}"), format!("{reference:?}"))),
+            _ => match jit.as_extended().zip(reference.as_extended()) {
+                Some((jit, reference)) => in_tensor(&name, &jit.stored, &reference.stored, precision),
+                None => {
+                    (jit != reference).then(|| contrast(&name, format!("{jit:?}"), format!("{reference:?}")))
+                }
+            },
         })
     })
 }
@@ -64,7 +70,7 @@ fn in_tensor(name: &str, jit: &Tensor, reference: &Tensor, precision: Element) -
     if jit.ty() != reference.ty() {
         return Some(contrast(name, jit.ty().to_string(), reference.ty().to_string()));
     }
-    let tolerance = tolerance(precision.min(jit.element()));
+    let tolerance = tolerance(precision.min(jit.kind()));
     let scale = largest(numbers(reference).map(f64::narrow));
     let pairs = numbers(jit).zip(numbers(reference));
     let (position, (a, b)) =
@@ -101,15 +107,21 @@ fn are_close(a: f64, b: f64, relative: f64, absolute: f64) -> bool {
 
 fn in_text(jit: &str, reference: &str, tolerance: f64) -> Option<String> {
     let float = |word: &str| word.parse::<f64>().ok().filter(|_| word.contains('.'));
+    let number = |word: &str| {
+        float(word).map(Complex64::from).or_else(|| word.parse().ok().filter(|_| word.ends_with('j')))
+    };
     side_by_side(jit.split('\n'), reference.split('\n')).enumerate().find_map(|(line, (jit, reference))| {
         let place = || format!("printed line {}", line + 1);
         let quoted = |text: Option<&str>| text.map_or("nothing".into(), |text| format!("{text:?}"));
         let (Some(jit), Some(reference)) = (jit, reference) else {
             return Some(contrast(&place(), quoted(jit), quoted(reference)));
         };
-        let absolute = PRINTED_STEP + tolerance * largest(reference.split(' ').filter_map(float));
-        let agree = |a: Option<&str>, b: Option<&str>| match (a.and_then(float), b.and_then(float)) {
-            (Some(a), Some(b)) => are_close(a, b, tolerance, absolute),
+        let absolute =
+            PRINTED_STEP + tolerance * largest(reference.split(' ').filter_map(number).map(Complex64::norm));
+        let agree = |a: Option<&str>, b: Option<&str>| match (a.and_then(number), b.and_then(number)) {
+            (Some(a), Some(b)) => {
+                [(a.re, b.re), (a.im, b.im)].iter().all(|&(a, b)| are_close(a, b, tolerance, absolute))
+            }
             _ => a == b,
         };
         let mut words = side_by_side(jit.split(' '), reference.split(' ')).enumerate();

@@ -340,7 +340,7 @@ fn named_type(word: &str) -> Result<(String, TensorType), String> {
     let (name, text) = named_text(word)?;
     let mut parts: Vec<&str> = text.split('x').collect();
     let element = parts.pop().and_then(Element::from_name).ok_or_else(|| {
-        format!("a type ends in one of {}, as in 512x64xf32", Element::ALL.map(Element::name).join(", "))
+        format!("a type ends in one of {}, as in 512x64xf32", Vec::from_iter(Element::names()).join(", "))
     })?;
     let size = |part: &&str| match *part {
         "?" => Ok(Size::Dynamic),

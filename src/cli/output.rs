@@ -39,7 +39,9 @@ pub fn print_results(results: &[Value]) -> Result<(), Error> {
             match leaf {
                 Value::Tensor(tensor) => print::print_item(out, tensor)?,
                 Value::String(text) => out.write_all(text.as_bytes())?,
-                Value::Struct(_) => unreachable!("a leaf is not a struct"),
+                Value::Struct(_) => {
+                    print::print_extended_item(out, &leaf.as_extended().expect("it is a leaf"))?
+                }
             }
             out.write_all(b"\n")?;
         }

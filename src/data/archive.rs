@@ -1,9 +1,9 @@
 //! Files of named tensors: NumPy's `.npz` and `.safetensors`.
 
-use super::elements::{Encoding, Stored, unsupported};
+use super::elements::{Stored, unsupported};
 use super::staged::Sink;
 use super::{Format, invalid, npy};
-use crate::model::{Element, Tensor};
+use crate::model::{Element, Value};
 use npyz::npz::{NpzArchive, file_name_from_array_name};
 use npyz::zip::{CompressionMethod, ZipWriter, write::FileOptions};
 use safetensors::Dtype;
@@ -13,9 +13,11 @@ use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
-/// The name of each element type in a `.safetensors` file, in the order of [`Element::ALL`].
-const DTYPES: [Dtype; 8] =
-    [Dtype::BOOL, Dtype::U8, Dtype::I8, Dtype::I16, Dtype::I32, Dtype::I64, Dtype::F32, Dtype::F64];
+/// The name of each element type in a `.safetensors` file, in the order of [`Element::ALL`]. It has none for the last.
+const DTYPES: [Dtype; 14] = {
+    use Dtype::*;
+    [BOOL, U8, I8, I16, I32, I64, F32, F64, U16, U32, U64, F16, BF16, C64]
+};
 
 /// An open file, from which only the tensors asked for are read.
 pub enum Archive {
@@ -43,7 +45,7 @@ impl Archive {
     }
 
     /// Gives `None` if the file has no such key.
-    pub fn read(&mut self, key: &str) -> Option<io::Result<Tensor>> {
+    pub fn read(&mut self, key: &str) -> Option<io::Result<Value>> {
         match self {
             Self::Npz(archive) => match archive.zip_archive().by_name(&file_name_from_array_name(key)) {
                 Ok(mut member) => Some(npy::read(&mut member)),
@@ -52,9 +54,9 @@ impl Archive {
             },
             Self::Safetensors { file, metadata, data_start } => {
                 let info = metadata.info(key)?;
-                Some(encoding(info.dtype).and_then(|encoding| {
+                Some(element_of(info.dtype).and_then(|element| {
                     file.seek(SeekFrom::Start(*data_start + info.data_offsets.0 as u64))?;
-                    Stored { encoding, shape: &info.shape, is_big_endian: false, is_column_major: false }
+                    Stored { element, shape: &info.shape, is_big_endian: false, is_column_major: false }
                         .read(file)
                 }))
             }
@@ -81,16 +83,12 @@ fn open_safetensors(mut file: BufReader<File>) -> io::Result<Archive> {
     Ok(Archive::Safetensors { file, metadata, data_start })
 }
 
-fn encoding(dtype: Dtype) -> io::Result<Encoding> {
-    match (dtype, DTYPES.iter().position(|&known| known == dtype)) {
-        (Dtype::F16, _) => Ok(Encoding::F16),
-        (Dtype::BF16, _) => Ok(Encoding::BF16),
-        (_, Some(position)) => Ok(Encoding::Plain(Element::ALL[position])),
-        (_, None) => Err(unsupported(&dtype.to_string())),
-    }
+fn element_of(dtype: Dtype) -> io::Result<Element> {
+    let position = DTYPES.iter().position(|&known| known == dtype);
+    position.map(|position| Element::ALL[position]).ok_or_else(|| unsupported(&dtype.to_string()))
 }
 
-pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
+pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Value)]) -> io::Result<()> {
     // Dropped after a failure, it would try to finish the file, and print its own complaint.
     let mut zip = ManuallyDrop::new(ZipWriter::new(sink));
     let options = FileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
@@ -106,15 +104,23 @@ pub fn write_npz(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Resu
     Ok(())
 }
 
-pub fn write_safetensors(sink: &mut dyn Sink, tensors: &[(String, &Tensor)]) -> io::Result<()> {
+pub fn write_safetensors(sink: &mut dyn Sink, tensors: &[(String, &Value)]) -> io::Result<()> {
     if let Some((key, _)) = tensors.iter().find(|(key, _)| key == "__metadata__") {
         return Err(invalid(format!("the format reserves the key '{key}'")));
     }
-    let contents: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| tensor.to_bytes()).collect();
-    let views = tensors.iter().zip(&contents).map(|((key, tensor), bytes)| {
-        let view = TensorView::new(DTYPES[tensor.element() as usize], tensor.shape().to_vec(), bytes)?;
-        Ok((key, view))
+    let contents = tensors.iter().map(|(_, value)| match value.as_extended() {
+        Some(tensor) => (tensor.element, tensor.shape().to_vec(), tensor.stored.to_bytes()),
+        None => value
+            .as_tensor()
+            .map(|it| (it.kind(), it.shape().to_vec(), it.to_bytes()))
+            .expect("only tensors are written"),
     });
-    let file = views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, None));
+    let contents: Vec<_> = contents.collect();
+    let views = tensors.iter().zip(&contents).map(|((key, _), (element, shape, bytes))| {
+        let lacking = || invalid(format!("the format has no {element}; cast to c64, or name a .npz file"));
+        let dtype = DTYPES.get(*element as usize).ok_or_else(lacking)?;
+        Ok((key, TensorView::new(*dtype, shape.clone(), bytes).map_err(invalid)?))
+    });
+    let file = safetensors::serialize(views.collect::<io::Result<Vec<_>>>()?, None);
     sink.write_all(&file.map_err(invalid)?)
 }

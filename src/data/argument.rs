@@ -4,7 +4,7 @@ use super::archive::Archive;
 use super::{Error, Format, npy};
 use crate::model::Value;
 use crate::model::tensor::join_path;
-use crate::sema::Layout;
+use crate::sema::Accepts;
 use std::fmt;
 use std::fs::File;
 use std::io::BufReader;
@@ -39,15 +39,19 @@ impl FileKey {
         Self { path: path.into(), key: String::new() }
     }
 
-    /// With a `layout`, the key is what the keys of the struct's fields begin with.
-    pub fn read(&self, layout: Option<&Layout>) -> Result<Value, Error> {
+    pub fn with_key(&self, key: String) -> Self {
+        Self { path: self.path.clone(), key }
+    }
+
+    /// For a struct, the key is what the keys of its fields begin with.
+    pub fn read(&self, wanted: &Accepts) -> Result<Value, Error> {
         let unreadable = |cause| Error::reading(self.path.display(), cause);
         if !Format::is_archive(&self.path) {
             let tensor = File::open(&self.path).and_then(|file| npy::read(&mut BufReader::new(file)));
-            return tensor.map(Value::Tensor).map_err(unreadable);
+            return tensor.map(|it| widened(it, wanted)).map_err(unreadable);
         }
         let archive = Archive::open(&self.path).map_err(unreadable)?;
-        Reader { path: &self.path, keys: archive.keys(), archive }.value(&self.key, layout)
+        Reader { path: &self.path, keys: archive.keys(), archive }.value(&self.key, wanted)
     }
 
     /// Whether this is all of a file of named tensors.
@@ -63,6 +67,12 @@ impl fmt::Display for FileKey {
     }
 }
 
+/// Floats of 16 bits become `f32`, unless an annotation asks for their own type.
+fn widened(tensor: Value, wanted: &Accepts) -> Value {
+    let unasked = tensor.as_extended().filter(|it| wanted.element != Some(it.element));
+    unasked.and_then(|it| it.widened()).map_or(tensor, Value::Tensor)
+}
+
 struct Reader<'a> {
     path: &'a Path,
     archive: Archive,
@@ -71,16 +81,16 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn value(&mut self, key: &str, layout: Option<&Layout>) -> Result<Value, Error> {
-        if let Some(layout) = layout {
+    fn value(&mut self, key: &str, wanted: &Accepts) -> Result<Value, Error> {
+        if let Some(layout) = &wanted.layout {
             let fields = layout.fields.iter().map(|field| {
                 let key = join_path(key, &field.key);
-                Ok((field.name.clone(), self.value(&key, field.accepts.layout.as_ref())?))
+                Ok((field.name.clone(), self.value(&key, &field.accepts)?))
             });
             return fields.collect::<Result<_, _>>().map(Value::Struct);
         }
         match self.archive.read(key) {
-            Some(Ok(tensor)) => Ok(Value::Tensor(tensor)),
+            Some(Ok(tensor)) => Ok(widened(tensor, wanted)),
             Some(Err(cause)) => Err(Error::reading(format!("{}:{key}", self.path.display()), cause)),
             None => self.unstated_struct(key),
         }
@@ -101,8 +111,9 @@ impl Reader<'_> {
         if names.is_empty() || prefix.matches('.').count() >= crate::limits::NESTING {
             return Err(self.missing(prefix));
         }
-        let fields =
-            names.into_iter().map(|name| Ok((name.clone(), self.value(&join_path(prefix, &name), None)?)));
+        let fields = names
+            .into_iter()
+            .map(|name| Ok((name.clone(), self.value(&join_path(prefix, &name), &Accepts::default())?)));
         fields.collect::<Result<_, _>>().map(Value::Struct)
     }
 

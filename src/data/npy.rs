@@ -1,9 +1,10 @@
 //! NumPy's `.npy` format, which is also that of each member of an `.npz`.
 
-use super::elements::{Encoding, Stored, unsupported};
+use super::elements::{Stored, unsupported};
 use super::invalid;
+use crate::model::extended::ExtendedScalar;
 use crate::model::tensor::with_array;
-use crate::model::{Element, Tensor};
+use crate::model::{Element, ExtendedTensor, Value};
 use ndarray::ArrayViewD;
 use npyz::{AutoSerialize, DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 use std::io::{self, Read, Write};
@@ -12,7 +13,7 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit. Only a type of many fields needs more.
 const LONGEST_HEADER: usize = 10_000;
 
-pub fn read(reader: &mut dyn Read) -> io::Result<Tensor> {
+pub fn read(reader: &mut dyn Read) -> io::Result<Value> {
     let header = read_header(reader).map_err(|error| match error.kind() {
         io::ErrorKind::UnexpectedEof => invalid("it is truncated inside its header"),
         _ => error,
@@ -21,26 +22,25 @@ pub fn read(reader: &mut dyn Read) -> io::Result<Tensor> {
         return Err(unsupported("records"));
     };
     let bits = ty.size_field().saturating_mul(8);
-    let encoding = match (ty.type_char(), bits) {
-        (TypeChar::Bool, 8) => Encoding::Plain(Element::Bool),
-        (TypeChar::Uint, 8) => Encoding::Plain(Element::U8),
-        (TypeChar::Int, 8) => Encoding::Plain(Element::I8),
-        (TypeChar::Int, 16) => Encoding::Plain(Element::I16),
-        (TypeChar::Int, 32) => Encoding::Plain(Element::I32),
-        (TypeChar::Int, 64) => Encoding::Plain(Element::I64),
-        (TypeChar::Float, 16) => Encoding::F16,
-        (TypeChar::Float, 32) => Encoding::Plain(Element::F32),
-        (TypeChar::Float, 64) => Encoding::Plain(Element::F64),
-        (TypeChar::Uint, _) => return Err(unsupported(&format!("uint{bits} ('{ty}')"))),
-        (TypeChar::Float, _) => return Err(unsupported(&format!("float{bits} ('{ty}')"))),
-        (TypeChar::Complex, _) => return Err(unsupported(&format!("complex{bits} ('{ty}')"))),
-        (TypeChar::Object, _) => return Err(unsupported(&format!("Python objects ('{ty}')"))),
+    let (letter, word) = match ty.type_char() {
+        TypeChar::Bool => ('b', "bool"),
+        TypeChar::Uint => ('u', "uint"),
+        TypeChar::Int => ('i', "int"),
+        TypeChar::Float => ('f', "float"),
+        TypeChar::Complex => ('c', "complex"),
+        TypeChar::Object => return Err(unsupported(&format!("Python objects ('{ty}')"))),
         _ => return Err(unsupported(&format!("of NumPy's type '{ty}'"))),
     };
+    let element = if (letter, bits) == ('b', 8) {
+        Some(Element::Bool)
+    } else {
+        Element::from_name(&format!("{letter}{bits}"))
+    };
+    let element = element.ok_or_else(|| unsupported(&format!("{word}{bits} ('{ty}')")))?;
     let shape: Vec<usize> = header.shape().iter().map(|&size| size as usize).collect();
     let is_big_endian = ty.endianness() == Endianness::Big;
     let is_column_major = header.order() == Order::Fortran;
-    let tensor = Stored { encoding, shape: &shape, is_big_endian, is_column_major }.read(reader)?;
+    let tensor = Stored { element, shape: &shape, is_big_endian, is_column_major }.read(reader)?;
     // Reaching the end is also what makes an archive compare its checksum.
     match reader.read(&mut [0])? {
         0 => Ok(tensor),
@@ -73,8 +73,27 @@ fn read_header(reader: &mut dyn Read) -> io::Result<NpyHeader> {
     NpyHeader::from_reader(&header[..]).map_err(|error| invalid(format!("expected a .npy header ({error})")))
 }
 
-pub fn write(writer: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
-    with_array!(tensor, array => write_array(writer, array.view()))
+pub fn write(writer: &mut dyn Write, value: &Value) -> io::Result<()> {
+    fn extended<T: AutoSerialize + ExtendedScalar>(
+        writer: &mut dyn Write,
+        tensor: ExtendedTensor,
+    ) -> io::Result<()> {
+        write_array(writer, tensor.into_array::<T>().expect("it has this type").view())
+    }
+    let Some(tensor) = value.as_extended() else {
+        return with_array!(value.as_tensor().expect("only tensors are written"), array => write_array(writer, array.view()));
+    };
+    match tensor.element {
+        Element::U16 => extended::<u16>(writer, tensor),
+        Element::U32 => extended::<u32>(writer, tensor),
+        Element::U64 => extended::<u64>(writer, tensor),
+        Element::F16 => extended::<half::f16>(writer, tensor),
+        Element::C64 => extended::<num_complex::Complex32>(writer, tensor),
+        Element::C128 => extended::<num_complex::Complex64>(writer, tensor),
+        other => {
+            Err(invalid(format!("NumPy's formats have no {other}; cast to f32, or name a .safetensors file")))
+        }
+    }
 }
 
 fn write_array<T: AutoSerialize + Copy>(writer: &mut dyn Write, array: ArrayViewD<T>) -> io::Result<()> {

@@ -2,7 +2,7 @@
 
 use super::{Error, Format, Mode, Staged, archive, npy};
 use crate::diagnostics::counted;
-use crate::model::{Tensor, Type, Value};
+use crate::model::{Type, Value};
 use std::path::PathBuf;
 
 /// Checks, before anything runs, that results of these types can go to these paths.
@@ -20,7 +20,7 @@ pub fn check_outputs(paths: &[PathBuf], results: &[Type]) -> Result<(), Error> {
         if has_string(ty) {
             return Err(Error(format!("{file} cannot hold a string; leave --out off to print the results")));
         }
-        if ty.as_tensor().is_none() && !Format::is_archive(path) {
+        if ty.as_tensor().is_none() && ty.as_extended().is_none() && !Format::is_archive(path) {
             return Err(Error(format!("{file} cannot hold the struct {ty}; name a .npz file")));
         }
     }
@@ -50,14 +50,13 @@ pub fn stage_results(paths: &[PathBuf], results: &[Value]) -> Result<Staged, Err
 }
 
 /// A lone struct goes by its fields' names, and anything else by its position.
-fn keyed(values: &[Value]) -> Vec<(String, &Tensor)> {
-    let leaves = match values {
-        [record @ Value::Struct(_)] => record.leaves(""),
+fn keyed(values: &[Value]) -> Vec<(String, &Value)> {
+    match values {
+        [record] if record.tensor_type().is_none() => record.leaves(""),
         _ => values
             .iter()
             .enumerate()
             .flat_map(|(position, value)| value.leaves(&format!("arr_{position}")))
             .collect(),
-    };
-    leaves.into_iter().filter_map(|(key, leaf)| Some((key, leaf.as_tensor()?))).collect()
+    }
 }

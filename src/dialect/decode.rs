@@ -13,7 +13,9 @@ impl ToyOp {
         let integer = |name| op.attribute(name)?.as_integer();
         let count = |name| usize::try_from(integer(name)?).ok();
         let parameter = || u32::try_from(integer("parameter")?).ok();
-        let element = || optional(op, "element", |name| Element::from_name(name.as_str()?));
+        let element = || {
+            optional(op, "element", |name| Element::from_name(name.as_str()?).filter(|it| !it.is_extended()))
+        };
         let reduction = || Reduction::from_name(text("reduction")?);
 
         Some(match op.name().strip_prefix("toy.")? {

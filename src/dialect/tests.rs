@@ -38,7 +38,7 @@ fn building_a_decoded_op_gives_the_same_op() {
 #[test]
 fn tensors_of_every_type_round_trip_through_attributes() {
     let module = Module::new();
-    for element in Element::ALL {
+    for &element in Element::ALL.iter().filter(|it| !it.is_extended()) {
         for bits in [&[][..], &[1], &[0, 0, 0], &[1; 9], &[1, 0, 0, 1, 1, 0, 1, 0, 1, 1]] {
             let tensor: Tensor = with_element!(element, T => {
                 let other = *bytemuck::checked::from_bytes::<T>(&bytemuck::bytes_of(&1u64)[..element.bytes()]);

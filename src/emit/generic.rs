@@ -55,7 +55,7 @@ impl Survey<'_> {
     fn expr(&mut self, expr: &Expr) -> bool {
         use Elementwise::{Add, Div, Mul, Neg, Sub};
         match &expr.kind {
-            ExprKind::Constant(tensor) => tensor.element() == Element::F64,
+            ExprKind::Constant(tensor) => tensor.kind() == Element::F64,
             ExprKind::Variable(_) => true,
             ExprKind::Elementwise(Add | Sub | Mul | Div | Neg, operands) | ExprKind::Struct(operands) => {
                 self.exprs(operands)

@@ -76,7 +76,7 @@ impl<'m> FunctionEmitter<'_, 'm> {
     }
 
     pub(super) fn scalar<T: Scalar>(&self, value: T) -> Value<'m> {
-        self.builder.toy(&ToyOp::Constant(Tensor::scalar(value))).value(self.scalar_type(T::ELEMENT))
+        self.builder.toy(&ToyOp::Constant(Tensor::scalar(value))).value(self.scalar_type(T::ELEMENT.row()))
     }
 
     pub(super) fn binary(

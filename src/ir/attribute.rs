@@ -77,7 +77,7 @@ impl<'m> Attribute<'m> {
 
     /// Dense elements of the tensor's own type.
     pub fn tensor(module: &'m Module, tensor: &Tensor) -> Self {
-        let element = Type::of_element(module, tensor.element());
+        let element = Type::of_element(module, tensor.kind());
         Self::dense(Type::tensor(element, &shape::of(tensor.shape())), &tensor.to_bytes())
     }
 

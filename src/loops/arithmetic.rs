@@ -20,6 +20,7 @@ impl Plan {
             Element::I8 => (value as i8).into(),
             Element::I16 => (value as i16).into(),
             Element::I32 => (value as i32).into(),
+            extended => unreachable!("sema leaves no {extended}"),
         };
         self.intern(Node::Integer(element, wrapped))
     }
@@ -54,8 +55,8 @@ impl Plan {
         fn each<T: Copy + Into<W>, W>(array: &ArrayRefD<T>, constant: impl Fn(W) -> Expr) -> Vec<Expr> {
             array.iter().map(|&value| constant(value.into())).collect()
         }
-        let integer = |value: i64| self.integer(tensor.element(), value);
-        let float = |value: f64| self.float(tensor.element(), value);
+        let integer = |value: i64| self.integer(tensor.kind(), value);
+        let float = |value: f64| self.float(tensor.kind(), value);
         match tensor {
             Tensor::Bool(array) => each(array, integer),
             Tensor::U8(array) => each(array, integer),

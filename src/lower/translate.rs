@@ -253,7 +253,7 @@ impl<'a, 'm> Translator<'a, 'm> {
     pub(super) fn constant(&mut self, tensor: Tensor) -> View {
         const MOST_STORED: usize = 8;
         let plan = self.plan;
-        let info = plan.describe(tensor.element(), plan.sizes(tensor.shape()));
+        let info = plan.describe(tensor.kind(), plan.sizes(tensor.shape()));
         let count: usize = tensor.shape().iter().product();
         if count == 1 {
             return View {

@@ -114,6 +114,12 @@ impl Conversion {
         "uoxX".contains(self.letter)
     }
 
+    /// With `%u` for `%d`.
+    pub fn unsigned(self) -> Self {
+        let flags = self.flags & !0b110;
+        if "di".contains(self.letter) { Self { flags, letter: 'u', ..self } } else { self }
+    }
+
     /// What `%s` or `%c` makes of some bytes.
     pub fn pad(self, bytes: &[u8]) -> Vec<u8> {
         let kept = &bytes[..bytes.len().min(self.precision.map_or(usize::MAX, usize::from))];

@@ -212,7 +212,7 @@ mod tests {
     use Elementwise::*;
 
     fn apply<T: Numeric>(op: Elementwise, a: T, b: T) -> T {
-        T::narrow(binary(op, T::ELEMENT, a.widen(), b.widen()).unwrap())
+        T::narrow(binary(op, T::ELEMENT.row(), a.widen(), b.widen()).unwrap())
     }
 
     #[test]

@@ -2,7 +2,7 @@
 //!
 //! A new elementwise operation is a row here, a case in `reference` and a case in `lower`.
 
-use super::Element;
+use super::{Class, Element};
 
 /// The element types that an operation is defined on. Sema casts operands into the domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,9 +23,9 @@ impl Domain {
         match self {
             Self::Any => true,
             Self::Numbers => element != Element::Bool,
-            Self::Floats => element.is_float(),
+            Self::Floats => element.class() >= Class::Float,
             Self::Integers => element.is_integer(),
-            Self::Bits => !element.is_float(),
+            Self::Bits => element.class() <= Class::Integer,
             Self::Words => matches!(element, Element::I32 | Element::I64),
         }
     }
@@ -170,6 +170,7 @@ impl Elementwise {
             && alike.iter().all(|&other| other == element)
             && self.domain().contains(element);
         fits.then_some(match (self, element) {
+            (Self::Abs, Element::C64 | Element::C128) => element.stored_as(),
             (Self::ToBits, Element::F32) => Element::I32,
             (Self::ToBits, _) => Element::I64,
             (Self::FromBits, Element::I32) => Element::F32,
@@ -177,6 +178,13 @@ impl Elementwise {
             _ if self.gives_bool() => Element::Bool,
             _ => element,
         })
+    }
+
+    /// Whether its domain goes on from the floats to the complex numbers.
+    pub fn takes_complex(self) -> bool {
+        use Elementwise::*;
+        matches!(self, Add | Sub | Mul | Div | Pow | Square | Neg | Eq | Ne | Where | Abs | IsNan | Round)
+            || matches!(self, Sqrt | Exp | Log | Log1p | Sin | Cos | Tanh)
     }
 
     pub fn reinterprets(self) -> bool {
@@ -223,10 +231,12 @@ impl Reduction {
     /// The type that an operand of this element type is cast to first.
     pub fn operand(self, element: Element) -> Element {
         match self {
-            Self::Sum | Self::Prod if !element.is_float() => Element::I64,
-            Self::Mean if !element.is_float() => Element::F64,
+            Self::Sum | Self::Prod if element.class() <= Class::Integer && element != Element::U64 => {
+                Element::I64
+            }
+            Self::Mean if element.class() <= Class::Integer => Element::F64,
             Self::Any | Self::All => Element::Bool,
-            _ => element,
+            _ => element.computed(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Tensors of any element type, and the values that programs take and give.
 
-use super::{Element, TensorType};
+use super::TensorType;
+use super::plain::Element;
 use ndarray::{ArcArray, Array, ArrayD, Dimension, IxDyn};
 
 /// An array of any element type. Cloning shares the data.
@@ -47,6 +48,7 @@ macro_rules! with_element {
                 type $T = $rust;
                 $body
             })*
+            extended => unreachable!("sema leaves no {extended}"),
         }
     };
 }
@@ -121,8 +123,12 @@ impl Tensor {
         with_array!(self, array => array.shape())
     }
 
+    pub(crate) fn kind(&self) -> super::Element {
+        self.element().row()
+    }
+
     pub(crate) fn ty(&self) -> TensorType {
-        TensorType::new(self.element(), self.shape())
+        TensorType::new(self.kind(), self.shape())
     }
 
     /// The elements in row-major order and this machine's byte order.
@@ -138,7 +144,7 @@ pub enum Value {
     Tensor(Tensor),
     /// A string.
     String(String),
-    /// A struct's fields with their names, in the order of its definition.
+    /// A struct's fields with their names, in the order of its definition. It may also be what [`Self::as_extended`] opens.
     Struct(Vec<(String, Value)>),
 }
 
@@ -168,7 +174,7 @@ impl Value {
     /// The tensors and strings inside, each with its path: `name`, then its fields, joined by dots.
     pub(crate) fn leaves(&self, name: &str) -> Vec<(String, &Value)> {
         match self {
-            Self::Struct(fields) => {
+            Self::Struct(fields) if self.as_extended().is_none() => {
                 fields.iter().flat_map(|(field, value)| value.leaves(&join_path(name, field))).collect()
             }
             _ => vec![(name.to_owned(), self)],

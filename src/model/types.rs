@@ -13,7 +13,6 @@ pub enum Type {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TensorType {
-    #[serde(with = "StoredElement")]
     pub element: Element,
     pub shape: Vec<Size>,
 }
@@ -30,20 +29,6 @@ pub struct StructType {
 pub struct Field {
     pub name: String,
     pub ty: Type,
-}
-
-/// Keeps serde out of the public [`Element`].
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Element")]
-enum StoredElement {
-    Bool,
-    U8,
-    I8,
-    I16,
-    I32,
-    I64,
-    F32,
-    F64,
 }
 
 impl TensorType {

@@ -125,7 +125,7 @@ pub fn concat(parts: &[Tensor], axis: usize, stated: Size) -> Result<Tensor, Fau
     }
     let total = parts.iter().map(|part| part.shape()[axis] as i64).sum();
     shape[axis] = stated.known().map_or_else(|| checked_size(total), Ok)?;
-    with_element!(parts[0].element(), T => {
+    with_element!(parts[0].kind(), T => {
         let mut result = allocate::<T>(&shape)?; let mut start = 0;
         for part in parts {
             let stop = start + part.shape()[axis];
@@ -144,7 +144,7 @@ pub fn elementwise(
     shape: &[usize],
 ) -> Result<Tensor, Fault> {
     let last = operands.last().expect("an operation has operands");
-    with_element!(last.element(), T => match operands {
+    with_element!(last.kind(), T => match operands {
         [condition, a, b] => select::<T>(typed(condition), typed(a), typed(b), shape),
         _ if result == Element::Bool => arithmetic::<T, bool>(op, operands, shape),
         _ if op.reinterprets() => with_element!(result, U => reinterpreted::<T, U>(op, typed(last))),
@@ -153,7 +153,8 @@ pub fn elementwise(
 }
 
 fn reinterpreted<T: Numeric, U: Numeric>(op: Elementwise, operand: &Shared<T>) -> Result<Tensor, Fault> {
-    Ok(map(operand.view(), operand.shape(), |x| U::narrow(number::unary(op, T::ELEMENT, x.widen())))?.into())
+    Ok(map(operand.view(), operand.shape(), |x| U::narrow(number::unary(op, T::ELEMENT.row(), x.widen())))?
+        .into())
 }
 
 fn arithmetic<T: Numeric, U: Numeric>(
@@ -163,13 +164,13 @@ fn arithmetic<T: Numeric, U: Numeric>(
 ) -> Result<Tensor, Fault> {
     let first = typed::<T>(&operands[0]);
     let Some(second) = operands.get(1) else {
-        let apply = |x: T| U::narrow(number::unary(op, T::ELEMENT, x.widen()));
+        let apply = |x: T| U::narrow(number::unary(op, T::ELEMENT.row(), x.widen()));
         return Ok(map(first.view(), shape, apply)?.into());
     };
     let mut result = allocate::<U>(shape)?;
     let mut outcome = Ok(());
     Zip::from(&mut result).and_broadcast(first).and_broadcast(typed::<T>(second)).for_each(|result, a, b| {
-        match number::binary(op, T::ELEMENT, a.widen(), b.widen()) {
+        match number::binary(op, T::ELEMENT.row(), a.widen(), b.widen()) {
             Ok(number) => *result = U::narrow(number),
             Err(fault) => outcome = Err(fault),
         }

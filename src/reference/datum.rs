@@ -66,7 +66,7 @@ impl Datum {
     pub fn own_bytes(&self) -> usize {
         match self {
             Self::Array(tensor) if Rc::strong_count(tensor) == 1 => with_array!(&**tensor, array => {
-                if array.is_unique() { array.len() * tensor.element().bytes() } else { 0 }
+                if array.is_unique() { array.len() * tensor.kind().bytes() } else { 0 }
             }),
             Self::Struct(fields) if Rc::strong_count(fields) == 1 => fields.iter().map(Self::own_bytes).sum(),
             _ => 0,
@@ -98,7 +98,7 @@ pub fn addresses(tensor: &Tensor) -> Option<Range<usize>> {
 
 fn is_part_of(tensor: &Tensor, buffer: &Range<usize>) -> bool {
     let (address, count) = with_array!(tensor, array => (array.as_ptr().addr(), array.len()));
-    buffer.contains(&address) && count * tensor.element().bytes() < buffer.len()
+    buffer.contains(&address) && count * tensor.kind().bytes() < buffer.len()
 }
 
 /// The element type of what sema has established to be a tensor.

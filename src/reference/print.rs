@@ -2,21 +2,43 @@
 
 use crate::model::number::{Number, Numeric};
 use crate::model::tensor::with_array;
-use crate::model::{Conversion, Element, Tensor};
+use crate::model::{Conversion, Element, ExtendedTensor, Tensor};
 use fish_printf::sprintf;
-use ndarray::ArrayViewD;
+use ndarray::{ArrayD, ArrayViewD};
 use std::io::{self, Write};
 
 /// Writes a tensor as `print` does.
 pub fn print(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
-    with_array!(tensor, array => write_array(out, array.view()))
+    with_array!(tensor, array => write_array(out, array.view(), &|out, it| write_number(out, it.widen(), tensor.kind())))
 }
 
 /// Writes a tensor as one argument of `println`: a scalar has no space after it.
 pub fn print_item(out: &mut dyn Write, tensor: &Tensor) -> io::Result<()> {
     match tensor.shape() {
-        [] => write_number(out, Number::of(tensor), tensor.element()),
+        [] => write_number(out, Number::of(tensor), tensor.kind()),
         _ => print(out, tensor),
+    }
+}
+
+/// The same for a result that a host has been given. Programs print these through the library.
+pub fn print_extended_item(out: &mut dyn Write, tensor: &ExtendedTensor) -> io::Result<()> {
+    if let Some(floats) = tensor.widened() {
+        return print_item(out, &floats);
+    }
+    let numbers = with_array!(&tensor.stored, array => Vec::from_iter(array.iter().map(|it| it.widen())));
+    let items = numbers.chunks(1 + usize::from(tensor.element.is_complex())).collect();
+    let items = ArrayD::<&[Number]>::from_shape_vec(tensor.shape(), items)
+        .expect("there is an item for each element");
+    let write = |out: &mut dyn Write, item: &&[Number]| match **item {
+        [re, Number::Float(im)] => {
+            write_number(out, re, Element::F64)?;
+            if im.is_nan() { write!(out, "+nanj") } else { write!(out, "{im:+.6}j") }
+        }
+        _ => write!(out, "{}", i64::narrow(item[0]) as u64 & u64::MAX >> (64 - 8 * tensor.element.bytes())),
+    };
+    match items.first().filter(|_| items.ndim() == 0) {
+        Some(only) => write(out, only),
+        None => write_array(out, items.view(), &write),
     }
 }
 
@@ -34,15 +56,19 @@ pub fn converted(number: Number, conversion: Conversion) -> Vec<u8> {
     text.into_bytes()
 }
 
-fn write_array<T: Numeric>(out: &mut dyn Write, array: ArrayViewD<T>) -> io::Result<()> {
+fn write_array<T>(
+    out: &mut dyn Write,
+    array: ArrayViewD<T>,
+    write: &impl Fn(&mut dyn Write, &T) -> io::Result<()>,
+) -> io::Result<()> {
     if array.ndim() <= 1 {
         return array.iter().try_for_each(|element| {
-            write_number(out, element.widen(), T::ELEMENT)?;
+            write(out, element)?;
             out.write_all(b" ")
         });
     }
     array.outer_iter().try_for_each(|part| {
-        write_array(out, part)?;
+        write_array(out, part, write)?;
         out.write_all(b"\n")
     })
 }

@@ -88,8 +88,8 @@ pub fn reduce(op: Reduction, tensor: &Tensor, axes: &[usize]) -> Result<Tensor, 
     let kept: Vec<usize> = (0..tensor.shape().len()).filter(|axis| !axes.contains(axis)).collect();
     let shape: Vec<usize> = kept.iter().map(|&axis| tensor.shape()[axis]).collect();
     let kept_first = arrays::transpose(tensor.clone(), &[&kept, axes].concat());
-    arrays::generate(op.result(tensor.element()), &shape, |fault| fault, &mut |position| {
-        let mut accumulator = Accumulator::new(op, tensor.element());
+    arrays::generate(op.result(tensor.kind()), &shape, |fault| fault, &mut |position| {
+        let mut accumulator = Accumulator::new(op, tensor.kind());
         with_array!(&kept_first, array => {
             leading(array.view(), position).iter().for_each(|element| accumulator.push(element.widen()));
         });
@@ -105,7 +105,7 @@ fn leading<'a, T>(array: ArrayViewD<'a, T>, position: &[usize]) -> ArrayViewD<'a
 pub fn cumsum(tensor: &Tensor, axis: usize) -> Result<Tensor, Fault> {
     let mut result = arrays::copy(tensor)?;
     with_array!(&mut result, array => array.accumulate_axis_inplace(Axis(axis), |earlier, sum| {
-        let total = binary(Elementwise::Add, tensor.element(), earlier.widen(), sum.widen());
+        let total = binary(Elementwise::Add, tensor.kind(), earlier.widen(), sum.widen());
         *sum = Numeric::narrow(total.expect("addition cannot fail"));
     }));
     Ok(result)
@@ -119,7 +119,7 @@ pub fn matmul(a: (&Tensor, &[Size]), b: (&Tensor, &[Size])) -> Result<Tensor, Fa
     }))?;
     let (a, b) = (a.0, b.0);
     let is_matrix = |tensor: &Tensor| tensor.shape().len() > 1;
-    match a.element() {
+    match a.kind() {
         Element::F32 if is_matrix(a) && is_matrix(b) => {
             batched::<f32>(typed(a), typed(b), &batch, |a, b, mut c| {
                 general_mat_mul(1.0, &a, &b, 0.0, &mut c)
@@ -162,7 +162,7 @@ fn batched<T: Numeric>(
 /// Serves bools too: narrowing turns a sum of them into "or".
 fn dot_products<T: Numeric>(a: ArrayView2<T>, b: ArrayView2<T>, mut product: ArrayViewMut2<T>) {
     for ((row, column), slot) in product.indexed_iter_mut() {
-        let mut sum = Accumulator::new(Reduction::Sum, T::ELEMENT);
+        let mut sum = Accumulator::new(Reduction::Sum, T::ELEMENT.row());
         Zip::from(a.row(row)).and(b.column(column)).for_each(|a, b| {
             sum.push(sum.apply(Elementwise::Mul, a.widen(), b.widen()));
         });

@@ -107,7 +107,7 @@ impl Subscript {
         let mut shape = tensor.shape().to_vec();
         self.reshape(&mut shape);
         let mut source = Vec::new();
-        arrays::generate(tensor.element(), &shape, |fault| fault, &mut |position| {
+        arrays::generate(tensor.kind(), &shape, |fault| fault, &mut |position| {
             position.clone_into(&mut source);
             self.trace_back(&mut source);
             Ok(element(tensor, &source))
@@ -140,7 +140,7 @@ pub fn store(
         });
         return Ok(());
     }
-    let working_type = value.element();
+    let working_type = value.kind();
     let value = arrays::broadcast(value, shape)?;
     let mut destination = Vec::new();
     for position in ndarray::indices(shape) {

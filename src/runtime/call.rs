@@ -32,7 +32,11 @@ impl<'a> Leaf<'a> {
     /// A tensor's elements in row-major order, or a scalar's one.
     pub fn of<T: Scalar>(elements: &'a [T], shape: &'a [usize]) -> Self {
         assert_eq!(elements.len(), shape.iter().product::<usize>(), "the elements fill the shape");
-        Self { address: elements.as_ptr().cast(), contents: Some((T::ELEMENT, shape)), data: PhantomData }
+        Self {
+            address: elements.as_ptr().cast(),
+            contents: Some((T::ELEMENT.row(), shape)),
+            data: PhantomData,
+        }
     }
 
     /// Bools, of which any byte but 0 is true.

@@ -86,6 +86,7 @@ fn c_type(element: Element) -> Type {
         Element::I64 => Type::i64(),
         Element::F32 => Type::f32(),
         Element::F64 => Type::f64(),
+        extended => unreachable!("sema leaves no {extended}"),
     }
 }
 
@@ -105,7 +106,7 @@ pub struct Function<'a> {
 impl Function<'_> {
     /// Calls the function, then flushes whatever it printed through C's buffers.
     pub fn call(&self, arguments: &[Tensor]) -> Option<Tensor> {
-        assert!(arguments.iter().map(Tensor::element).eq(self.parameters.iter().copied()));
+        assert!(arguments.iter().map(Tensor::kind).eq(self.parameters.iter().copied()));
         let arguments: Vec<Arg> = arguments.iter().map(by_value).collect();
         let (interface, code) = (&self.interface, self.code);
         // SAFETY: the arguments and the result have the types in `interface`, and the library is
@@ -124,6 +125,7 @@ impl Function<'_> {
                 Some(Element::I64) => Some(Tensor::scalar(interface.call::<i64>(code, &arguments))),
                 Some(Element::F32) => Some(Tensor::scalar(interface.call::<f32>(code, &arguments))),
                 Some(Element::F64) => Some(Tensor::scalar(interface.call::<f64>(code, &arguments))),
+                Some(extended) => unreachable!("sema leaves no {extended}"),
             }
         };
         // SAFETY: a null stream asks `fflush` to flush every open one.

@@ -20,7 +20,7 @@ impl<'a> Destination<'a> {
     pub fn of<T: Scalar>(elements: &'a mut [T], shape: &'a [usize]) -> Self {
         assert_eq!(elements.len(), shape.iter().product::<usize>(), "the elements fill the shape");
         let address = elements.as_mut_ptr().cast_const().cast();
-        Self(Leaf { address, contents: Some((T::ELEMENT, shape)), data: PhantomData })
+        Self(Leaf { address, contents: Some((T::ELEMENT.row(), shape)), data: PhantomData })
     }
 
     pub fn has_type(&self, element: crate::model::Element, shape: &[usize]) -> bool {

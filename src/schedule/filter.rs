@@ -141,7 +141,7 @@ impl<'a> Filter<'a> {
             let mask = plan.apply(Op::Part { first: 0, lanes }, &[mask]);
             let bits = self.bind(&mut block, plan.apply(Op::MaskBits, &[mask]), (1 << lanes) - 1);
             let look_up = |table: Tensor, subscripts| {
-                let info = plan.describe(table.element(), plan.sizes(table.shape()));
+                let info = plan.describe(table.kind(), plan.sizes(table.shape()));
                 plan.load(Access {
                     buffer: plan.add_buffer(BufferInfo { storage: Storage::Global(table), ..info }),
                     subscripts,

@@ -77,7 +77,7 @@ impl<'a> Analyzer<'a> {
             (None, None, None) if name.text == "shape" && library::contains(name.span) => Ok(Pattern::Shape),
             (Some(_), None, Some(_)) => fail(annotation.span, "a struct has no sizes; only tensors do"),
             _ => {
-                let types = Element::ALL.map(Element::name).into_iter().chain(["string"]);
+                let types = Element::names().map(|it| it as &str).chain(["string"]);
                 let guess = || suggestion(&name.text, self.globals.structs.keys().copied().chain(types));
                 let hint = habits::spelling_of_type(&name.text).map_or_else(guess, |it| format!("; {it}"));
                 fail(name.span, format!("unknown type `{}`{hint}", name.text))

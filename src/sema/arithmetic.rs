@@ -7,7 +7,7 @@ use super::{Checked, build, evaluate, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
 use crate::model::ops::Domain;
-use crate::model::{Element, Elementwise, Size, shape};
+use crate::model::{Class, Element, Elementwise, Size, shape};
 use crate::syntax::ast::{BinaryOp, UnaryOp};
 
 /// The element type of tensors that stand beside each other.
@@ -16,8 +16,12 @@ pub fn common_element(operands: &[Operand]) -> Element {
     let typed = typed.filter_map(Operand::tensor_type).map(|ty| ty.element).reduce(Element::promote);
     let weak = operands.iter().filter_map(Operand::as_weak).map(|array| array.kind).max();
     match (typed, weak) {
+        (Some(element), Some(Kind::Complex)) if element.class() >= Class::Float => {
+            element.promote(Element::C64)
+        }
+        (_, Some(Kind::Complex)) => Element::C128,
         (None, _) => Element::F64,
-        (Some(element), Some(Kind::Real)) if !element.is_float() => Element::F64,
+        (Some(element), Some(Kind::Real)) if element.class() < Class::Float => Element::F64,
         (Some(Element::Bool), Some(_)) => Element::I64,
         (Some(element), _) => element,
     }
@@ -156,6 +160,8 @@ pub fn adapt(
 ) -> Checked<Option<(Elementwise, Element)>> {
     use Elementwise::*;
     Ok(Some(match (op, op.domain()) {
+        _ if element.is_complex() && !op.takes_complex() => return fail(span, not_for_complex(written)),
+        _ if element.is_half() && op != Where => return adapt(op, element.computed(), written, span),
         (_, domain) if domain.contains(element) => (op, element),
         _ if op.keeps_integers() || op == Abs => return Ok(None),
         (_, Domain::Floats) => (op, Element::F64),
@@ -168,6 +174,10 @@ pub fn adapt(
         (Neg, _) => return fail(span, "a bool cannot be negated with `-`; use `!`, or cast it"),
         _ => (op, Element::I8),
     }))
+}
+
+pub fn not_for_complex(written: &str) -> String {
+    format!("{written} is not defined for complex numbers; take `abs`, `real` or `imag` of them first")
 }
 
 /// The type in which integers compare exactly with whole numbers outside their own range.
@@ -189,7 +199,11 @@ fn widen_comparison(operands: &mut [Operand], element: Element) -> Element {
 pub fn clip(mut operands: Vec<Operand>, span: Span) -> Checked<Operand> {
     broadcast_shape(&operands, "`clip`", span)?;
     if operands.iter().any(|operand| operand.as_weak().is_none()) {
-        operands = unify(operands, span)?.into_iter().map(Operand::Typed).collect();
+        let element = common_element(&operands).computed();
+        operands = operands
+            .into_iter()
+            .map(|it| it.into_element(element, span).map(Operand::Typed))
+            .collect::<Checked<_>>()?;
     }
     let most = operands.remove(2);
     let raised = elementwise(Elementwise::Maximum, operands, "`clip`", span)?;
@@ -216,14 +230,19 @@ fn matmul(left: Operand, right: Operand, span: Span) -> Checked<Operand> {
         return Ok(Operand::array(product, span));
     }
     let operands = [left, right];
-    let element = common_element(&operands);
+    let element = common_element(&operands).computed();
     let [left, right] = operands.map(|operand| operand.into_element(element, span).map(Box::new));
     build::tensor(ExprKind::MatMul(left?, right?), element, shape, span).map(Operand::Typed)
 }
 
 /// `f32(x)` and its kin.
 pub fn cast(operand: Operand, element: Element, span: Span) -> Checked<Expr> {
-    operand.tensor(&format!("a cast to {element}"))?;
+    if operand.tensor(&format!("a cast to {element}"))?.element.is_complex()
+        && !element.is_complex()
+        && element != Element::Bool
+    {
+        return fail(span, not_for_complex(&format!("a cast to {element}")));
+    }
     // A weak number is checked against an integer type, but a list of floats is data to truncate.
     let goes_through_f64 = |array: &Array| match element {
         Element::Bool => !array.fits(element),

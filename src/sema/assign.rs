@@ -1,5 +1,6 @@
 //! Assignment: to variables and their parts, to several targets, and with an operator.
 
+use super::extended::is_sign_blind;
 use super::operand::Operand;
 use super::scopes::Meaning;
 use super::tree::{Block, Expr, ExprKind, StatementKind};
@@ -113,6 +114,16 @@ impl<'a> Analyzer<'a> {
         let element = arithmetic::common_element(&[Operand::Typed(target.clone()), value.clone()]);
         let (operation, element) =
             arithmetic::adapt(operation, element, op.symbol(), op_span)?.unwrap_or((operation, element));
+        let stored = build::tensor_type(&target).element;
+        let is_by_parts = matches!(operation, Elementwise::Add | Elementwise::Sub) && !stored.is_half();
+        if (stored.is_extended() || element.is_extended())
+            && !(is_by_parts || stored.is_integer() && is_sign_blind(operation))
+        {
+            return fail(
+                op_span,
+                format!("`{}=` through a gather is not available for {stored} and {value}", op.symbol()),
+            );
+        }
         let value = convert::assigned_shape(
             value.into_element(element, op_span)?,
             build::tensor_type(&target),

@@ -83,6 +83,11 @@ pub fn set_flag(id: VariableId, value: bool, span: Span) -> Statement {
     )
 }
 
+/// Takes an expression out of a tree, which must then be given another.
+pub fn taken(place: &mut Expr) -> Expr {
+    std::mem::replace(place, boolean(false, place.span))
+}
+
 pub fn cast(operand: Expr, element: Element, span: Span) -> Expr {
     let from = tensor_type(&operand);
     if from.element == element {
@@ -90,6 +95,20 @@ pub fn cast(operand: Expr, element: Element, span: Span) -> Expr {
     }
     let ty = Type::Tensor(TensorType { element, shape: from.shape.clone() });
     Expr { kind: ExprKind::Cast(Box::new(operand)), ty, span }
+}
+
+/// Joins two plain float tensors of one type. Until it is represented, a complex tensor is a `Struct` only in its nodes.
+pub fn complex(re: Expr, im: Expr) -> Expr {
+    let (TensorType { element, shape }, span) = (tensor_type(&re).clone(), re.span);
+    let ty = Type::Tensor(TensorType { element: element.promote(Element::C64), shape });
+    Expr { kind: ExprKind::Struct(vec![re, im]), ty, span }
+}
+
+/// Part 0 is the real one.
+pub fn complex_part(whole: Expr, part: usize) -> Expr {
+    let (TensorType { element, shape }, span) = (tensor_type(&whole).clone(), whole.span);
+    let ty = Type::Tensor(TensorType { element: element.stored_as(), shape });
+    Expr { kind: ExprKind::Field(Box::new(whole), part), ty, span }
 }
 
 /// An operation on `i64` scalars.

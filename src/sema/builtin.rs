@@ -24,6 +24,8 @@ pub enum Builtin {
     Len,
     /// Only the library can name it.
     IsConstant,
+    /// Likewise. It makes a complex tensor of two float ones of the same type.
+    Pair,
     Dtype,
     Zeros,
     Ones,
@@ -55,13 +57,18 @@ impl Builtin {
         ];
         let elementwise = crate::model::Elementwise::ALL.iter().copied().filter(|op| op.is_builtin());
         let reductions = crate::model::Reduction::ALL.map(Reduction);
-        elementwise.map(Elementwise).chain(reductions).chain(Element::ALL.map(Cast)).chain(others)
+        elementwise
+            .map(Elementwise)
+            .chain(reductions)
+            .chain(Element::ALL.iter().copied().map(Cast))
+            .chain(others)
     }
 
     /// The one that code at `span` knows by this name.
     pub fn named(name: &str, span: Span) -> Option<Self> {
         let private = [
             Self::IsConstant,
+            Self::Pair,
             Self::Elementwise(Elementwise::ToBits),
             Self::Elementwise(Elementwise::FromBits),
         ];
@@ -87,6 +94,7 @@ impl Builtin {
             Self::Shape => ("shape", (1, 1), &[]),
             Self::Len => ("len", (1, 1), &[]),
             Self::IsConstant => ("_is_constant", (1, 1), &[]),
+            Self::Pair => ("_pair", (2, 2), &[]),
             Self::Dtype => ("dtype", (1, 1), &[]),
             Self::Zeros => ("zeros", (1, 1), &["dtype"]),
             Self::Ones => ("ones", (1, 1), &["dtype"]),
@@ -188,6 +196,7 @@ impl Analyzer<'_> {
                     .element_value(arguments.next().tensor(&written)?.element, span)
                     .map(Outcome::Value);
             }
+            Builtin::Pair => Ok(build::complex(arguments.next().settle()?, arguments.next().settle()?)),
             Builtin::Cast(element) => arithmetic::cast(arguments.next(), element, span),
             Builtin::Reduction(op) => reduction::reduce(op, arguments.next(), axis, keepdims, span),
             Builtin::Cumsum => reduction::cumsum(arguments.next(), axis, span),

@@ -268,6 +268,9 @@ impl<'a> Analyzer<'a> {
             .map(|annotation| self.pattern(annotation))
             .transpose()?
         {
+            Some(Pattern::Scalar(element)) if element.is_extended() => {
+                fail(span, format!("an `extern def` cannot take or give {element}"))
+            }
             Some(Pattern::Scalar(element)) => Ok(element),
             _ => fail(span, "an `extern def` takes and gives only scalars of stated types, as in `x: f64`"),
         };

@@ -1,8 +1,10 @@
 //! Compile-time values: weak numbers, constant bools and strings.
 
-use crate::model::tensor::{Scalar, with_array};
-use crate::model::{Element, Tensor, TensorType, Value};
+use crate::model::number::{self, Numeric};
+use crate::model::tensor::{with_array, with_element};
+use crate::model::{Element, ExtendedTensor, Tensor, TensorType, Value};
 use ndarray::{ArcArray, IxDyn};
+use num_complex::Complex64;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -27,6 +29,7 @@ pub(super) enum Kind {
     Bool,
     Whole,
     Real,
+    Complex,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +38,7 @@ pub(super) enum Number {
     Exact(i128),
     /// Any other number, whole ones past 64 bits included.
     Float(f64),
+    Complex(Complex64),
 }
 
 impl Number {
@@ -43,34 +47,44 @@ impl Number {
         if value.unsigned_abs() <= 1 << 64 { Self::Exact(value) } else { Self::Float(value as f64) }
     }
 
+    /// The real part.
     pub fn to_f64(self) -> f64 {
+        self.to_complex().re
+    }
+
+    pub fn to_complex(self) -> Complex64 {
         match self {
-            Self::Exact(value) => value as f64,
-            Self::Float(value) => value,
+            Self::Exact(value) => (value as f64).into(),
+            Self::Float(value) => value.into(),
+            Self::Complex(value) => value,
         }
     }
 
     pub fn to_i64(self) -> Option<i64> {
         match self {
             Self::Exact(value) => value.try_into().ok(),
-            Self::Float(_) => None,
+            Self::Float(_) | Self::Complex(_) => None,
         }
     }
 
     pub fn is_true(self) -> bool {
-        self.to_f64() != 0.0
+        self.to_complex() != Complex64::ZERO
     }
 
     pub fn fits(self, element: Element) -> bool {
-        let within = |(least, most)| self.to_i64().is_some_and(|value| (least..=most).contains(&value));
-        element.limits().is_none_or(within)
+        match (self, element.range()) {
+            (Self::Complex(_), _) => element.is_complex(),
+            (_, None) => true,
+            (Self::Exact(value), Some((least, most))) => (least..=most).contains(&value),
+            (Self::Float(_), Some(_)) => false,
+        }
     }
 
     /// Specialisations are told apart by bits: a NaN equals itself, and 0.0 is not -0.0.
-    fn identity(self) -> Result<i128, u64> {
+    fn identity(self) -> Result<i128, [u64; 2]> {
         match self {
             Self::Exact(value) => Ok(value),
-            Self::Float(value) => Err(value.to_bits()),
+            _ => Err([self.to_complex().re, self.to_complex().im].map(f64::to_bits)),
         }
     }
 }
@@ -94,6 +108,7 @@ impl fmt::Display for Number {
         match self {
             Self::Exact(value) => write!(f, "{value}"),
             Self::Float(value) => f.write_str(&format!("{value:?}").to_lowercase()),
+            Self::Complex(value) => write!(f, "{}{:+}j", value.re, value.im),
         }
     }
 }
@@ -117,7 +132,11 @@ impl Array {
 
     /// From values in row-major order, as many as the shape holds.
     pub(super) fn new(kind: Kind, shape: &[usize], values: impl IntoIterator<Item = Number>) -> Self {
-        let settle = |value: Number| if kind == Kind::Real { Number::Float(value.to_f64()) } else { value };
+        let settle = |value: Number| match kind {
+            Kind::Real => Number::Float(value.to_f64()),
+            Kind::Complex => Number::Complex(value.to_complex()),
+            _ => value,
+        };
         let values = ArcArray::from_shape_vec(shape, values.into_iter().map(settle).collect());
         Self { kind, values: values.expect("there is a value for each element") }
     }
@@ -132,36 +151,40 @@ impl Array {
 
     /// The element type where nothing asks for another.
     pub(super) fn default_element(&self) -> Element {
-        if self.is_weak() { Element::F64 } else { Element::Bool }
+        match self.kind {
+            Kind::Bool => Element::Bool,
+            Kind::Whole | Kind::Real => Element::F64,
+            Kind::Complex => Element::C128,
+        }
     }
 
     pub(super) fn fits(&self, element: Element) -> bool {
         self.values.iter().all(|value| value.fits(element))
     }
 
-    /// The values as `element`. An integer type needs them whole and in range.
-    pub(super) fn to_tensor(&self, element: Element) -> Result<Tensor, String> {
-        if let Some(misfit) = self.values.iter().find(|value| !value.fits(element)) {
-            return Err(match self.kind {
-                Kind::Real => format!("{element} needs a whole number, but {misfit} counts as a float"),
-                _ => format!("{misfit} does not fit in {element}"),
-            });
-        }
-        fn convert<T: Scalar>(array: &Array, each: impl Fn(Number) -> T) -> Tensor {
-            let values = array.values.iter().copied().map(each).collect();
-            T::wrap(ArcArray::from_shape_vec(array.values.shape(), values).expect("the shape is unchanged"))
-        }
-        let integer = |value: Number| value.to_i64().unwrap_or_default();
-        Ok(match element {
-            Element::Bool => convert(self, Number::is_true),
-            Element::U8 => convert(self, |value| integer(value) as u8),
-            Element::I8 => convert(self, |value| integer(value) as i8),
-            Element::I16 => convert(self, |value| integer(value) as i16),
-            Element::I32 => convert(self, |value| integer(value) as i32),
-            Element::I64 => convert(self, integer),
-            Element::F32 => convert(self, |value| value.to_f64() as f32),
-            Element::F64 => convert(self, Number::to_f64),
+    /// An integer type needs the values whole and in range.
+    pub(super) fn check_fit(&self, element: Element) -> Result<(), String> {
+        let Some(misfit) = self.values.iter().find(|value| !value.fits(element)) else { return Ok(()) };
+        Err(match self.kind {
+            Kind::Real => format!("{element} needs a whole number, but {misfit} counts as a float"),
+            _ => format!("{misfit} does not fit in {element}"),
         })
+    }
+
+    /// The values as a plain type. An integer wraps, and a complex number gives its real part.
+    pub(super) fn to_tensor(&self, element: Element) -> Tensor {
+        let plain = |value: Number| match value {
+            Number::Exact(whole) if !element.is_float() => number::Number::Int(whole as i64),
+            _ => number::Number::Float(value.to_f64()),
+        };
+        with_element!(element, T => self.values.mapv(|value| T::narrow(plain(value))).as_standard_layout().into_owned().into())
+    }
+
+    pub(super) fn imaginary_parts(&self) -> Self {
+        Self {
+            kind: Kind::Real,
+            values: self.values.mapv(|value| Number::Float(value.to_complex().im)).into_shared(),
+        }
     }
 }
 
@@ -180,7 +203,7 @@ number_from!(Float: f32, f64);
 impl Constant {
     /// Integers become whole weak numbers, and floats the other kind.
     pub fn from_tensor(tensor: &Tensor) -> Self {
-        let kind = match tensor.element() {
+        let kind = match tensor.kind() {
             Element::Bool => Kind::Bool,
             element if element.is_float() => Kind::Real,
             _ => Kind::Whole,
@@ -206,20 +229,15 @@ impl Constant {
         }
     }
 
-    /// With whole numbers as `i64` if they fit, and others as `f64`.
+    /// With whole numbers as `i64` if they fit, and other real ones as `f64`.
     pub fn to_weak_value(&self) -> Value {
-        let whole = matches!(self, Self::Array(array) if array.kind == Kind::Whole).then_some(Element::I64);
-        self.to_value(whole).or_else(|_| self.to_value(None)).expect("any number fits a float")
-    }
-
-    /// The value that a parameter with this element type receives. With none, numbers are `f64`.
-    pub fn to_value(&self, element: Option<Element>) -> Result<Value, String> {
-        match (self, element) {
-            (Self::Array(array), _) => {
-                array.to_tensor(element.unwrap_or(array.default_element())).map(Value::Tensor)
-            }
-            (Self::String(text), None) => Ok(Value::String(text.to_string())),
-            (Self::String(_), Some(element)) => Err(format!("a string does not convert to {element}")),
+        match self {
+            Self::String(text) => Value::String(text.to_string()),
+            Self::Array(array) => match array.kind {
+                Kind::Complex => ExtendedTensor::from(array.values.mapv(Number::to_complex)).into(),
+                Kind::Whole if array.fits(Element::I64) => Value::Tensor(array.to_tensor(Element::I64)),
+                _ => Value::Tensor(array.to_tensor(array.default_element())),
+            },
         }
     }
 }

@@ -10,8 +10,10 @@ use std::sync::Arc;
 
 /// Fails unless an assignment may convert one element type to the other.
 pub fn check_kind(from: Element, to: Element, span: Span) -> Checked<()> {
-    let kind = |element: Element| (element.is_float(), element.is_integer());
-    if kind(from) > kind(to) {
+    if from.is_complex() && !to.is_complex() {
+        return fail(span, format!("{from} does not convert to {to}; take `abs`, `real` or `imag` of it"));
+    }
+    if from.class() > to.class() {
         return fail(span, format!("{from} does not convert to {to} without a cast; write `{to}(…)`"));
     }
     Ok(())
@@ -30,7 +32,9 @@ fn cast_by_parts(value: Expr, element: Element, span: Span) -> Expr {
     let was_widened = |part: &Expr| matches!(&part.kind, ExprKind::Cast(own) if build::tensor_type(own).element == element && own.ty.is_dynamic());
     match value.kind {
         ExprKind::Concat { parts, axis }
-            if wide.promote(element) == wide && parts.iter().any(was_widened) =>
+            if wide.promote(element) == wide
+                && wide.class() == element.class()
+                && parts.iter().any(was_widened) =>
         {
             let narrowed = |part: Expr| match (was_widened(&part), part.kind) {
                 (true, ExprKind::Cast(own)) => *own,

@@ -9,7 +9,7 @@ use super::tree::{Expr, ExprKind, VariableId};
 use super::{Analyzer, Checked, arithmetic, build, fail};
 use crate::diagnostics::Span;
 use crate::model::Elementwise::{Add, Eq, FloorDiv, Maximum, Minimum, Mul, Sub};
-use crate::model::{Element, Type, shape};
+use crate::model::{Class, Element, Type, shape};
 
 impl Analyzer<'_> {
     pub fn full(
@@ -78,7 +78,7 @@ impl Analyzer<'_> {
             Some(array) => array.kind == Kind::Real,
             None => it.tensor_type().is_some_and(|ty| ty.element.is_float()),
         };
-        if given.iter().any(is_float) && element.is_none_or(Element::is_float) {
+        if given.iter().any(is_float) && element.is_none_or(|it| it.class() >= Class::Float) {
             let whole = |value| vec![Operand::array(Array::whole(value), span)];
             let element = element.unwrap_or(arithmetic::common_element(&given));
             let mut arguments = match given.len() {

@@ -96,7 +96,7 @@ impl<'a> Analyzer<'a> {
                 self.check_uncalled(function)?;
             }
         }
-        Ok(entry)
+        self.represent(entry)
     }
 
     /// Analyses the bodies that calls have left waiting, then checks what needs them all.

@@ -22,6 +22,11 @@ pub fn elementwise(op: Elementwise, operands: &[&Array], shape: &[usize]) -> Res
 }
 
 fn result_kind(op: Elementwise, operands: &[&Array]) -> Option<Kind> {
+    if operands.iter().any(|operand| operand.kind == Kind::Complex) {
+        use Elementwise::*;
+        let are_weak = operands.iter().all(|operand| operand.is_weak());
+        return (are_weak && matches!(op, Add | Sub | Mul | Div | Neg | Exp)).then_some(Kind::Complex);
+    }
     if op.gives_bool() || op.reinterprets() {
         return op.gives_bool().then_some(Kind::Bool);
     }
@@ -46,6 +51,7 @@ fn apply(op: Elementwise, kind: Kind, inputs: &[Number]) -> Result<Number, Strin
         (Where, &[condition, then, otherwise]) => {
             return Ok(if condition.is_true() { then } else { otherwise });
         }
+        _ if kind == Kind::Complex => return Ok(complex(op, inputs)),
         _ if kind == Kind::Real => None,
         (FloorDiv | Mod, [_, Exact(0)]) => return Err("integer division by zero".into()),
         (Invert, &[Exact(a)]) if kind == Kind::Bool => Some(1 - a),
@@ -65,6 +71,19 @@ fn apply(op: Elementwise, kind: Kind, inputs: &[Number]) -> Result<Number, Strin
     };
     let is_exact = kind != Kind::Real && value.abs() < u64::MAX as f64;
     Ok(if is_exact { Exact(value as i128) } else { Number::Float(value) })
+}
+
+fn complex(op: Elementwise, inputs: &[Number]) -> Number {
+    let (a, b) = (inputs[0].to_complex(), inputs[inputs.len() - 1].to_complex());
+    Number::Complex(match op {
+        Elementwise::Add => a + b,
+        Elementwise::Sub => a - b,
+        Elementwise::Mul => a * b,
+        Elementwise::Div if b.im == 0.0 => a / b.re,
+        Elementwise::Div => a.fdiv(b),
+        Elementwise::Neg => -a,
+        _ => a.exp(),
+    })
 }
 
 fn exact_unary(op: Elementwise, a: i128) -> Option<i128> {

@@ -4,9 +4,10 @@ use super::constant::{Array, Constant, Kind, Number};
 use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::ExprKind;
-use super::{Analyzer, Checked, build, fail, habits, shaping};
+use super::{Analyzer, Checked, build, fail, habits, library, shaping};
 use crate::model::{Element, Type};
 use crate::syntax::ast::{self, BinaryOp};
+use num_complex::Complex64;
 
 /// How many elements of a constant count as one operation when it is worked out.
 const COMPUTED_PER_OPERATION: usize = 8;
@@ -28,6 +29,10 @@ impl<'a> Analyzer<'a> {
             &ast::ExprKind::Whole(Ok(exact)) => whole(Number::Exact(exact.into())),
             &ast::ExprKind::Whole(Err(nearest)) => whole(Number::Float(nearest)),
             &ast::ExprKind::Real(value) => Ok(Operand::array(Array::real(value), span)),
+            &ast::ExprKind::Imaginary(value) => Ok(Operand::array(
+                Array::scalar(Kind::Complex, Number::Complex(Complex64::new(0.0, value))),
+                span,
+            )),
             ast::ExprKind::String(text) => {
                 Ok(Operand::Constant(Constant::String(text.as_str().into()), span))
             }
@@ -120,6 +125,9 @@ impl<'a> Analyzer<'a> {
                     return Ok(Operand::Typed(build::field(operand, index, name.span)));
                 }
                 suggestion(&name.text, names)
+            }
+            Type::Tensor(tensor) if tensor.element.is_complex() && library::contains(name.span) => {
+                return Ok(Operand::Typed(build::complex_part(operand, usize::from(name.text == "im"))));
             }
             Type::Tensor(_) => {
                 let is_function = self.given_function(&name.text, name.span).is_some();

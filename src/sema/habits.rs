@@ -29,6 +29,8 @@ pub fn spelling_of_type(name: &str) -> Option<&'static str> {
         "uint8" => "write `u8`",
         "float" | "float64" | "double" => "write `f64`, or `f32` for single precision",
         "float32" => "write `f32`",
+        "complex64" => "write `c64`",
+        "complex" | "complex128" => "write `c128`",
         "str" => "write `string`",
         _ => return None,
     })

@@ -8,6 +8,7 @@
 //! - A constant stays one when it is passed in, so `hypot(x, 1)` keeps `f32`. It also stays one when it is returned
 //!   to another function of the library. `_is_constant(x)` tells which a value is.
 //! - Anything can be compared with the string `_NONE`, which stands for an argument that was left out.
+//! - A complex tensor has the fields `re` and `im`, and `_pair(re, im)` makes one.
 //! - An `assert` of a constant that is false is a compile error.
 //! - A parameter `size: shape` takes a list of sizes, and holds a tensor of that shape. So fixed sizes stay fixed.
 
@@ -22,6 +23,8 @@ use std::sync::LazyLock;
 
 const SOURCE: &str = concat!(
     include_str!("../library/common.toy"),
+    include_str!("../library/types.toy"),
+    include_str!("../library/complex.toy"),
     include_str!("../library/elementwise.toy"),
     include_str!("../library/shape.toy"),
     include_str!("../library/statistics.toy"),

@@ -190,6 +190,9 @@ impl<'a> Analyzer<'a> {
         let (indices, body) = self.over_indices(indices, body, &mut checks)?;
         let body = body.settle()?;
         let element = op.operand(build::tensor_type(&body).element);
+        if element.is_complex() && op != Reduction::Sum {
+            return fail(name.span, super::arithmetic::not_for_complex(&format!("`{}[…]`", name.text)));
+        }
         let mut result = build::cast(body, element, name.span);
         for Ranged { variable, start, stop } in indices.into_iter().rev() {
             let [start, stop] =

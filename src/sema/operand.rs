@@ -4,7 +4,7 @@ use super::constant::{Array, Constant, Kind};
 use super::tree::{Expr, ExprKind};
 use super::{Checked, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, TensorType, Type};
+use crate::model::{Class, Element, TensorType, Type};
 use std::fmt;
 
 #[derive(Clone, Debug)]
@@ -82,8 +82,17 @@ impl Operand {
     pub fn into_element(self, element: Element, span: Span) -> Checked<Expr> {
         match self {
             Self::Constant(Constant::Array(array), own_span) => {
-                let tensor = array.to_tensor(element).map_err(|message| Diagnostic::at(own_span, message))?;
-                Ok(build::constant(tensor, own_span))
+                array.check_fit(element).map_err(|message| Diagnostic::at(own_span, message))?;
+                let constant = |array: &Array, element| build::constant(array.to_tensor(element), own_span);
+                Ok(match element.class() {
+                    Class::Complex => {
+                        let [re, im] =
+                            [&array, &array.imaginary_parts()].map(|it| constant(it, element.stored_as()));
+                        build::complex(re, im)
+                    }
+                    _ if element.is_half() => build::cast(constant(&array, Element::F64), element, own_span),
+                    _ => build::cast(constant(&array, element.stored_as()), element, own_span),
+                })
             }
             _ => Ok(build::cast(self.settle()?, element, span)),
         }
@@ -200,7 +209,7 @@ pub fn to_size(value: i64, span: Span) -> Checked<usize> {
 pub fn describe(ty: &Type) -> String {
     match ty {
         Type::Struct(record) if record.callable.is_some() => format!("the function `{}`", record.name),
-        Type::Struct(record) => {
+        Type::Struct(record) if ty.as_extended().is_none() => {
             let fields: Vec<_> = record.fields.iter().map(|field| field.ty.to_string()).collect();
             let name = if record.name == build::ANONYMOUS { "" } else { &record.name };
             format!("{name}{{{}}}", fields.join(", "))

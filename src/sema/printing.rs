@@ -1,5 +1,6 @@
 //! `print`, `println` and `printf`.
 
+use super::arithmetic::not_for_complex;
 use super::builtin::Builtin;
 use super::constant::Constant;
 use super::operand::Operand;
@@ -41,7 +42,9 @@ fn printf(mut values: Vec<Operand>, span: Span) -> Checked<StatementKind> {
     let parts = pieces.into_iter().map(|piece| match piece {
         Piece::Text(text) => Ok((build::string(text, *place), Style::Spaced)),
         Piece::Conversion(it) => {
-            Ok((converted(values.next().expect("they were counted"), it)?, Style::Converted(it)))
+            let value = values.next().expect("they were counted");
+            let is_past_i64 = value.tensor_type().is_some_and(|ty| ty.element == Element::U64);
+            Ok((converted(value, it)?, Style::Converted(if is_past_i64 { it.unsigned() } else { it })))
         }
     });
     let (values, styles) = parts.collect::<Checked<_>>()?;
@@ -55,6 +58,7 @@ fn converted(value: Operand, conversion: Conversion) -> Checked<Expr> {
     match (conversion.element(), own) {
         (None, _) if value.is_string() => value.settle(),
         (None, _) => fail(span, format!("`{written}` prints a string, not {value}")),
+        (_, Some(own)) if own.is_complex() => fail(span, not_for_complex(&format!("`{written}`"))),
         (_, None) => fail(span, format!("`{written}` prints one number, not {value}")),
         (Some(wanted), Some(own)) if own.is_float() && !wanted.is_float() && value.as_weak().is_none() => {
             fail(span, format!("`{written}` prints an integer, not {own}; use `%g`, or cast with `i64(…)`"))

@@ -1,5 +1,6 @@
 //! The built-ins that reduce or accumulate along axes.
 
+use super::arithmetic::not_for_complex;
 use super::operand::Operand;
 use super::shaping::resolve_axis;
 use super::tree::{Expr, ExprKind};
@@ -40,6 +41,9 @@ pub fn reduce(
         Some((_, Some(true))) => axes.clone(),
         _ => Vec::new(),
     };
+    if op.needs_elements() && ty.element.is_complex() {
+        return fail(span, not_for_complex(&format!("`{}`", op.name())));
+    }
     if op.needs_elements() && axes.iter().any(|&axis| ty.shape[axis] == Size::Known(0)) {
         return fail(span, format!("there are no elements to take the {} of in {ty}", op.name()));
     }

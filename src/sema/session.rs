@@ -62,11 +62,13 @@ impl<'a> Session<'a> {
         // A struct may have been defined again since a variable was made.
         analyzer.frame.receives_arguments = true;
         analyzer.callables = std::mem::take(&mut self.callables);
-        let analysed =
-            analyzer.session_entry(&self.names, statement).and_then(|step| analyzer.finish().map(|()| step));
+        let analysed = analyzer.session_entry(&self.names, statement).and_then(|(function, step)| {
+            analyzer.finish()?;
+            let entry = analyzer.functions.add(function);
+            Ok((analyzer.represent(entry)?, step))
+        });
         self.callables = analyzer.callables;
-        let (function, step) = analysed.map_err(|error| analyzer.functions.explain(error))?;
-        let entry = analyzer.functions.add(function);
+        let (entry, step) = analysed.map_err(|error| analyzer.functions.explain(error))?;
         Ok((analyzer.functions.into_program(entry), step))
     }
 

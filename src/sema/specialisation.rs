@@ -68,6 +68,10 @@ impl<'a> Functions<'a> {
         self.by_key.get(key).copied()
     }
 
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
     pub fn is_called(&self, definition: Span) -> bool {
         self.counts.contains_key(&definition)
     }

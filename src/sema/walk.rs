@@ -101,10 +101,19 @@ impl Function {
 }
 
 fn move_block(block: &mut Block, span: Span) {
-    use StatementKind::*;
     for statement in block {
         statement.span = span;
-        let (exprs, blocks): (Vec<&mut Expr>, Vec<&mut Block>) = match &mut statement.kind {
+        let (exprs, blocks) = statement.kind.parts_mut();
+        exprs.into_iter().for_each(|expr| expr.move_to(span));
+        blocks.into_iter().for_each(|block| move_block(block, span));
+    }
+}
+
+impl StatementKind {
+    /// The expressions and the blocks directly inside it.
+    pub fn parts_mut(&mut self) -> (Vec<&mut Expr>, Vec<&mut Block>) {
+        use StatementKind::*;
+        match self {
             Let(_, value) | Print(value) | Exit(value) => (vec![value], vec![]),
             Assign { target: a, value: b, .. } | Assert(a, b) => (vec![a, b], vec![]),
             LetCall(_, Call { arguments: values, .. })
@@ -114,10 +123,8 @@ fn move_block(block: &mut Block, span: Span) {
             If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
             While(condition, body) => (vec![condition], vec![body]),
             For { start, stop, body, .. } => (vec![start, stop], vec![body]),
-            Break | Continue => continue,
-        };
-        exprs.into_iter().for_each(|expr| expr.move_to(span));
-        blocks.into_iter().for_each(|block| move_block(block, span));
+            Break | Continue => (vec![], vec![]),
+        }
     }
 }
 

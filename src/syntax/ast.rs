@@ -181,6 +181,8 @@ pub enum ExprKind {
     /// A number written with no point or exponent, or its nearest float if it needs over 64 bits.
     Whole(Result<u64, f64>),
     Real(f64),
+    /// `2j`
+    Imaginary(f64),
     String(String),
     Name(String),
     /// `?` or `?N`, among the sizes of an annotation. What it holds is a name.
@@ -359,7 +361,9 @@ impl ExprKind {
     /// The expressions directly inside this one, in the order written.
     pub fn children(&self) -> Vec<&Expr> {
         match self {
-            Self::Whole(_) | Self::Real(_) | Self::String(_) | Self::Name(_) => Vec::new(),
+            Self::Whole(_) | Self::Real(_) | Self::Imaginary(_) | Self::String(_) | Self::Name(_) => {
+                Vec::new()
+            }
             Self::RunTimeSize(name) => name.as_deref().into_iter().collect(),
             Self::List(items) | Self::Struct(items) => items.iter().collect(),
             Self::Unary(_, operand) | Self::Field(operand, _) => vec![operand],

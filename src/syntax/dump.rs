@@ -217,6 +217,7 @@ impl Printer<'_> {
             ExprKind::Whole(_) | ExprKind::Real(_) | ExprKind::List(_) => {
                 self.over(format!("Stack [ {at}"), "]", children);
             }
+            ExprKind::Imaginary(value) => self.line(format!("{}j {at}", scientific(*value))),
             ExprKind::String(text) => self.line(format!("String: {text:?} {at}")),
             ExprKind::Name(name) => self.line(format!("var: {name} {at}")),
             ExprKind::RunTimeSize(_) => self.line(format!("size: {} {at}", self.written(expression.span))),

@@ -151,6 +151,10 @@ impl Parser<'_> {
     fn number(&mut self) -> Parsed<ExprKind> {
         let span = self.take();
         if matches!(self.peek(), Kind::Number | Kind::Name) && self.span().start == span.end {
+            if let (true, Ok(value)) = (self.at_word("j"), self.text_of(span).replace('_', "").parse()) {
+                self.take();
+                return Ok(ExprKind::Imaginary(value));
+            }
             let span = span.to(self.span());
             return Err(Diagnostic::at(span, format!("`{}` is not a number", self.text_of(span))));
         }

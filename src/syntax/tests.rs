@@ -29,7 +29,7 @@ def g() {";
             "t.toy:3:16: error: expected an expression, found `;`",
             "t.toy:4:20: error: expected `,` or `}`, found `;`",
             "t.toy:5:12: error: expected `;`",
-            "t.toy:6:11: error: expected `,` or `)`, found the character `$`",
+            "t.toy:6:11: error: expected `,` or `)`, found `$`",
             "t.toy:7:15: error: comparisons do not chain; join them with `&&`",
             r#"t.toy:8:9: error: unknown escape `\q`; a string may hold \n \t \\ \""#,
             "t.toy:10:20: error: expected the field's key in quotes, found `1`",

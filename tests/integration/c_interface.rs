@@ -254,3 +254,29 @@ fn the_header_suits_c_and_cpp_whatever_the_names() {
         assert_eq!(shop.run("./host"), "0 -10 1193.5");
     }
 }
+
+#[test]
+fn unsigned_and_complex_data_is_laid_out_as_c_has_it() {
+    let kernel =
+        "def main(z: c128<?N>, level: u16<N>, limit: u32) { return z * 1j * level, max(level) < limit; }";
+    let host = r#"
+#include <complex.h>
+#include "k.h"
+
+int main(void) {
+  double complex z[] = {1 + 2 * I, 3};
+  uint16_t level[] = {2, 60000};
+  double *parts;
+  int64_t count;
+  bool is_below;
+  if (toy_main((double *)z, 2, level, 2, 4000000000u, &parts, &count, &is_below)) return 1;
+  double complex *turned = (double complex *)parts;
+  return !(count == 2 && turned[0] == -4 + 2 * I && turned[1] == 180000 * I && is_below);
+}
+"#;
+    let shop = Workshop::with(&[("k.toy", kernel), ("host.c", host)]);
+    shop.run("toyc k.toy -opt -emit=shared -o k.so");
+    shop.run("toyc k.toy -emit=header -o k.h");
+    shop.run("cc -Wall -Werror host.c ./k.so -o host");
+    shop.run("./host");
+}

@@ -107,7 +107,7 @@ fn wrong_usage_exits_with_2() {
         "-O4",
         "--threads 0",
         "--arg x",
-        "--type x=4xf16",
+        "--type x=4xf8",
         "--arg x=1 --arg y=1",
         "--arg x=1 --type x=f32",
         "--arg x=1 --cpu abacus",

@@ -43,7 +43,8 @@ fn safetensors_file(tensors: &[(&str, Dtype, &[u8])]) -> Vec<u8> {
 #[test]
 fn every_element_type_survives_a_round_trip() {
     let workshop = Workshop::with(&[IDENTITY]);
-    for descr in ["|b1", "|u1", "|i1", "<i2", "<i4", "<i8", "<f4", "<f8"] {
+    for descr in ["|b1", "|u1", "|i1", "<i2", "<i4", "<i8", "<f4", "<f8", "<u2", "<u4", "<u8", "<c8", "<c16"]
+    {
         let data: Vec<u8> = (0..6 * descr[2..].parse::<u8>().unwrap()).map(|byte| byte % 2).collect();
         fs::write(workshop.path("x.npy"), npy(descr, "(2, 3)", &data)).unwrap();
         workshop.run("toyc same.toy --arg x=x.npy --out y.npy");
@@ -78,7 +79,7 @@ fn a_bad_file_is_refused_by_name() {
         ("x.npy", npy("<f8", "(1,)", &[])[..20].to_vec(), "truncated"),
         ("x.npy", npy("<f8", "(1000000000000,)", &[0; 8]), "truncated"),
         ("x.npy", npy("<f8", "(4294967296, 4294967296)", &[]), "too large"),
-        ("x.npy", npy("<c16", "()", &[0; 16]), "complex128"),
+        ("x.npy", npy("<c32", "()", &[0; 32]), "complex256"),
         ("x.npy", npy("<u4", "()", &[0; 4]), "uint32"),
         ("x.npy", npy("<f16", "()", &[0; 16]), "float128"),
         ("x.npy", npy("<M8[s]", "()", &[0; 8]), "'<M8[s]'"),

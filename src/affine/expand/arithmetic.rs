@@ -108,24 +108,44 @@ pub fn integer_abs(plan: &Plan, x: Expr) -> Expr {
     plan.select(plan.binary(Lt, x, plan.integer(plan.element(x), 0)), plan.unary(Neg, x), x)
 }
 
-/// By repeated squaring, with one step for each bit that the exponent may have.
+/// By repeated squaring, with one step for each bit that the exponent usually has.
 pub fn integer_power(plan: &Plan, base: Expr, exponent: Expr) -> Expr {
     const USUAL_BITS: u32 = 6;
     let number = |value| plan.integer(plan.element(base), value);
+    let has_bit = |value, bit: u32| match plan.as_int(value) {
+        Some(known) => plan.bool(known >> bit & 1 == 1),
+        None => plan.binary(Ne, plan.binary(And, value, number(1 << bit)), number(0)),
+    };
     let with_bits = |bits: u32| {
-        let (mut power, mut square) = (number(1), base);
-        for bit in 0..bits {
-            let is_set = match plan.as_int(exponent) {
-                Some(known) => plan.bool(known >> bit & 1 == 1),
-                None => plan.binary(Ne, plan.binary(And, exponent, number(1 << bit)), number(0)),
-            };
-            (power, square) = (plan.select(is_set, plan.mul(power, square), power), plan.mul(square, square));
-        }
-        power
+        (0..bits).fold((number(1), base), |(power, square), bit| {
+            (plan.select(has_bit(exponent, bit), plan.mul(power, square), power), plan.mul(square, square))
+        })
     };
     let bits = 64 - plan.interval(exponent).high.max(0).leading_zeros();
-    if bits <= 2 * USUAL_BITS {
-        return with_bits(bits);
+    if bits <= 2 * USUAL_BITS || plan.as_int(exponent).is_some() {
+        return with_bits(bits).0;
     }
-    plan.branch(plan.binary(Lt, exponent, number(1 << USUAL_BITS)), with_bits(USUAL_BITS), with_bits(bits))
+    let (low, square) = with_bits(USUAL_BITS);
+    let high = binomial_power(plan, square, plan.binary(Shr, exponent, number(USUAL_BITS.into())));
+    // 64 factors of an even number leave no bit.
+    let whole = plan.select(has_bit(base, 0), plan.mul(low, high), number(0));
+    plan.branch(plan.binary(Lt, exponent, number(1 << USUAL_BITS)), low, whole)
+}
+
+/// A power of `1 + d`, where 256 divides `d`, as it does for the 64th power of an odd number.
+/// Each term of the binomial series has another byte of zeros, so the series soon ends.
+fn binomial_power(plan: &Plan, base: Expr, exponent: Expr) -> Expr {
+    let number = |value| plan.integer(plan.element(base), value);
+    let d = plan.binary(Sub, base, number(1));
+    let (mut sum, mut term) = (number(1), number(1));
+    for k in 1..plan.element(base).bytes() as i64 {
+        // The division by `k` is exact: a shift, and a product with the inverse of what is left.
+        let odd = k >> k.trailing_zeros();
+        let inverse =
+            (0..5).fold(odd, |guess, _| guess.wrapping_mul(2i64.wrapping_sub(odd.wrapping_mul(guess))));
+        let share = plan.mul(plan.binary(Shr, d, number(k.trailing_zeros().into())), number(inverse));
+        term = plan.mul(plan.mul(term, plan.binary(Sub, exponent, number(k - 1))), share);
+        sum = plan.binary(Add, sum, term);
+    }
+    sum
 }

@@ -118,17 +118,20 @@ impl<'a> Workspace<'a> {
 fn show(path: &str, value: &Value, ty: &Type) -> Result<(), Error> {
     if let (Value::Struct(values), Type::Struct(record)) = (value, ty)
         && record.callable.is_none()
+        && ty.as_extended().is_none()
     {
         let mut fields = values.iter().zip(&record.fields);
         return fields
             .try_for_each(|((name, value), field)| show(&format!("{path}.{name}"), value, &field.ty));
     }
     if !path.is_empty() {
-        let has_rows = value.as_tensor().is_some_and(|tensor| tensor.shape().len() > 1);
+        let has_rows = value.tensor_type().is_some_and(|ty| ty.shape.len() > 1);
         output::print_bytes(format!("{path} ={}", if has_rows { "\n" } else { " " }).as_bytes())?;
     }
     match value {
-        Value::Struct(_) => output::print_bytes(format!("{}\n", sema::describe(ty)).as_bytes()),
+        Value::Struct(_) if ty.as_extended().is_none() => {
+            output::print_bytes(format!("{}\n", sema::describe(ty)).as_bytes())
+        }
         _ => output::print_results(std::slice::from_ref(value)),
     }
 }

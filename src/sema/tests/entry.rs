@@ -69,11 +69,10 @@ fn parameters_describe_their_layout() {
 
 #[test]
 fn literals_become_values() {
-    let value = |text, element| literal(text).and_then(|constant| constant.to_value(element));
-    assert_eq!(value("-2 ** 3", Some(Element::I8)), Ok(Value::Tensor(Tensor::scalar(-8i8))));
-    assert_eq!(value("[1, 2]", None), Ok(Value::Tensor(ndarray::arr1(&[1.0, 2.0]).into())));
-    assert_eq!(value("\"a\\n\"", None), Ok(Value::String("a\n".into())));
+    let value = |text| literal(text).map(|constant| constant.to_weak_value());
+    assert_eq!(value("-2 ** 3"), Ok(Value::Tensor(Tensor::scalar(-8i64))));
+    assert_eq!(value("[1.5, 2]"), Ok(Value::Tensor(ndarray::arr1(&[1.5, 2.0]).into())));
+    assert_eq!(value("\"a\\n\""), Ok(Value::String("a\n".into())));
     assert_eq!(literal("true"), Ok(Constant::from_tensor(&Tensor::scalar(true))));
-    assert_eq!(value("300", Some(Element::U8)), Err("300 does not fit in u8".into()));
     assert!(literal("data.npy").is_err() && literal("1 2").is_err() && literal("(|x| x)(1)").is_err());
 }

@@ -23,6 +23,7 @@ const FORMS: &[(usize, Form)] = &[
     (1, Generator::masked_reduction),
     (1, Generator::part_of_list),
     (1, Generator::library_call),
+    (1, Generator::extended_type),
     (1, Generator::paired_gather),
 ];
 
