@@ -57,10 +57,12 @@ def bind_open(library: Path, header: str, inputs: harness.Inputs, axes: Mapping[
     size = ctypes.byref(ctypes.c_int64())
 
     def view(pointer: ctypes.c_void_p, model: Array) -> Array:
-        return np.ndarray(model.shape, model.dtype, (ctypes.c_char * model.nbytes).from_address(pointer.value or 0))
+        memory = (ctypes.c_char * model.nbytes).from_address(pointer.value or 0)
+        return np.ndarray(model.shape, model.dtype, memoryview(memory))
 
     def call() -> tuple[Array, ...]:
-        fixed, places = [None if count else np.empty_like(it) for it, count in zip(like, size_counts, strict=True)], []
+        fixed = [None if count else np.empty_like(it) for it, count in zip(like, size_counts, strict=True)]
+        places: list[object] = []
         for result, pointer, count in zip(fixed, pointers, size_counts, strict=True):
             if pointer:
                 loaded.toy_free(pointer)

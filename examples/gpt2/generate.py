@@ -2,7 +2,15 @@
 
 import argparse
 
-from decoders import MOST_TOKENS, NarrowDecoder, ToyDecoder, continued, load_tokenizer, load_weights, top_k
+from decoders import (
+    MOST_TOKENS,
+    NarrowDecoder,
+    ToyDecoder,
+    continued,
+    load_tokenizer,
+    load_weights,
+    top_k,
+)
 
 
 def main() -> None:

@@ -7,7 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 import toyc
-from decoders import Decoder, NarrowDecoder, NumpyDecoder, ToyDecoder, Weights, load_weights
+from decoders import (
+    Decoder,
+    NarrowDecoder,
+    NumpyDecoder,
+    ToyDecoder,
+    Weights,
+    load_weights,
+)
 
 ROUNDS = 5
 STEPS = 16

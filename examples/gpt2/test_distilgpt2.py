@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 import toyc
-from decoders import NarrowDecoder, NumpyDecoder, ToyDecoder, continued, is_multiplied, load_tokenizer, load_weights, top_k
+from decoders import (
+    NarrowDecoder,
+    NumpyDecoder,
+    ToyDecoder,
+    continued,
+    is_multiplied,
+    load_tokenizer,
+    load_weights,
+    top_k,
+)
 from ml_dtypes import bfloat16
 
 

@@ -110,7 +110,7 @@ def test_halves_load_as_f32_unless_asked_for():
 
 def test_the_library_computes_on_halves_in_f32():
     x = sample((4, 5), "f16")
-    body = "return sort(x), std(x), cumsum(x, 0), sign(x), x @ transpose(x), fft(x);"
+    body = "return sort(x), std(x), cumsum(x), sign(x), x @ transpose(x), fft(x);"
     narrow = toyc.compile(f"def f(x: f16<4, 5>) {{ {body} }}").f(x)
     for found, wanted in zip(narrow, function(body, {"x": x})(x), strict=True):
         np.testing.assert_allclose(found, wanted, 1e-5, 1e-5)
@@ -202,3 +202,29 @@ def test_powers_wrap_for_any_exponent(element):
     exponent = generator.integers(0, limits.max, 500, NUMPY[element])
     exponent >>= generator.integers(0, limits.bits, 500, NUMPY[element])
     agrees("base ** exponent", base=base, exponent=exponent)
+
+
+@pytest.mark.parametrize(
+    "body, message",
+    [
+        ("return arange(3)[n];", "out of range"),
+        ("for i in 0:n { print(i); }", "cannot be a u64"),
+        ("return arange(n, n);", "cannot be a u64"),
+        ("return sum[i in 0:n](i);", "cannot be a u64"),
+        ("return roll(arange(7), n);", "fit in i64"),
+    ],
+)
+def test_a_large_u64_is_never_taken_for_a_negative_number(body, message):
+    n = np.uint64(2**64 - 1)
+    with pytest.raises(toyc.Error, match=message):
+        function(body, {"n": n})(n)
+
+
+@pytest.mark.parametrize("element", ["i64", "u64"])
+def test_a_search_for_a_literal_is_exact(element):
+    a = np.array([2**53, 2**53 + 1], NUMPY[element])
+    assert in_toy("searchsorted(a, 2 ** 53 + 1), a[u64(1)]", a=a) == (1, a[1])
+
+
+def test_a_first_power_keeps_an_infinity():
+    assert in_toy("z ** 1", z=np.complex128(complex(1, np.inf))) == complex(1, np.inf)

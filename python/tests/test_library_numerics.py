@@ -6,7 +6,7 @@ import scipy.linalg
 import scipy.stats
 from toy_and_numpy import agrees, function, in_each_mode, in_toy, sample
 
-UNARY = "tan asin acos atan sinh cosh asinh acosh atanh expm1 log2 log10".split()
+UNARY = ["tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh", "expm1", "log2", "log10"]
 FLOATS = [np.float32, np.float64]
 
 

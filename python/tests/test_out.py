@@ -95,7 +95,7 @@ def test_a_parameter_named_out_is_kept():
         lambda fit: (fit, fit),
         lambda fit: (fit, np.zeros(3)),
         lambda fit: (fit, np.zeros(2, np.float32)),
-        lambda fit: (fit, np.zeros(2, complex)),
+        lambda fit: (fit, np.zeros(2, "M8[s]")),
         lambda fit: (fit, np.broadcast_to(0.0, 2)),
         lambda fit: (fit, np.ma.zeros(2)),
         lambda fit: (fit, [0.0, 0.0]),

@@ -33,9 +33,8 @@ def convert(value: Any, path: str, stated: str | None) -> tuple[object, bool]:
         return {field.name: getattr(value, field.name) for field in fields}, False
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return value._asdict(), False
-    if isinstance(value, list | tuple | range):
-        if is_repeated_field(value, path):
-            return {str(position): item for position, item in enumerate(value)}, False
+    if isinstance(value, list | tuple | range) and is_repeated_field(value, path):
+        return {str(position): item for position, item in enumerate(value)}, False
     array = row_major(value, path)
     extended = EXTENDED.get(array.dtype.name)
     if extended is None:

@@ -62,7 +62,8 @@ fn bind_value<'a>(argument: &'a Argument, ty: &Type, leaves: &mut Vec<Bound<'a>>
             let wanted =
                 wanted.filter(|it| has_shape(numbers.shape(), it)).ok_or_else(|| mismatch(argument, ty))?;
             if !takes_weak(wanted.element, numbers) {
-                return Err(format!("' must be whole and within the range of {}", wanted.element));
+                let hint = if wanted.element == Element::U64 { " and of i64, or else an array" } else { "" };
+                return Err(format!("' must be whole and within the range of {}{hint}", wanted.element));
             }
             if let Some(whole) = rounded_by_f64(numbers).filter(|_| wanted.element.limits().is_none()) {
                 return Err(format!(

@@ -2,9 +2,9 @@
 
 use super::constant::{Array, Constant, Kind};
 use super::tree::{Expr, ExprKind};
-use super::{Checked, build, fail};
+use super::{Checked, arithmetic, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Class, Element, TensorType, Type};
+use crate::model::{Class, Element, Elementwise, TensorType, Type};
 use std::fmt;
 
 #[derive(Clone, Debug)]
@@ -158,6 +158,12 @@ impl Operand {
         let span = self.span();
         match &self {
             Self::Constant(..) => drop(self.integers(role)?),
+            // One that `i64` cannot hold must stay out of range, and not count from the end.
+            Self::Typed(Expr { ty: Type::Tensor(ty), .. }) if ty.element == Element::U64 => {
+                let operands = vec![self, Self::array(Array::whole(i64::MAX.into()), span)];
+                return arithmetic::elementwise(Elementwise::Minimum, operands, role, span)?
+                    .into_element(Element::I64, span);
+            }
             Self::Typed(Expr { ty: Type::Tensor(ty), .. }) if ty.element.is_integer() => {}
             _ => {
                 let error = Diagnostic::at(span, format!("{role} must be an integer, not {self}"));
@@ -176,6 +182,17 @@ impl Operand {
             return fail(self.span(), format!("{role} must be a single number, not {self}"));
         }
         self.index(role)
+    }
+
+    /// An end of a range that is counted in `i64`.
+    pub fn range_bound(self, role: &str) -> Checked<Self> {
+        if self.tensor_type().is_some_and(|ty| ty.element == Element::U64) {
+            return fail(
+                self.span(),
+                format!("{role} cannot be a u64, which may not fit in i64; cast it with `i64(…)`"),
+            );
+        }
+        Ok(self)
     }
 
     /// The number of a function value.
