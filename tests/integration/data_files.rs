@@ -72,7 +72,7 @@ fn npy_files_read_the_same_however_they_are_laid_out() {
 #[test]
 fn a_bad_file_is_refused_by_name() {
     let workshop = Workshop::with(&[IDENTITY]);
-    let tensors = safetensors_file(&[("k", Dtype::U32, &[0; 4])]);
+    let tensors = safetensors_file(&[("k", Dtype::F8_E5M2, &[0])]);
     for (argument, file, cause) in [
         ("x.npy", npy("<f8", "(3,)", &[0; 20]), "truncated"),
         ("x.npy", npy("<f8", "(1,)", &[0; 9]), "longer than"),
@@ -80,7 +80,6 @@ fn a_bad_file_is_refused_by_name() {
         ("x.npy", npy("<f8", "(1000000000000,)", &[0; 8]), "truncated"),
         ("x.npy", npy("<f8", "(4294967296, 4294967296)", &[]), "too large"),
         ("x.npy", npy("<c32", "()", &[0; 32]), "complex256"),
-        ("x.npy", npy("<u4", "()", &[0; 4]), "uint32"),
         ("x.npy", npy("<f16", "()", &[0; 16]), "float128"),
         ("x.npy", npy("<M8[s]", "()", &[0; 8]), "'<M8[s]'"),
         ("x.npy", b"1,2,3\n4,5,6\n".to_vec(), "expected a .npy header"),
@@ -90,7 +89,7 @@ fn a_bad_file_is_refused_by_name() {
         ("x.npz:k", b"PK\x03\x04".to_vec(), "truncated"),
         ("x.safetensors:k", tensors[..tensors.len() - 1].to_vec(), "truncated"),
         ("x.safetensors:k", vec![255; 40], "truncated"),
-        ("x.safetensors:k", tensors.clone(), "U32"),
+        ("x.safetensors:k", tensors.clone(), "F8_E5M2"),
         ("x.safetensors:j", tensors.clone(), "no key 'j'; its keys are k"),
     ] {
         let name = argument.split(':').next().unwrap();

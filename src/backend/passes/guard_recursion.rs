@@ -105,11 +105,11 @@ fn held_at_calls(function: Op<'_>) -> Vec<(Op<'_>, Vec<Owned<'_>>)> {
                 if op
                     .operand(0)
                     .defining_op()
-                    .is_some_and(|taken| is_cast(taken) && !taken.operand(0).ty().is_memref()) =>
+                    .is_some_and(|taken| is_cast(taken) && !taken.operand(0).ty().is_memref())
+                    && live.iter().all(|own| own.0 != op.operand(0))
+                    && op.operand(0).ty() == op.result(0).ty() =>
             {
-                if live.iter().all(|own| own.0 != op.operand(0)) && op.operand(0).ty() == op.result(0).ty() {
-                    live.push((op.operand(0), op.operands()[1..=op.result(0).ty().dynamic_sizes()].to_vec()));
-                }
+                live.push((op.operand(0), op.operands()[1..=op.result(0).ty().dynamic_sizes()].to_vec()));
             }
             name if name == "memref.dealloc" || is_cast(op) && !op.result(0).ty().is_memref() => {
                 let view =

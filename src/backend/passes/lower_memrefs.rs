@@ -348,9 +348,5 @@ struct Access<'m> {
 }
 
 fn array_of<'m>(element: Type<'m>, shape: &[Size]) -> Type<'m> {
-    shape
-        .iter()
-        .rev()
-        .filter_map(|size| size.known())
-        .fold(element, |inner, size| Type::llvm_array(inner, size))
+    shape.iter().rev().filter_map(|size| size.known()).fold(element, Type::llvm_array)
 }
