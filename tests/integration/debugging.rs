@@ -105,3 +105,9 @@ fn a_tensor_is_shown_with_its_lengths_of_the_moment() {
     let session = debug_program(program, "break 4\nbreak 8\nrun\nprint rows\ndelete 1\ncontinue\nprint rows");
     assert_in_order(&session, &["$1 = {{2, 3}, {4, 5}}\n", "$2 = {{2, 3}, {4, 5}, {0, 0}, {1, 1}}\n"]);
 }
+
+#[test]
+fn library_code_whose_loops_make_calls_can_be_described() {
+    let shop = Workshop::with(&[("p.toy", "def main() { print(sort(i64([3]), 0)); }")]);
+    assert_eq!(shop.run("toyc p.toy -g -O0").trim(), "3");
+}

@@ -31,7 +31,7 @@ pub fn describe_for_debugger(module: &Module, main_file: &str, optimised: bool) 
         };
         let scope = unit.function(source_name(function), place, result);
         function.set_location(unit.location(scope, place));
-        let prologue = if optimised { FxHashSet::default() } else { prologue(function) };
+        let prologue = if optimised { FxHashSet::default() } else { prologue(module, function) };
         let mut describing =
             Describing { module, unit: &unit, function, scope, prologue, parameters: 0, blocks: 0 };
         function.blocks(0).into_iter().try_for_each(|block| describing.block(block, scope, place))?;
@@ -45,16 +45,22 @@ fn is_parameter(op: Op) -> bool {
 
 /// The ops that put the parameters where a debugger looks for them. They get no line, so that a
 /// breakpoint on the function comes after them.
-fn prologue(function: Op<'_>) -> FxHashSet<Op<'_>> {
+fn prologue<'m>(module: &'m Module, function: Op<'m>) -> FxHashSet<Op<'m>> {
     let ops = function.body(0).ops();
     let declarations = ops.iter().copied().filter(|&op| is_parameter(op));
     let places: Vec<_> = declarations.chain([function]).map(|op| op.location().place()).collect();
+    // LLVM demands a line for a call of a function that has lines. A loop that copies a parameter has none.
+    let needs_line = |op: Op| {
+        let callee =
+            op.attribute("callee").and_then(Attribute::as_symbol).and_then(|name| module.symbol(name));
+        callee.is_some_and(|callee| callee.location().place().is_some())
+    };
     let is_setup = |op: &Op| {
         let place = op.location().place();
         match op.name() {
             "arith.constant" => true,
             "func.return" => false,
-            // LLVM demands a line for a call, unless it is to a loop that copies a parameter.
+            _ if op.walk().into_iter().any(needs_line) => false,
             "func.call" => place != function.location().place() && places.contains(&place),
             _ => place.is_none() || places.contains(&place),
         }
