@@ -56,10 +56,9 @@ class ToyDecoder:
         self.filled = 0
 
     def read(self, ids: Sequence[int]) -> Floats:
-        logits: Floats
         logits, _ = self.step(self.model, self.cache, np.array(ids, np.int64), self.filled, out=(None, self.cache))
         self.filled += len(ids)
-        return logits
+        return np.asarray(logits, np.float32)
 
 
 class NarrowDecoder(ToyDecoder):
