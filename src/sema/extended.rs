@@ -18,6 +18,10 @@ fn element_of(expr: &Expr) -> Element {
     tensor_type(expr).element
 }
 
+pub fn is_complex(expr: &Expr) -> bool {
+    expr.ty.as_tensor().is_some_and(|ty| ty.element.is_complex())
+}
+
 fn with_element(ty: &Type, element: Element) -> Type {
     Type::Tensor(TensorType { element, shape: ty.as_tensor().map(|ty| ty.shape.clone()).unwrap_or_default() })
 }
@@ -49,7 +53,7 @@ fn zero_extended(stored: Expr, from: Element) -> Checked<Expr> {
 fn unpromoted(operand: Expr) -> Expr {
     let (part, span) = (element_of(&operand).stored_as(), operand.span);
     match operand.kind {
-        ExprKind::Cast(real) if !element_of(&real).is_complex() => build::cast(*real, part, span),
+        ExprKind::Cast(real) if !is_complex(&real) => build::cast(*real, part, span),
         ExprKind::Struct(mut parts)
             if build::constant_scalar(&parts[1]) == Some(0f32)
                 || build::constant_scalar(&parts[1]) == Some(0f64) =>
@@ -75,7 +79,6 @@ impl Analyzer<'_> {
     /// A call in place of an operation that does more to complex numbers than treat their parts alike.
     pub fn complex_operation(&mut self, expr: &mut Expr) -> Checked<Option<Expr>> {
         use Elementwise::*;
-        let is_complex = |it: &Expr| it.ty.as_tensor().is_some_and(|ty| ty.element.is_complex());
         let (span, gives_complex) = (expr.span, is_complex(expr));
         let takes_complex = expr.operands().first().is_some_and(|it| is_complex(it));
         let (name, more) = match &expr.kind {

@@ -11,6 +11,7 @@
 
 use super::build::{self, Lets};
 use super::call::Outcome;
+use super::extended::is_complex;
 use super::operand::Operand;
 use super::tree::{Block, Call, Callee, Expr, ExprKind, Function, FunctionId, Statement, StatementKind};
 use super::{Analyzer, Checked, Frame};
@@ -30,10 +31,6 @@ fn represented(ty: &Type) -> Type {
 
 fn element_of(expr: &Expr) -> Option<Element> {
     expr.ty.as_tensor().map(|ty| ty.element)
-}
-
-fn is_complex(expr: &Expr) -> bool {
-    element_of(expr).is_some_and(Element::is_complex)
 }
 
 impl Analyzer<'_> {
