@@ -74,14 +74,25 @@ def test_products_and_norms():
     )
 
 
-@pytest.mark.parametrize("shape", [(3, 3), (2, 3, 4, 4), (40, 40), (0, 0), (0, 2, 2)])
-def test_square_matrices(shape):
-    a = sample(shape)
+@pytest.mark.parametrize(
+    ("shape", "element"),
+    [(shape, "f64") for shape in [(3, 3), (2, 3, 4, 4), (40, 40), (0, 0), (0, 2, 2)]]
+    + [((2, 4, 4), "c128")],
+)
+def test_square_matrices(shape, element):
+    a = sample(shape, element)
     b = sample((shape[-1], 2), seed=1)
     agrees("solve(a, b), solve(a, b[:, 0]), det(a)", a=a, b=b)
-    positive = a @ a.swapaxes(-1, -2) + np.eye(shape[-1])
+    positive = a @ a.swapaxes(-1, -2).conj() + np.eye(shape[-1])
     agrees("inv(a), cholesky(a)", a=positive)
     agrees("qr(a)", a=a)
+
+
+def test_other_functions_of_complex_numbers():
+    agrees(
+        "sign(z), norm(z, 2), linspace(z[0, 0], 2, 5), interp([0.5, 3], [0, 1, 2], z[0])",
+        z=sample((2, 3), "c128") * [1, 0, 1],
+    )
 
 
 def test_integers_and_singles():
@@ -90,8 +101,8 @@ def test_integers_and_singles():
     assert in_toy("det(a)", a=np.ones((3, 3))) == 0
 
 
-def hard_matrices(rows, columns):
-    plain = sample((rows, columns))
+def hard_matrices(rows, columns, element):
+    plain = sample((rows, columns), element)
     yield from [plain, plain * 0, plain * 1e200, plain * 1e-200, plain * 0 + 1]
     yield plain[:, :2] @ sample((2, columns), seed=1)
     yield scipy.linalg.hilbert(max(rows, columns))[:rows, :columns]
@@ -104,18 +115,19 @@ def assert_small(difference, scale):
 
 
 def assert_orthonormal(columns):
-    assert_small(columns.T @ columns - np.eye(columns.shape[1]), np.ones(1))
+    assert_small(columns.T.conj() @ columns - np.eye(columns.shape[1]), np.ones(1))
 
 
 SHAPES = [(2, 2), (7, 3), (3, 7), (45, 45), (70, 33)]
 
 
-def test_factorisations_are_backward_stable():
+@pytest.mark.parametrize("element", ["f64", "c128"])
+def test_factorisations_are_backward_stable(element):
     qr, svd, eigh = (
         function(f"return {name}(a);", {"a": np.eye(2)}, run_time=True)
         for name in ["qr", "svd", "eigh"]
     )
-    for a in [a for shape in SHAPES for a in hard_matrices(*shape)]:
+    for a in [a for shape in SHAPES for a in hard_matrices(*shape, element)]:
         q, r = qr(a)
         assert_small(q @ r - a, a)
         assert_orthonormal(q)
@@ -125,9 +137,10 @@ def test_factorisations_are_backward_stable():
         assert_orthonormal(u)
         assert_orthonormal(vt.T)
         square = np.tril(a[: min(a.shape), : min(a.shape)])
+        square = square + np.diag(square.diagonal().real - square.diagonal())
         values, vectors = eigh(square)
         assert_small(values - np.linalg.eigvalsh(square), values)
-        assert_small(np.tril(vectors * values @ vectors.T) - square, values)
+        assert_small(np.tril(vectors * values @ vectors.T.conj()) - square, values)
         assert_orthonormal(vectors)
 
 
@@ -153,7 +166,8 @@ def test_solving_pivots():
 
 def test_least_squares_gives_the_shortest_solution():
     run = function("return lstsq(a, b);", {"a": np.eye(2), "b": [0, 0]}, run_time=True)
-    for a in [sample((9, 4)), sample((4, 9)), sample((8, 2)) @ sample((2, 5), seed=3)]:
+    deficient = sample((8, 2)) @ sample((2, 5), seed=3)
+    for a in [sample((9, 4)), sample((4, 9), "c128"), sample((4, 9)), deficient]:
         b = sample(len(a), seed=1)
         np.testing.assert_allclose(run(a, b), np.linalg.lstsq(a, b)[0], atol=1e-12)
 
