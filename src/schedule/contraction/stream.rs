@@ -22,6 +22,8 @@ const PART_BYTES: usize = 256 << 10;
 const LEAST_ROW_BYTES: usize = 1 << 10;
 /// Longer ones are cut, so that their totals stay in the cache.
 const MOST_ROW_BYTES: usize = 16 << 10;
+/// Enough for a product whose factor is widened first.
+const MOST_TERM_COST: f64 = 8.0;
 
 pub struct Stream<'a> {
     plan: &'a Plan,
@@ -56,7 +58,7 @@ impl<'a> Stream<'a> {
             && is_rectangular
             && !plan.has_reduction(term)
             && !plan.may_fail(term)
-            && plan.cost(term) <= 4.0
+            && plan.cost(term) <= MOST_TERM_COST
             && !along.is_empty()
             && along.iter().all(is_matrix)
             && plan.depends_on(term, reduce.index)
