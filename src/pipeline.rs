@@ -244,11 +244,6 @@ impl<'a> Run<'a> {
         backend::select_entry(&self.module, self.entry_name(), self.job.sources)?;
         let signature = self.signature()?;
         self.prints_results = signature.parameters.is_empty() && !signature.results.is_empty();
-        if let Some(ty) = signature.results.iter().find(|ty| self.prints_results && ty.holds_extended()) {
-            return Err(Diagnostic::unplaced(format!(
-                "an executable cannot print its result {ty}; call `println` in the program"
-            )));
-        }
         if self.prints_results {
             self.infallible("print-results", |module| to_llvm::print_results(module, &signature))?;
             self.verify()?;
@@ -262,6 +257,7 @@ impl<'a> Run<'a> {
         self.pass("pass-sizes", to_llvm::pass_sizes)?;
         self.pass("name-symbols", to_llvm::name_symbols)?;
         self.pass("guard-recursion", to_llvm::guard_recursion)?;
+        self.pass("lower-stops", to_llvm::lower_stops)?;
         self.pass("outline-parallel-loops", to_llvm::outline_parallel_loops)?;
         self.stock("lower-affine")?;
         if level == 0 {
@@ -283,7 +279,6 @@ impl<'a> Run<'a> {
             self.pass("drop-debug-variables", to_llvm::drop_debug_variables)?;
         }
         self.pass("lower-prints", to_llvm::lower_prints)?;
-        self.pass("lower-stops", to_llvm::lower_stops)?;
         self.pass("call-libm", to_llvm::call_libm)?;
         self.pass("lower-memrefs", to_llvm::lower_memrefs)?;
         self.stock("convert-scf-to-cf")?;

@@ -20,9 +20,13 @@ pub struct Request {
 
 impl Request {
     pub fn analyze(&self) -> Result<Tree, Error> {
+        self.analyze_for(sema::Results::Returned)
+    }
+
+    fn analyze_for(&self, results: sema::Results) -> Result<Tree, Error> {
         let Parsed { module, sources, .. } = &*self.program;
         stage(module.depth(), || {
-            let tree = sema::analyze(module, &self.entry, &self.arguments);
+            let tree = sema::analyze(module, &self.entry, &self.arguments, results);
             tree.map(shared).map_err(|errors| Error::compile(sources, &errors))
         })
     }
@@ -61,6 +65,17 @@ impl Analysis {
             None => self.request.as_ref().expect("a tree stays unless it can be made again").analyze()?,
         };
         Ok(kept.insert(tree).clone())
+    }
+
+    /// The back end has an executable print its results, but only sema knows how to print the extended types.
+    pub fn tree_for_executable(&self) -> Result<Tree, Error> {
+        let Signature { parameters, results, .. } = &self.signature;
+        match &self.request {
+            Some(request) if parameters.is_empty() && results.iter().any(|ty| ty.holds_extended()) => {
+                request.analyze_for(sema::Results::Printed)
+            }
+            _ => self.tree(),
+        }
     }
 
     pub fn release_tree(&self) {

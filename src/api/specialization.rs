@@ -182,7 +182,9 @@ impl Specialization {
             Output::Assembly => build(Artifact::Assembly),
             Output::Object => build(Artifact::Object),
             Output::SharedLibrary => build(Artifact::SharedLibrary),
-            Output::Executable => build(Artifact::Executable),
+            Output::Executable => {
+                self.job_on(Analysis::tree_for_executable, |job| job.build(Artifact::Executable))
+            }
             Output::Header => build(Artifact::Header),
         }
     }
@@ -319,10 +321,18 @@ impl Specialization {
     }
 
     fn job<T>(&self, work: impl FnOnce(&Job) -> Result<T, Diagnostic>) -> Result<T, Error> {
+        self.job_on(Analysis::tree, work)
+    }
+
+    fn job_on<T>(
+        &self,
+        tree_of: fn(&Analysis) -> Result<Tree, Error>,
+        work: impl FnOnce(&Job) -> Result<T, Diagnostic>,
+    ) -> Result<T, Error> {
         let tree;
         let (input, depth) = match &self.code {
             Code::Tree(analysis) => {
-                tree = analysis.tree()?;
+                tree = tree_of(analysis)?;
                 (Input::Program(&tree), tree.depth())
             }
             Code::Mlir { file, entry } => {

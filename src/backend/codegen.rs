@@ -278,7 +278,7 @@ impl Codegen<'_> {
     }
 
     fn sites(&self) -> Vec<Site> {
-        passes::sites(self.module).into_iter().map(|place| Site::new(place, self.sources)).collect()
+        passes::sites(self.module).into_iter().map(|places| Site::new(places, self.sources)).collect()
     }
 }
 

@@ -20,7 +20,7 @@ pub const MAX_TRIPS: &str = "toy.max_trips";
 pub const RANGE: &str = "toy.range";
 /// On a buffer of `i8`, or a function that gives one: `u8` or `bool`, if that is what the bytes mean.
 pub const ELEMENT: &str = "toy.element";
-/// On a function: [`ELEMENT`] for each parameter.
+/// On a function: [`ELEMENT`] for each parameter. On a variable: the type whose bits each leaf holds, for a debugger.
 pub const ELEMENTS: &str = "toy.elements";
 /// On a function that spells out one of Toy's operations for which MLIR has no op: its name.
 pub const OPERATION: &str = "toy.operation";

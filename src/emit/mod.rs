@@ -13,7 +13,7 @@ mod statement;
 
 use crate::diagnostics::{Sources, Span};
 use crate::dialect::{self, Function, SymbolNames, ToyOp};
-use crate::ir::{Block, Builder, Location, Module, Type, Value};
+use crate::ir::{Attribute, Block, Builder, Location, Module, Type, Value};
 use crate::model;
 use crate::sema::tree::{self, FunctionId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -163,8 +163,16 @@ impl<'e, 'm> FunctionEmitter<'e, 'm> {
     fn declare(&mut self, id: VariableId, value: Value<'m>, parameter: Option<u32>) {
         let variable = &self.function.variables[id.0];
         let declaration = ToyOp::Var { name: variable.name.clone().unwrap_or_default(), parameter };
-        let binding =
-            self.at(variable.span).toy(&declaration).operand(value).value(Type::toy_var(value.ty()));
+        let module = self.builder.module;
+        let name =
+            |element: &Option<model::Element>| Attribute::string(module, element.map_or("", |it| it.name()));
+        let names = Vec::from_iter(variable.stands_for.iter().map(name).filter(|_| self.program.debug));
+        let binding = (self.at(variable.span).toy(&declaration).operand(value))
+            .attribute(
+                dialect::attributes::ELEMENTS,
+                (!names.is_empty()).then(|| Attribute::array(module, &names)),
+            )
+            .value(Type::toy_var(value.ty()));
         self.bindings.insert(id, binding);
     }
 

@@ -178,12 +178,14 @@ impl<'m> DebugUnit<'m> {
     pub fn tensor(&self, element: Element, shape: &[Attribute<'m>]) -> DebugType<'m> {
         let encoding = match element {
             Element::Bool => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingBoolean,
-            Element::U8 => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingUnsigned,
-            Element::F32 | Element::F64 => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingFloatT,
+            _ if element.is_unsigned() => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingUnsigned,
+            _ if element.is_float() => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingFloatT,
             _ => MlirLLVMTypeEncoding_MlirLLVMTypeEncodingSigned,
         };
         let element_bits = 8 * element.bytes() as u64;
-        let scalar = self.base_type(element.name(), element_bits, encoding);
+        // Only by this name does gdb tell it from the other float of 16 bits.
+        let name = if element == Element::BF16 { "__bf16" } else { element.name() };
+        let scalar = self.base_type(name, element_bits, encoding);
         if shape.is_empty() {
             return DebugType(Attribute::wrap(scalar));
         }

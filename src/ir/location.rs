@@ -35,6 +35,23 @@ impl<'m> Location<'m> {
         }
     }
 
+    /// The location that an op has once the function that holds it is inlined at `call`.
+    pub fn inlined_at(self, call: Self) -> Self {
+        Self(melior::ir::Location::call_site(self.0, call.0))
+    }
+
+    /// Its place, and then those of the calls at which it was inlined, from the innermost out.
+    pub fn chain(self) -> Vec<Place<'m>> {
+        let (mut places, mut rest) = (Vec::new(), vec![self]);
+        while let Some(Self(location)) = rest.pop() {
+            match location.is_call_site() {
+                true => rest.extend([location.call_site_caller(), location.call_site_callee()].map(Self)),
+                false => places.extend(Self(location).place()),
+            }
+        }
+        places
+    }
+
     /// `None` unless the location lies in one of the sources.
     pub fn span(self, sources: &Sources) -> Option<Span> {
         self.place().and_then(|place| sources.span_at(place.file, place.line, place.column))

@@ -64,7 +64,8 @@ pub enum Statement {
         buffer: Buffer,
         name: String,
         parameter: Option<u32>,
-        is_string: bool,
+        /// `string`, or an element type, if the buffer only holds the bits of that.
+        shown_as: Option<String>,
         site: Site,
     },
 }

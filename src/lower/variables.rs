@@ -9,8 +9,8 @@ use super::lessons::{Leaf, Resizing};
 use super::tensors::type_of;
 use super::translate::{Translator, leaves};
 use super::view::{Item, View};
-use crate::dialect::{self, ToyOp, value_type};
-use crate::ir::{Op, Value};
+use crate::dialect::{self, ToyOp, attributes, value_type};
+use crate::ir::{Attribute, Op, Value};
 use crate::loops::{Kernel, Statement, Storage};
 use crate::model::{Size, TensorType, Type};
 
@@ -101,11 +101,16 @@ impl<'m> Translator<'_, 'm> {
         {
             let (name, is_string) = names(&value_type(leaf.variable), name).swap_remove(leaf.number);
             let buffer = self.held(leaf).access(self.plan).buffer;
+            let stated = dialect::declaration(leaf.variable)
+                .attribute(attributes::ELEMENTS)
+                .and_then(Attribute::as_array);
+            let stated =
+                stated.and_then(|names| names.get(leaf.number)?.as_str()).filter(|name| !name.is_empty());
             self.push(Statement::Name {
                 buffer,
                 name,
                 parameter: parameter.filter(|_| is_first),
-                is_string,
+                shown_as: stated.or(is_string.then_some("string")).map(String::from),
                 site: self.site(),
             });
         }

@@ -18,6 +18,6 @@ pub use format::{Conversion, Style};
 pub use machine::Machine;
 pub use ops::{Elementwise, Reduction};
 pub use shape::Size;
-pub use stop::{Fault, Stop};
+pub use stop::{CALLED_HERE, Fault, Stop};
 pub use tensor::{Tensor, Value};
 pub use types::{Field, StructType, TensorType, Type};

@@ -3,6 +3,9 @@
 use super::Reduction;
 use crate::diagnostics::{Diagnostic, Span};
 
+/// The note on a run-time error for each call that led to it.
+pub const CALLED_HERE: &str = "called from here";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stop {
     Error(Diagnostic),

@@ -51,6 +51,11 @@ impl Type {
         }
     }
 
+    /// That of a tensor.
+    pub fn element(&self) -> Option<Element> {
+        self.as_tensor().map(|tensor| tensor.element)
+    }
+
     pub fn as_tensor(&self) -> Option<&TensorType> {
         match self {
             Self::Tensor(tensor) => Some(tensor),

@@ -7,7 +7,7 @@
 //!
 //! A function that is called once always goes. Others are copied, callees first, while they are light
 //! and a budget lasts. So a heavy function with many callers is compiled once, and a tower of
-//! `f(f(x))` stays small. Inlined ops keep their own locations.
+//! `f(f(x))` stays small. Inlined ops keep their own locations, and add the call's.
 
 use super::call_graph::CallGraph;
 use crate::dialect::{Function, ToyOp};
@@ -48,7 +48,7 @@ fn absorb_single_callees<'m>(module: &'m Module, graph: &CallGraph<'m>, caller: 
     while let Some(call) = calls.pop() {
         if let Some(callee) = graph.callee(call).filter(|callee| graph.call_sites[callee] == 1) {
             calls.extend(callee.calls());
-            callee.replace_call(module, call);
+            replace_call(module, callee, call);
         }
     }
 }
@@ -70,7 +70,7 @@ fn copy_light_callees<'m>(module: &'m Module, graph: &CallGraph<'m>) {
             let is_worthwhile = cost <= limit || cost * (graph.call_sites[&callee] - 1) <= MODEST_GROWTH;
             if is_worthwhile && cost <= budget {
                 budget -= cost;
-                copy(module, callee).replace_call(module, call);
+                replace_call(module, copy(module, callee), call);
             }
         }
         if graph.recursive.contains(&caller) {
@@ -78,6 +78,14 @@ fn copy_light_callees<'m>(module: &'m Module, graph: &CallGraph<'m>) {
         }
         weights.insert(caller, weight(caller.0));
     }
+}
+
+fn replace_call<'m>(module: &'m Module, callee: Function<'m>, call: Op<'m>) {
+    // The library's code lies at its call already.
+    if callee.0.location() != call.location() {
+        callee.0.walk().into_iter().for_each(|op| op.set_location(op.location().inlined_at(call.location())));
+    }
+    callee.replace_call(module, call);
 }
 
 fn unroll_recursion<'m>(module: &'m Module, graph: &CallGraph<'m>, function: Function<'m>) {

@@ -4,7 +4,7 @@ use super::datum::{Datum, element_of};
 use super::{Interpreter, Outcome, print};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::number::Number;
-use crate::model::{Fault, Stop, Style};
+use crate::model::{CALLED_HERE, Fault, Stop, Style};
 use crate::sema::tree::{Block, Call, Callee, Expr, Extern, Function, Statement, StatementKind, VariableId};
 use crate::{limits, stack};
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,6 +23,18 @@ enum Flow {
     Return,
 }
 
+/// A recursion's calls are noted once.
+#[cold]
+fn called_from(mut stop: Box<Stop>, call: Span) -> Box<Stop> {
+    if let Stop::Error(error) = &mut *stop
+        && error.span.is_some_and(|own| own != call)
+        && error.notes.iter().all(|note| note.1 != Some(call))
+    {
+        error.notes.push((CALLED_HERE.into(), Some(call)));
+    }
+    stop
+}
+
 impl Interpreter<'_> {
     /// Leaves the call's results on top of the stack.
     pub(super) fn call(&mut self, call: &Call, span: Span) -> Outcome<()> {
@@ -37,8 +49,10 @@ impl Interpreter<'_> {
                 let held = held.min(limits::CALL_BYTES);
                 self.push_all(&call.arguments)?;
                 self.held_bytes += held;
-                stack::deeper(|| self.enter(&self.program.functions[function.0], span))
-                    .map_err(|_| Fault::RecursionTooDeep.at(span))??;
+                let function = &self.program.functions[function.0];
+                stack::deeper(|| self.enter(function, span))
+                    .map_err(|_| Fault::RecursionTooDeep.at(span))?
+                    .map_err(|stop| if span == function.span { stop } else { called_from(stop, span) })?;
                 self.held_bytes -= held;
                 Ok(())
             }

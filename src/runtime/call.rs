@@ -161,7 +161,7 @@ impl Function {
                     let message = CStr::from_ptr((&raw const (*outcome).message).cast()).to_string_lossy();
                     let site = self.sites.get((*outcome).site as usize);
                     Err(Stop::Error(
-                        results.refusal.unwrap_or_else(|| site.unwrap_or(&Site::Unknown).error(&message)),
+                        results.refusal.unwrap_or_else(|| site.unwrap_or(&Site::default()).error(&message)),
                     ))
                 }
                 Ending::EXITED => Err(Stop::Exit((*outcome).code)),

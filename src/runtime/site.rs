@@ -1,30 +1,42 @@
 //! The places at which compiled code can fail.
 
 use crate::diagnostics::{Diagnostic, Place, Sources, Span};
+use crate::model::CALLED_HERE;
 use serde::{Deserialize, Serialize};
 
+/// A place, if it is known, and then the calls that led there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Site(Vec<Spot>);
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Site {
+enum Spot {
     InSource(Span),
     /// `FILE:LINE:COLUMN` in a file that is not at hand, as when a dump is read back.
     Elsewhere(String),
-    Unknown,
 }
 
-impl Site {
-    pub fn new(place: Option<Place>, sources: &Sources) -> Self {
-        let Some(Place { file, line, column }) = place else { return Self::Unknown };
-        sources
-            .span_at(file, line, column)
-            .map_or_else(|| Self::Elsewhere(format!("{file}:{line}:{column}")), Self::InSource)
-    }
-
-    pub fn error(&self, message: &str) -> Diagnostic {
+impl Spot {
+    fn saying(&self, message: &str) -> Diagnostic {
         match self {
             Self::InSource(span) => Diagnostic::at(*span, message),
             Self::Elsewhere(place) => Diagnostic::unplaced(format!("{message} (at {place})")),
-            Self::Unknown => Diagnostic::unplaced(message),
         }
+    }
+}
+
+impl Site {
+    pub fn new<'a>(places: impl IntoIterator<Item = Place<'a>>, sources: &Sources) -> Self {
+        let spot = |Place { file, line, column }| {
+            let elsewhere = || Spot::Elsewhere(format!("{file}:{line}:{column}"));
+            sources.span_at(file, line, column).map_or_else(elsewhere, Spot::InSource)
+        };
+        Self(places.into_iter().map(spot).collect())
+    }
+
+    pub fn error(&self, message: &str) -> Diagnostic {
+        let Some((own, calls)) = self.0.split_first() else { return Diagnostic::unplaced(message) };
+        let notes = calls.iter().map(|call| call.saying(CALLED_HERE)).map(|note| (note.message, note.span));
+        Diagnostic { notes: notes.collect(), ..own.saying(message) }
     }
 
     /// The rendered error before and after its message, for code that has no compiler to ask.

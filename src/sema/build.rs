@@ -188,6 +188,12 @@ pub fn field(operand: Expr, index: usize, span: Span) -> Expr {
     Expr { kind: ExprKind::Field(Box::new(operand), index), ty, span }
 }
 
+/// The tensors and strings in a value, which is read once for each.
+pub fn leaves(whole: Expr) -> Vec<Expr> {
+    let Type::Struct(record) = &whole.ty else { return vec![whole] };
+    (0..record.fields.len()).flat_map(|index| leaves(field(whole.clone(), index, whole.span))).collect()
+}
+
 pub fn structure(
     name: &str,
     fields: Vec<(String, Expr)>,

@@ -107,9 +107,7 @@ impl Analyzer<'_> {
         const ROLE: &str = "a bound of `arange`";
         let (mut lets, mut bounds) = (Lets::default(), vec![build::integer(0, span)]);
         for bound in given.iter().take(2) {
-            bounds.push(
-                self.repeatable(bound.clone().range_bound(ROLE)?, ROLE, &mut lets)?.scalar_index(ROLE)?,
-            );
+            bounds.push(self.once(bound.clone().range_bound(ROLE)?, &mut lets));
         }
         let [.., start, stop] = &bounds[..] else { unreachable!("there is at least a stop") };
         let step = given.get(2).map_or(Ok(1), Operand::constant_step)?;

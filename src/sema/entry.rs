@@ -19,6 +19,13 @@ pub fn literal(expr: &ast::Expr) -> Result<Constant, String> {
     }
 }
 
+/// What becomes of the entry's results.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Results {
+    Returned,
+    Printed,
+}
+
 /// Specialises `entry` for one argument for each of its parameters, with all that it calls.
 ///
 /// The program's entry takes the `Typed` arguments, in order and with exactly those types.
@@ -26,9 +33,10 @@ pub fn analyze(
     module: &ast::Module,
     entry: &str,
     arguments: &[Argument],
+    results: Results,
 ) -> Result<Program, Vec<Diagnostic>> {
     let mut analyzer = Analyzer::new(Globals::of(module)?);
-    match analyzer.program(module, entry, arguments) {
+    match analyzer.program(module, entry, arguments, results) {
         Ok(entry) => Ok(analyzer.functions.into_program(entry)),
         Err(error) => Err(vec![analyzer.functions.explain(error)]),
     }
@@ -84,10 +92,11 @@ impl<'a> Analyzer<'a> {
         module: &'a ast::Module,
         name: &str,
         arguments: &[Argument],
+        results: Results,
     ) -> Checked<FunctionId> {
         module.items.iter().try_for_each(|item| self.check_item(item))?;
         let function = self.entry(module, name)?;
-        let entry = self.call_entry(function, arguments)?;
+        let entry = self.call_entry(function, arguments, results)?;
         self.finish()?;
         for item in &module.items {
             if let ast::Item::Function(function) = item
@@ -108,7 +117,12 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Analyses a call of the entry. If it has to convert an argument, that call becomes the entry.
-    fn call_entry(&mut self, function: &'a ast::Function, given: &[Argument]) -> Checked<FunctionId> {
+    fn call_entry(
+        &mut self,
+        function: &'a ast::Function,
+        given: &[Argument],
+        fate: Results,
+    ) -> Checked<FunctionId> {
         let ast::Prototype { name, parameters: declared, span, .. } = &function.prototype;
         if given.len() != declared.len() {
             let wanted = super::counted(declared.len(), "argument");
@@ -129,18 +143,24 @@ impl<'a> Analyzer<'a> {
         }
         let callee = self.function_value(Callable::Function(function), Vec::new(), *span)?;
         let outcome = self.apply(callee, arguments, *span)?;
-        let direct = direct_callee(&outcome, &parameters);
+        let direct = direct_callee(&outcome, &parameters).filter(|_| fate == Results::Returned);
 
         let mut body = Block::new();
-        let values = self
+        let mut values = self
             .perform(outcome, *span, &mut body)
             .into_iter()
             .map(Operand::settle)
             .collect::<Checked<Vec<_>>>()?;
-        let results: Vec<_> = values.iter().map(|value| value.ty.clone()).collect();
-        if results.iter().any(holds_function) {
+        if values.iter().any(|value| holds_function(&value.ty)) {
             return fail(*span, format!("`{}` returns a function, so it cannot be the entry", name.text));
         }
+        for value in values.extract_if(.., |_| fate == Results::Printed) {
+            let leaves = build::leaves(self.temporary(value, &mut body));
+            body.extend(
+                leaves.into_iter().map(|leaf| build::statement(StatementKind::Println(vec![leaf]), *span)),
+            );
+        }
+        let results = values.iter().map(|value| value.ty.clone()).collect();
         body.push(build::statement(StatementKind::Return(values), *span));
         let variables = std::mem::take(&mut self.frame.variables);
         let wrapper = Function { name: name.text.clone(), span: *span, parameters, results, variables, body };

@@ -74,8 +74,8 @@ impl<'a> Analyzer<'a> {
         span: Span,
         block: &mut Block,
     ) -> Checked<()> {
-        let start = self.expression(start)?.range_bound("a loop bound")?.scalar_index("a loop bound")?;
-        let stop = self.expression(stop)?.range_bound("a loop bound")?.scalar_index("a loop bound")?;
+        let start = self.expression(start)?.range_bound("a loop bound")?;
+        let stop = self.expression(stop)?.range_bound("a loop bound")?;
         let step = step.map_or(Ok(1), |step| self.expression(step)?.constant_step())?;
         self.in_block(|analyzer| {
             let index = analyzer.declare_index(index)?;

@@ -52,7 +52,7 @@ mod warnings;
 
 pub use constant::Constant;
 pub use dump::dump;
-pub use entry::{analyze, literal};
+pub use entry::{Results, analyze, literal};
 pub use operand::describe;
 pub use parameters::{Accepts, Layout, ParameterInfo, entry_parameters};
 pub use session::{Session, Step};

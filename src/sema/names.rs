@@ -51,7 +51,13 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn new_variable(&mut self, name: Option<&str>, ty: Type, span: Span) -> VariableId {
-        self.frame.variables.push(Variable { name: name.map(str::to_owned), span, ty, assigned: false });
+        self.frame.variables.push(Variable {
+            name: name.map(str::to_owned),
+            span,
+            ty,
+            stands_for: Vec::new(),
+            assigned: false,
+        });
         VariableId(self.frame.variables.len() - 1)
     }
 

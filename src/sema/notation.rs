@@ -195,9 +195,8 @@ impl<'a> Analyzer<'a> {
         }
         let mut result = build::cast(body, element, name.span);
         for Ranged { variable, start, stop } in indices.into_iter().rev() {
-            let [start, stop] = [start, stop].map(|bound| {
-                bound.range_bound("an index's bound")?.scalar_index("an index's bound").map(Box::new)
-            });
+            let [start, stop] =
+                [start, stop].map(|bound| bound.range_bound("an index's bound").map(Box::new));
             let kind =
                 ExprKind::Fold { op, index: variable, start: start?, stop: stop?, body: Box::new(result) };
             result = build::scalar(kind, element, name.span);

@@ -185,14 +185,14 @@ impl Operand {
     }
 
     /// An end of a range that is counted in `i64`.
-    pub fn range_bound(self, role: &str) -> Checked<Self> {
+    pub fn range_bound(self, role: &str) -> Checked<Expr> {
         if self.tensor_type().is_some_and(|ty| ty.element == Element::U64) {
             return fail(
                 self.span(),
                 format!("{role} cannot be a u64, which may not fit in i64; cast it with `i64(…)`"),
             );
         }
-        Ok(self)
+        self.scalar_index(role)
     }
 
     /// The number of a function value.

@@ -29,8 +29,13 @@ fn represented(ty: &Type) -> Type {
     })
 }
 
-fn element_of(expr: &Expr) -> Option<Element> {
-    expr.ty.as_tensor().map(|ty| ty.element)
+fn stood_for(ty: &Type) -> Vec<Option<Element>> {
+    match ty {
+        Type::Struct(record) => record.fields.iter().flat_map(|field| stood_for(&field.ty)).collect(),
+        Type::Tensor(tensor) if tensor.element.is_complex() => vec![None; 2],
+        Type::Tensor(tensor) => vec![Some(tensor.element).filter(|it| it.is_extended())],
+        Type::String => vec![None],
+    }
 }
 
 impl Analyzer<'_> {
@@ -47,8 +52,10 @@ impl Analyzer<'_> {
                 analyzer.represent_block(&mut function.body)?;
                 Checked::Ok(std::mem::take(&mut analyzer.frame.variables))
             })?;
-            let types = function.variables.iter_mut().map(|variable| &mut variable.ty);
-            types.chain(&mut function.results).for_each(|ty| *ty = represented(ty));
+            for variable in function.variables.iter_mut().filter(|variable| variable.ty.has_extended()) {
+                (variable.stands_for, variable.ty) = (stood_for(&variable.ty), represented(&variable.ty));
+            }
+            function.results.iter_mut().for_each(|ty| *ty = represented(ty));
             self.functions[id].function = Some(function);
             self.finish()?;
             next += 1;
@@ -145,7 +152,7 @@ impl Analyzer<'_> {
         {
             **operand = build::complex_part(build::taken(operand), 0);
         }
-        let (own, last) = (element_of(expr), expr.operands().last().and_then(|it| element_of(it)));
+        let (own, last) = (expr.ty.element(), expr.operands().last().and_then(|it| it.ty.element()));
         expr.operands_mut().into_iter().try_for_each(|operand| self.represent_expr(operand))?;
         expr.ty = represented(&expr.ty);
         match (&mut expr.kind, own.zip(last)) {

@@ -42,8 +42,9 @@ pub struct Variable {
     /// `None` for one that sema made up.
     pub name: Option<String>,
     pub span: Span,
-
     pub ty: Type,
+    /// For each tensor or string in it, the type that it only holds the bits of. Empty if there is none.
+    pub stands_for: Vec<Option<Element>>,
     /// Whether it is the root of some `Assign`'s target.
     pub assigned: bool,
 }

@@ -111,3 +111,10 @@ fn an_object_frees_its_scratch_memory_under_any_linker() {
     let assembly = workshop.run("toyc a.toy -emit=asm -opt");
     assert!(assembly.contains(".fini_array") && !assembly.contains(".dtors"));
 }
+
+#[test]
+fn an_executable_prints_results_of_every_type() {
+    let shop = Workshop::with(&[("p.toy", "def main() { return u16([65535, 1]), 1 + 2j, f16(0.5), 3; }")]);
+    shop.run("toyc p.toy -emit=exe -o p");
+    assert_eq!(shop.run("./p"), shop.run("toyc p.toy"));
+}

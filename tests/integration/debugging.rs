@@ -111,3 +111,13 @@ fn library_code_whose_loops_make_calls_can_be_described() {
     let shop = Workshop::with(&[("p.toy", "def main() { print(sort(i64([3]), 0)); }")]);
     assert_eq!(shop.run("toyc p.toy -g -O0").trim(), "3");
 }
+
+#[test]
+fn a_type_that_is_stored_as_another_is_shown_as_itself() {
+    let program = "def main() {
+      var a, b, c = u16([65535, 1]), f16(1.5), bf16(-2.5);
+      println(a, b, c);
+    }";
+    let session = debug_program(program, "break 3\nrun\nprint a\nprint b\nprint c");
+    assert_in_order(&session, &["$1 = {65535, 1}\n$2 = 1.5\n$3 = -2.5\n"]);
+}

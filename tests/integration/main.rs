@@ -7,6 +7,7 @@ mod ahead_of_time;
 mod bools;
 mod c_interface;
 mod cache;
+mod call_chains;
 mod command_line;
 mod data_files;
 mod debugging;

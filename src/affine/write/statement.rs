@@ -96,11 +96,14 @@ impl<'m> Writer<'_, 'm> {
                 let operand = self.expr(*value);
                 self.at.toy(&kind).operand(operand).build();
             }
-            Statement::Name { buffer, name, parameter, is_string, .. } => {
+            Statement::Name { buffer, name, parameter, shown_as, .. } => {
                 let (memref, element) = self.argument(&Argument::Tensor(*buffer));
                 let element = Some(element).filter(|it| it.is_unsigned());
                 (self.at.toy(&ToyOp::DebugVariable { name: name.clone(), parameter: *parameter, element }))
-                    .attribute("element", is_string.then(|| Attribute::string(self.at.module, "string")))
+                    .attribute(
+                        "element",
+                        shown_as.as_ref().map(|name| Attribute::string(self.at.module, name)),
+                    )
                     .operand(memref)
                     .build();
             }

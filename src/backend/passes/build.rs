@@ -57,6 +57,14 @@ pub fn set_function_signature<'m>(
     function.set_attribute("function_type", Attribute::of_type(Type::function(module, inputs, results)));
 }
 
+pub fn add_parameter<'m>(module: &'m Module, function: Op<'m>, ty: Type<'m>) -> Value<'m> {
+    let (mut inputs, results) = function_signature(function);
+    inputs.push(ty);
+    set_function_signature(module, function, &inputs, &results);
+    function.remove_attribute("arg_attrs");
+    function.body(0).add_argument(ty, function.location())
+}
+
 pub fn forbid_inlining<'m>(module: &'m Module, function: Op<'m>) {
     function.set_attribute("passthrough", Attribute::array(module, &[Attribute::string(module, "noinline")]));
 }

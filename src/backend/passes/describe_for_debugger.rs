@@ -9,8 +9,9 @@
 use super::build::{Buffer, function_signature, functions, ops_named, run_time_sizes, source_name};
 use super::lower_prints::stated_element;
 use crate::diagnostics::Place;
+use crate::dialect::Function;
 use crate::ir::{Attribute, Block, Builder, DebugScope, DebugUnit, Error, Location, Module, Op, Value};
-use crate::model::Size;
+use crate::model::{Element, Size};
 use rustc_hash::FxHashSet;
 
 const VARIABLE: &str = "toy.debug_variable";
@@ -51,8 +52,7 @@ fn prologue<'m>(module: &'m Module, function: Op<'m>) -> FxHashSet<Op<'m>> {
     let places: Vec<_> = declarations.chain([function]).map(|op| op.location().place()).collect();
     // LLVM demands a line for a call of a function that has lines. A loop that copies a parameter has none.
     let needs_line = |op: Op| {
-        let callee =
-            op.attribute("callee").and_then(Attribute::as_symbol).and_then(|name| module.symbol(name));
+        let callee = Function::called_by(op).and_then(|name| module.symbol(name));
         callee.is_some_and(|callee| callee.location().place().is_some())
     };
     let is_setup = |op: &Op| {
@@ -157,7 +157,12 @@ impl<'m> Describing<'m, '_> {
                 variable
             }),
         };
-        let ty = match op.attribute("element").and_then(Attribute::as_str) {
+        let shown_as = op.attribute("element").and_then(Attribute::as_str);
+        let element = shown_as
+            .and_then(Element::from_name)
+            .filter(|it| it.bytes() == element.bytes())
+            .unwrap_or(element);
+        let ty = match shown_as {
             Some("string") => self.unit.string(),
             _ => {
                 self.unit.tensor(element, &Vec::from_iter(buffer.shape.iter().enumerate().filter_map(length)))

@@ -9,11 +9,11 @@
 //!
 //! A cycle whose calls hold buffers also passes down how many more bytes they may hold.
 
-use super::build::{Buffer, function_signature, functions, is_threaded, ops_named, set_function_signature};
+use super::build::{Buffer, add_parameter, functions, is_threaded, ops_named};
+use super::call_groups::CallGroups;
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits;
-use petgraph::graph::DiGraph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Marks a function that may have many frames on the stack at once.
@@ -21,19 +21,18 @@ pub const RECURSIVE: &str = "toy.recursive";
 
 pub fn guard_recursion(module: &Module) -> Result<(), Error> {
     let functions = functions(module);
-    let cycles = cycles(&functions);
-    if cycles.is_empty() {
+    let calls = CallGroups::of(module);
+    if !calls.groups.iter().any(|group| group.is_recursive) {
         return Ok(());
     }
-    let cycle_of = |name: Option<&str>| name.and_then(|name| cycles.get(name));
     let int64 = Type::integer(module, 64);
     let mut runtime = Runtime::new(module);
     let mut held = FxHashMap::default();
     let mut holding_cycles = FxHashSet::default();
     for &function in &functions {
-        let Some(own_cycle) = cycle_of(function.symbol_name()) else { continue };
+        let Some(own_cycle) = calls.cycle(function) else { continue };
         for (call, buffers) in held_at_calls(function) {
-            if cycle_of(callee(call)) == Some(own_cycle)
+            if calls.cycle(call) == Some(own_cycle)
                 && let Some(bytes) = bytes_of(module, call, &buffers)?
             {
                 held.insert(call, bytes);
@@ -42,15 +41,15 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
         }
     }
     for function in functions {
-        let own_cycle = cycle_of(function.symbol_name());
+        let own_cycle = calls.cycle(function);
         let own_limit = own_cycle.map(|_| {
             function.set_attribute(RECURSIVE, Attribute::unit(module));
             add_parameter(module, function, int64)
         });
-        let holds = own_cycle.is_some_and(|cycle| holding_cycles.contains(cycle));
+        let holds = own_cycle.is_some_and(|cycle| holding_cycles.contains(&cycle));
         let own_room = holds.then(|| add_parameter(module, function, int64));
         for call in ops_named(function, "func.call") {
-            let Some(cycle) = cycle_of(callee(call)) else { continue };
+            let Some(cycle) = calls.cycle(call) else { continue };
             let at = Builder::before(module, call);
             let recurses = own_cycle == Some(cycle);
             // A parallel loop's body may run on another thread, whose stack lies elsewhere.
@@ -64,7 +63,7 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
                 limit = runtime.call(at, "rt.descend", &[limit, site], Some(int64)).result(0);
             }
             let mut operands = [call.operands(), vec![limit]].concat();
-            if holding_cycles.contains(cycle) {
+            if holding_cycles.contains(&cycle) {
                 let constant = |bytes: usize| at.whole_number(int64, bytes as i64);
                 let mut room =
                     own_room.filter(|_| recurses).unwrap_or_else(|| constant(limits::RECURSION_BYTES));
@@ -78,14 +77,6 @@ pub fn guard_recursion(module: &Module) -> Result<(), Error> {
         }
     }
     Ok(())
-}
-
-fn add_parameter<'m>(module: &'m Module, function: Op<'m>, ty: Type<'m>) -> Value<'m> {
-    let (mut inputs, results) = function_signature(function);
-    inputs.push(ty);
-    set_function_signature(module, function, &inputs, &results);
-    function.remove_attribute("arg_attrs");
-    function.body(0).add_argument(ty, function.location())
 }
 
 /// A memref that a function owns, and its run-time sizes.
@@ -147,27 +138,4 @@ fn bytes_of<'m>(module: &'m Module, call: Op<'m>, buffers: &[Owned<'m>]) -> Resu
     };
     Ok((fixed > 0 || !others.is_empty())
         .then(|| others.into_iter().fold(at.whole_number(int64, fixed as i64), add)))
-}
-
-fn callee(call: Op<'_>) -> Option<&str> {
-    call.attribute("callee")?.as_symbol()
-}
-
-/// For each function that can reach itself, a number that it shares with the others on its cycles.
-fn cycles<'m>(functions: &[Op<'m>]) -> FxHashMap<&'m str, usize> {
-    let mut graph = DiGraph::<&str, ()>::new();
-    let names = functions.iter().filter_map(|function| function.symbol_name());
-    let nodes: FxHashMap<_, _> = names.map(|name| (name, graph.add_node(name))).collect();
-    for (&function, caller) in functions.iter().zip(graph.node_indices()) {
-        for call in ops_named(function, "func.call") {
-            if let Some(&callee) = callee(call).and_then(|name| nodes.get(name)) {
-                graph.add_edge(caller, callee, ());
-            }
-        }
-    }
-    let mut groups = petgraph::algo::kosaraju_scc(&graph);
-    groups.retain(|group| group.len() > 1 || graph.contains_edge(group[0], group[0]));
-    let members =
-        groups.iter().enumerate().flat_map(|(number, group)| group.iter().map(move |&node| (node, number)));
-    members.map(|(node, number)| (graph[node], number)).collect()
 }

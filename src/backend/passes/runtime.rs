@@ -4,7 +4,8 @@ use crate::diagnostics::Place;
 use crate::ir::{Attribute, Builder, Location, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The module's list of places that can fail, each a file, a line and a column.
+/// The module's list of places that can fail, each a file, a line and a column, and the same
+/// for each call that led there.
 const SITES: &str = "toy.sites";
 
 /// Adds declarations, strings and sites to a module as they are first needed.
@@ -13,14 +14,14 @@ pub struct Runtime<'m> {
     symbols: FxHashSet<String>,
     texts: FxHashMap<String, String>,
     sites: Vec<Attribute<'m>>,
-    site_numbers: FxHashMap<Attribute<'m>, usize>,
+    site_numbers: FxHashMap<Vec<Attribute<'m>>, usize>,
 }
 
 impl<'m> Runtime<'m> {
     pub fn new(module: &'m Module) -> Self {
         let symbols = module.body().ops().into_iter().filter_map(Op::symbol_name).map(String::from).collect();
         let sites = module.op().attribute(SITES).and_then(Attribute::as_array).unwrap_or_default();
-        let site_numbers = sites.iter().copied().zip(0..).collect();
+        let site_numbers = sites.iter().map(|&site| vec![site]).zip(0..).collect();
         Self { module, symbols, texts: FxHashMap::default(), sites, site_numbers }
     }
 
@@ -93,18 +94,27 @@ impl<'m> Runtime<'m> {
 
     /// The number by which the runtime reports the builder's location.
     pub fn site(&mut self, at: Builder<'m>) -> Value<'m> {
-        let Place { file, line, column } =
-            at.location.place().unwrap_or(Place { file: "", line: 0, column: 0 });
-        let number = |number: u32| Attribute::i64(self.module, number.into());
-        let site = Attribute::array(
-            self.module,
-            &[Attribute::string(self.module, file), number(line), number(column)],
-        );
-        let index = *self.site_numbers.entry(site).or_insert_with(|| {
-            self.sites.push(site);
-            self.sites.len() - 1
+        self.first_site(at, &[Vec::new()])
+    }
+
+    /// The first of a row of such numbers, with one for each chain of calls that leads to the function.
+    pub fn first_site(&mut self, at: Builder<'m>, chains: &[Vec<Place<'m>>]) -> Value<'m> {
+        let (module, own) = (self.module, at.location.chain());
+        let written = |&Place { file, line, column }: &Place| {
+            [
+                Attribute::string(module, file),
+                Attribute::i64(module, line.into()),
+                Attribute::i64(module, column.into()),
+            ]
+        };
+        let site = |calls: &Vec<Place>| {
+            Attribute::array(module, &Vec::from_iter(own.iter().chain(calls).flat_map(written)))
+        };
+        let first = *self.site_numbers.entry(chains.iter().map(site).collect()).or_insert_with_key(|row| {
+            self.sites.extend(row);
+            self.sites.len() - row.len()
         });
-        at.whole_number(Type::integer(self.module, 32), index as i64)
+        at.whole_number(Type::integer(module, 32), first as i64)
     }
 }
 
@@ -116,13 +126,16 @@ impl Drop for Runtime<'_> {
     }
 }
 
-/// The place of each site, in the order of their numbers.
-pub fn sites(module: &Module) -> Vec<Option<Place<'_>>> {
-    fn place(site: Attribute<'_>) -> Option<Place<'_>> {
-        let [file, line, column] = site.as_array()?[..] else { return None };
+/// The places of each site, in the order of their numbers.
+pub fn sites(module: &Module) -> Vec<Vec<Place<'_>>> {
+    fn place<'m>(written: &[Attribute<'m>]) -> Option<Place<'m>> {
+        let [file, line, column] = written else { return None };
         let file = file.as_str().filter(|file| !file.is_empty())?;
         Some(Place { file, line: line.as_integer()? as u32, column: column.as_integer()? as u32 })
     }
-    let sites = module.op().attribute(SITES).and_then(Attribute::as_array);
-    sites.unwrap_or_default().into_iter().map(place).collect()
+    let sites = module.op().attribute(SITES).and_then(Attribute::as_array).unwrap_or_default();
+    sites
+        .into_iter()
+        .map(|site| site.as_array().unwrap_or_default().chunks(3).filter_map(place).collect())
+        .collect()
 }

@@ -24,7 +24,8 @@ fn compile(source: &str, arguments: &[Argument]) -> (Sources, Result<Program, St
     let whole =
         if source.contains("def main") { source.into() } else { format!("def main() {{ {source} }}") };
     let file = sources.add("t.toy", whole);
-    let program = syntax::parse(&sources, file).and_then(|module| analyze(&module, "main", arguments));
+    let program = syntax::parse(&sources, file)
+        .and_then(|module| analyze(&module, "main", arguments, super::Results::Returned));
     let program = program.map_err(|errors| sources.render(&errors[0]));
     (sources, program)
 }
