@@ -7,7 +7,6 @@ mod choice;
 mod control;
 mod expr;
 mod generic;
-mod jumps;
 mod loops;
 mod statement;
 
@@ -15,6 +14,7 @@ use crate::diagnostics::{Sources, Span};
 use crate::dialect::{self, Function, SymbolNames, ToyOp};
 use crate::ir::{Attribute, Block, Builder, Location, Module, Type, Value};
 use crate::model;
+use crate::sema::jumps;
 use crate::sema::tree::{self, FunctionId, VariableId};
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -51,6 +51,19 @@ impl Type {
         }
     }
 
+    /// The tensors and strings in it.
+    pub fn leaves(&self) -> Vec<Self> {
+        let Self::Struct(record) = self else { return vec![self.clone()] };
+        record.fields.iter().flat_map(|field| field.ty.leaves()).collect()
+    }
+
+    /// Which of a struct's leaves belong to one field.
+    pub fn leaves_of_field(&self, index: usize) -> std::ops::Range<usize> {
+        let Self::Struct(record) = self else { unreachable!("only a struct has fields") };
+        let count = |fields: &[Field]| fields.iter().map(|field| field.ty.leaves().len()).sum();
+        count(&record.fields[..index])..count(&record.fields[..=index])
+    }
+
     /// That of a tensor.
     pub fn element(&self) -> Option<Element> {
         self.as_tensor().map(|tensor| tensor.element)

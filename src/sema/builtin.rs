@@ -2,6 +2,7 @@
 
 use super::call::{Callable, Outcome};
 use super::constant::Array;
+use super::derive::Mode;
 use super::names::suggestion;
 use super::operand::Operand;
 use super::tree::{ExprKind, StatementKind};
@@ -26,6 +27,9 @@ pub enum Builtin {
     IsConstant,
     /// Likewise. It makes a complex tensor of two float ones of the same type.
     Pair,
+    /// Likewise, these two. `derive/surface.rs` describes them.
+    OfFirst,
+    Derivative(Mode),
     Dtype,
     Zeros,
     Ones,
@@ -69,6 +73,9 @@ impl Builtin {
         let private = [
             Self::IsConstant,
             Self::Pair,
+            Self::OfFirst,
+            Self::Derivative(Mode::Forward),
+            Self::Derivative(Mode::Reverse),
             Self::Elementwise(Elementwise::ToBits),
             Self::Elementwise(Elementwise::FromBits),
         ];
@@ -95,6 +102,9 @@ impl Builtin {
             Self::Len => ("len", (1, 1), &[]),
             Self::IsConstant => ("_is_constant", (1, 1), &[]),
             Self::Pair => ("_pair", (2, 2), &[]),
+            Self::OfFirst => ("_of_first", (2, 2), &[]),
+            Self::Derivative(Mode::Forward) => ("_forward", (3, 3), &["value", "quiet"]),
+            Self::Derivative(Mode::Reverse) => ("_reverse", (2, 3), &["value", "quiet"]),
             Self::Dtype => ("dtype", (1, 1), &[]),
             Self::Zeros => ("zeros", (1, 1), &["dtype"]),
             Self::Ones => ("ones", (1, 1), &["dtype"]),
@@ -148,12 +158,12 @@ pub struct Arguments<'a> {
 }
 
 impl Arguments<'_> {
-    fn keyword(&self, name: &str) -> Option<&Operand> {
+    pub fn keyword(&self, name: &str) -> Option<&Operand> {
         self.keywords.iter().find(|(keyword, _)| keyword.text == name).map(|(_, value)| value)
     }
 
     /// The next positional argument, which the signature guarantees.
-    fn next(&mut self) -> Operand {
+    pub fn next(&mut self) -> Operand {
         self.positional.remove(0)
     }
 }
@@ -191,6 +201,10 @@ impl Analyzer<'_> {
                 let is_constant = matches!(arguments.next(), Operand::Constant(..));
                 return Ok(Outcome::Value(Operand::array(Array::bool(is_constant), span)));
             }
+            Builtin::OfFirst => {
+                return self.of_first(arguments.next(), arguments.next(), span).map(Outcome::Value);
+            }
+            Builtin::Derivative(mode) => return self.derivative(mode, arguments, span),
             Builtin::Dtype => {
                 return self
                     .element_value(arguments.next().tensor(&written)?.element, span)

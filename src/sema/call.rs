@@ -24,6 +24,10 @@ pub enum Callable<'a> {
     Function(&'a ast::Function),
     Extern(&'a ast::Prototype),
     Closure(&'a ast::Closure, Span, Vec<Capture<'a>>),
+    /// What `grad(f)` and its like give. Its fields are the library's function that does the work, and `f`.
+    OfFirst,
+    /// A function, which is its first field, with all its arguments but the first, and their keywords.
+    Partial(Vec<Capture<'a>>, Vec<Option<&'a Name>>),
 }
 
 /// A name that a closure takes along: a constant, or else the next field of its struct.
@@ -42,12 +46,14 @@ impl<'a> Callable<'a> {
                 &prototype.name.text
             }
             Self::Closure(..) => "closure",
+            Self::OfFirst => "derivative",
+            Self::Partial(..) => "partial",
         }
     }
 
     pub fn span(&self) -> Span {
         match self {
-            Self::Builtin(_) => Span::default(),
+            Self::Builtin(_) | Self::OfFirst | Self::Partial(..) => Span::default(),
             Self::Function(ast::Function { prototype, .. }) | &Self::Extern(prototype) => prototype.span,
             Self::Closure(_, span, _) => *span,
         }
@@ -55,7 +61,7 @@ impl<'a> Callable<'a> {
 
     pub fn parameters(&self) -> &'a [ast::Parameter] {
         match self {
-            Self::Builtin(_) => &[],
+            Self::Builtin(_) | Self::OfFirst | Self::Partial(..) => &[],
             Self::Function(ast::Function { prototype, .. }) | &Self::Extern(prototype) => {
                 &prototype.parameters
             }
@@ -72,7 +78,7 @@ impl<'a> Callable<'a> {
 
     pub fn captures(&self) -> &[Capture<'a>] {
         match self {
-            Self::Closure(_, _, captures) => captures,
+            Self::Closure(_, _, captures) | Self::Partial(captures, _) => captures,
             _ => &[],
         }
     }
@@ -119,6 +125,10 @@ impl Outcome {
             }
             _ => Self::Call(call, results),
         }
+    }
+
+    pub fn after(self, lets: Lets) -> Self {
+        if lets.0.is_empty() { self } else { Self::After(lets, Box::new(self)) }
     }
 
     fn count(&self) -> usize {
@@ -236,13 +246,18 @@ impl<'a> Analyzer<'a> {
         self.apply(callee, arguments, span)
     }
 
-    pub fn apply(&mut self, callee: Operand, arguments: Arguments, span: Span) -> Checked<Outcome> {
+    pub fn apply(&mut self, callee: Operand, arguments: Arguments<'a>, span: Span) -> Checked<Outcome> {
         let Some(number) = callee.callable() else {
             return fail(callee.span(), format!("only a function can be called, not {callee}"));
         };
         let callee = callee.settle()?;
         let has_captures = matches!(&callee.ty, Type::Struct(record) if !record.fields.is_empty());
         let (callable, mut lets) = (self.callables.get(number).clone(), Lets::default());
+        match callable {
+            Callable::OfFirst => return self.apply_of_first(callee, arguments, span),
+            Callable::Partial(rest, names) => return self.apply_partial(callee, rest, names, arguments),
+            _ => {}
+        }
         // The callee's own expression may have effects, which come first.
         let is_inline = has_captures && arguments.keywords.is_empty();
         let captures =
@@ -257,7 +272,7 @@ impl<'a> Analyzer<'a> {
                 }
             }
         };
-        Ok(if lets.0.is_empty() { outcome } else { Outcome::After(lets, Box::new(outcome)) })
+        Ok(outcome.after(lets))
     }
 
     pub fn declare_extern(&mut self, prototype: &'a ast::Prototype) -> Checked<Arc<Extern>> {

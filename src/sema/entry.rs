@@ -37,7 +37,7 @@ pub fn analyze(
 ) -> Result<Program, Vec<Diagnostic>> {
     let mut analyzer = Analyzer::new(Globals::of(module)?);
     match analyzer.program(module, entry, arguments, results) {
-        Ok(entry) => Ok(analyzer.functions.into_program(entry)),
+        Ok(entry) => Ok(analyzer.into_program(entry)),
         Err(error) => Err(vec![analyzer.functions.explain(error)]),
     }
 }
@@ -76,6 +76,8 @@ impl<'a> Analyzer<'a> {
             ast::Item::Function(ast::Function { prototype, .. }) => {
                 if prototype.overload.is_some() {
                     self.check_operator(prototype)?;
+                } else {
+                    self.check_rule(&prototype.name.text, prototype.name.span)?;
                 }
                 let annotations =
                     prototype.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref());
@@ -105,7 +107,13 @@ impl<'a> Analyzer<'a> {
                 self.check_uncalled(function)?;
             }
         }
-        self.represent(entry)
+        self.conclude(entry)
+    }
+
+    /// The steps that follow analysis. Gives the program's new entry.
+    pub fn conclude(&mut self, entry: FunctionId) -> Checked<FunctionId> {
+        let entry = self.represent(entry)?;
+        self.derive(entry).map(|()| entry)
     }
 
     /// Analyses the bodies that calls have left waiting, then checks what needs them all.

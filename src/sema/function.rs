@@ -190,7 +190,7 @@ impl<'a> Analyzer<'a> {
                     self.return_statement(std::slice::from_ref(&closure.body), closure.body.span, &mut body);
                 (self.frame.origins.conclude(flow)?, span)
             }
-            Callable::Builtin(_) | Callable::Extern(_) => unreachable!("it has no body"),
+            _ => unreachable!("it has no body"),
         };
 
         let returns = std::mem::take(&mut self.frame.returns);

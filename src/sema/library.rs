@@ -32,6 +32,8 @@ const SOURCE: &str = concat!(
     include_str!("../library/linear_algebra.toy"),
     include_str!("../library/signals.toy"),
     include_str!("../library/random.toy"),
+    include_str!("../library/derivatives.toy"),
+    include_str!("../library/rules.toy"),
 );
 
 /// How the default of an optional argument, such as `axis`, is displayed.
@@ -65,7 +67,10 @@ impl<'a> Analyzer<'a> {
     /// The functions that a program can call.
     pub fn library_names(&mut self) -> Vec<&'a str> {
         let library = self.globals_at(INSIDE);
-        library.names().filter(|name| !name.starts_with('_') && library.function(name).is_some()).collect()
+        library
+            .names()
+            .filter(|name| !name.starts_with('_') && !name.contains(' ') && library.function(name).is_some())
+            .collect()
     }
 
     pub fn library_function(&mut self, name: &str) -> Option<super::call::Callable<'a>> {

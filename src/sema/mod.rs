@@ -14,6 +14,7 @@ mod choice;
 mod constant;
 mod convert;
 mod creation;
+mod derive;
 mod dump;
 mod entry;
 mod evaluate;
@@ -23,6 +24,7 @@ mod function;
 mod gather;
 mod globals;
 mod habits;
+pub mod jumps;
 mod library;
 mod linear;
 mod loops;
@@ -89,6 +91,9 @@ struct Analyzer<'a> {
     pending: Vec<function::Pending<'a>>,
     frame: Frame<'a>,
     operations: usize,
+    /// How many of the functions have been [represented](represent).
+    represented: usize,
+    derivatives: derive::Derivatives,
 }
 
 /// The state of the function being analysed.
@@ -126,6 +131,8 @@ impl<'a> Analyzer<'a> {
             pending: Vec::new(),
             frame: Frame::default(),
             operations: 0,
+            represented: 0,
+            derivatives: Default::default(),
         }
     }
 

@@ -42,10 +42,14 @@ impl Analyzer<'_> {
     /// Gives the program's new entry.
     pub fn represent(&mut self, entry: FunctionId) -> Checked<FunctionId> {
         let adapter = self.adapter(entry)?;
+        self.represent_new_functions()?;
+        Ok(adapter.map_or(entry, |adapter| self.functions.add(adapter)))
+    }
+
+    pub fn represent_new_functions(&mut self) -> Checked<()> {
         // The library's functions that this calls are added at the end, and have their turn too.
-        let mut next = 0;
-        while next < self.functions.count() {
-            let id = FunctionId(next);
+        while self.represented < self.functions.count() {
+            let id = FunctionId(self.represented);
             let mut function = self.functions[id].function.take().expect("every body has been analysed");
             let frame = Frame { function: Some(id), variables: function.variables, ..Frame::default() };
             function.variables = self.in_frame(frame, |analyzer| {
@@ -58,9 +62,9 @@ impl Analyzer<'_> {
             function.results.iter_mut().for_each(|ty| *ty = represented(ty));
             self.functions[id].function = Some(function);
             self.finish()?;
-            next += 1;
+            self.represented += 1;
         }
-        Ok(adapter.map_or(entry, |adapter| self.functions.add(adapter)))
+        Ok(())
     }
 
     fn represent_block(&mut self, block: &mut Block) -> Checked<()> {

@@ -65,11 +65,11 @@ impl<'a> Session<'a> {
         let analysed = analyzer.session_entry(&self.names, statement).and_then(|(function, step)| {
             analyzer.finish()?;
             let entry = analyzer.functions.add(function);
-            Ok((analyzer.represent(entry)?, step))
+            Ok((analyzer.conclude(entry)?, step))
         });
-        self.callables = analyzer.callables;
+        self.callables = std::mem::take(&mut analyzer.callables);
         let (entry, step) = analysed.map_err(|error| analyzer.functions.explain(error))?;
-        Ok((analyzer.functions.into_program(entry), step))
+        Ok((analyzer.into_program(entry), step))
     }
 
     /// Keeps the names that a statement has declared. Functions can see a `const`.

@@ -68,6 +68,14 @@ impl<'a> Functions<'a> {
         self.by_key.get(key).copied()
     }
 
+    pub fn origin(&self, id: FunctionId) -> Option<&Origin<'a>> {
+        self[id].origin.as_ref()
+    }
+
+    pub fn body(&self, id: FunctionId) -> &Function {
+        self[id].function.as_ref().expect("it has been analysed")
+    }
+
     pub fn count(&self) -> usize {
         self.all.len()
     }
@@ -162,7 +170,8 @@ impl<'a> Functions<'a> {
     /// Adds the chain of calls that led to the function that failed. An error in the library moves to the program's call.
     pub fn explain(&self, mut error: Diagnostic) -> Diagnostic {
         error.notes.retain(|(_, span)| !span.is_some_and(library::contains));
-        let mut function = self.failed;
+        // The library may have called back into the program, as `grad` does.
+        let (mut function, mut is_in_program) = (self.failed, false);
         while let Some(origin) = function.and_then(|id| self[id].origin.as_ref()) {
             let describe = |argument: &Argument| match argument {
                 Argument::Typed(ty) => ty.to_string(),
@@ -170,13 +179,14 @@ impl<'a> Functions<'a> {
             };
             let arguments: Vec<_> = origin.key.1.iter().map(describe).collect();
             let call = format!("{}({})", origin.name, arguments.join(", "));
+            is_in_program |= origin.key.2.is_none();
             match origin.caller {
-                _ if library::contains(origin.call) => {}
+                _ if library::contains(origin.call) || is_in_program && origin.key.2.is_some() => {}
                 _ if origin.key.2.is_some() => {
                     let is_given = |argument: &&String| *argument != library::NONE;
                     let given =
                         Vec::from_iter(arguments.iter().filter(is_given).map(String::as_str)).join(", ");
-                    error = match origin.name.starts_with('_') {
+                    error = match origin.name.starts_with('_') || origin.name.contains(' ') {
                         true => Diagnostic::at(origin.call, error.message),
                         false => Diagnostic::at(
                             origin.call,

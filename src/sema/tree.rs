@@ -25,7 +25,7 @@ pub struct Program {
 }
 
 /// One specialisation. Several may share a name and a span.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
     pub span: Span,
@@ -111,20 +111,20 @@ pub enum StatementKind {
     Exit(Expr),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Call {
     pub callee: Callee,
     /// Each has exactly its parameter's type.
     pub arguments: Vec<Expr>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Callee {
     Function(FunctionId),
     Extern(Arc<Extern>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
@@ -133,7 +133,7 @@ pub struct Expr {
 }
 
 /// Operands are evaluated in the order written here. Shapes follow the rules in `model::shape`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Constant(Tensor),
     String(Arc<str>),
@@ -239,7 +239,7 @@ pub enum ExprKind {
 }
 
 /// A place along an axis.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Position {
     /// Of `i64`.
     pub offset: Box<Expr>,

@@ -1,67 +1,83 @@
 //! Walks over a typed tree.
 
-use super::tree::{Block, Call, Expr, ExprKind, Function, Program, StatementKind, VariableId};
+use super::tree::{
+    Block, Call, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId,
+};
 use crate::diagnostics::Span;
+use crate::model::Type;
 
 pub enum Node<'a> {
+    Statement(&'a StatementKind),
     Expr(&'a Expr),
     /// With any number of results.
     Call(&'a Call, Span),
 }
 
+/// Each node before those inside it.
+pub fn nodes(block: &Block) -> Vec<Node<'_>> {
+    fn statements<'a>(block: &'a Block, nodes: &mut Vec<Node<'a>>) {
+        for statement in block {
+            nodes.push(Node::Statement(&statement.kind));
+            if let StatementKind::LetCall(_, call) = &statement.kind {
+                nodes.push(Node::Call(call, statement.span));
+            }
+            let (exprs, blocks) = statement.kind.parts();
+            exprs.into_iter().for_each(|expr| expression(expr, nodes));
+            blocks.into_iter().for_each(|inner| statements(inner, nodes));
+        }
+    }
+
+    fn expression<'a>(expr: &'a Expr, nodes: &mut Vec<Node<'a>>) {
+        nodes.push(Node::Expr(expr));
+        if let ExprKind::Call(call) = &expr.kind {
+            nodes.push(Node::Call(call, expr.span));
+        }
+        expr.operands().into_iter().for_each(|operand| expression(operand, nodes));
+    }
+
+    let mut nodes = Vec::new();
+    statements(block, &mut nodes);
+    nodes
+}
+
 impl Program {
-    /// Function by function, each node before its operands.
     pub fn nodes(&self) -> Vec<Node<'_>> {
-        let mut walk = Walk(Vec::new());
-        self.functions.iter().for_each(|function| walk.block(&function.body));
-        walk.0
+        self.functions.iter().flat_map(Function::nodes).collect()
+    }
+
+    pub fn without_unreached(self) -> Self {
+        let (mut numbers, mut order) = (vec![None; self.functions.len()], vec![self.entry]);
+        numbers[self.entry.0] = Some(FunctionId(0));
+        let (mut unvisited, mut functions) =
+            (Vec::from_iter(self.functions.into_iter().map(Some)), Vec::new());
+        while let Some(mut function) = order.get(functions.len()).and_then(|id| unvisited[id.0].take()) {
+            change_calls(&mut function.body, &mut |call| {
+                if let Callee::Function(id) = &mut call.callee {
+                    *id = *numbers[id.0].get_or_insert_with(|| {
+                        order.push(*id);
+                        FunctionId(order.len() - 1)
+                    });
+                }
+            });
+            functions.push(function);
+        }
+        Self { functions, entry: FunctionId(0) }
     }
 }
 
-struct Walk<'a>(Vec<Node<'a>>);
-
-impl<'a> Walk<'a> {
-    fn block(&mut self, block: &'a Block) {
-        use StatementKind::*;
-        for statement in block {
-            match &statement.kind {
-                Let(_, value) | Print(value) | Exit(value) => self.expr(value),
-                LetCall(_, call) => self.call(call, statement.span),
-                Assign { target: a, value: b, .. } | Assert(a, b) => self.exprs([a, b]),
-                If(condition, then, otherwise) => {
-                    self.expr(condition);
-                    self.block(then);
-                    self.block(otherwise);
-                }
-                While(condition, body) => {
-                    self.expr(condition);
-                    self.block(body);
-                }
-                For { start, stop, body, .. } => {
-                    self.exprs([start, stop]);
-                    self.block(body);
-                }
-                Return(values) | Println(values) | Printf(values, _) => self.exprs(values),
-                Break | Continue => {}
+pub fn change_calls(block: &mut [super::tree::Statement], change: &mut impl FnMut(&mut Call)) {
+    for statement in block {
+        if let StatementKind::LetCall(_, call) = &mut statement.kind {
+            change(call);
+        }
+        let (mut exprs, blocks) = statement.kind.parts_mut();
+        while let Some(expr) = exprs.pop() {
+            if let ExprKind::Call(call) = &mut expr.kind {
+                change(call);
             }
+            exprs.extend(expr.operands_mut());
         }
-    }
-
-    fn call(&mut self, call: &'a Call, span: Span) {
-        self.0.push(Node::Call(call, span));
-        self.exprs(&call.arguments);
-    }
-
-    fn exprs(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) {
-        exprs.into_iter().for_each(|expr| self.expr(expr));
-    }
-
-    fn expr(&mut self, expr: &'a Expr) {
-        self.0.push(Node::Expr(expr));
-        if let ExprKind::Call(call) = &expr.kind {
-            self.0.push(Node::Call(call, expr.span));
-        }
-        self.exprs(expr.operands());
+        blocks.into_iter().for_each(|inner| change_calls(inner, change));
     }
 }
 
@@ -91,7 +107,41 @@ macro_rules! operands {
     }};
 }
 
+/// Likewise for the expressions and the blocks directly inside a statement.
+macro_rules! parts {
+    ($kind:expr, $iter:ident) => {{
+        use StatementKind::*;
+        match $kind {
+            Let(_, value) | Print(value) | Exit(value) => (vec![value], vec![]),
+            Assign { target: a, value: b, .. } | Assert(a, b) => (vec![a, b], vec![]),
+            LetCall(_, Call { arguments: values, .. })
+            | Return(values)
+            | Println(values)
+            | Printf(values, _) => (values.$iter().collect(), vec![]),
+            If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
+            While(condition, body) => (vec![condition], vec![body]),
+            For { start, stop, body, .. } => (vec![start, stop], vec![body]),
+            Break | Continue => (vec![], vec![]),
+        }
+    }};
+}
+
 impl Function {
+    pub fn nodes(&self) -> Vec<Node<'_>> {
+        nodes(&self.body)
+    }
+
+    pub fn callees(&self) -> Vec<FunctionId> {
+        let callee = |node| {
+            if let Node::Call(&Call { callee: Callee::Function(id), .. }, _) = node { Some(id) } else { None }
+        };
+        self.nodes().into_iter().filter_map(callee).collect()
+    }
+
+    pub fn parameter_types(&self) -> Vec<Type> {
+        self.parameters.iter().map(|id| self.variables[id.0].ty.clone()).collect()
+    }
+
     /// Places all of it at one span.
     pub fn move_to(&mut self, span: Span) {
         self.span = span;
@@ -110,20 +160,22 @@ fn move_block(block: &mut Block, span: Span) {
 }
 
 impl StatementKind {
-    /// The expressions and the blocks directly inside it.
+    pub fn parts(&self) -> (Vec<&Expr>, Vec<&Block>) {
+        parts!(self, iter)
+    }
+
     pub fn parts_mut(&mut self) -> (Vec<&mut Expr>, Vec<&mut Block>) {
-        use StatementKind::*;
+        parts!(self, iter_mut)
+    }
+
+    /// If it only names the results of a call: those variables, and the call.
+    pub fn as_call(&self) -> Option<(&[VariableId], &Call)> {
         match self {
-            Let(_, value) | Print(value) | Exit(value) => (vec![value], vec![]),
-            Assign { target: a, value: b, .. } | Assert(a, b) => (vec![a, b], vec![]),
-            LetCall(_, Call { arguments: values, .. })
-            | Return(values)
-            | Println(values)
-            | Printf(values, _) => (values.iter_mut().collect(), vec![]),
-            If(condition, then, otherwise) => (vec![condition], vec![then, otherwise]),
-            While(condition, body) => (vec![condition], vec![body]),
-            For { start, stop, body, .. } => (vec![start, stop], vec![body]),
-            Break | Continue => (vec![], vec![]),
+            Self::Let(variable, Expr { kind: ExprKind::Call(call), .. }) => {
+                Some((std::slice::from_ref(variable), call))
+            }
+            Self::LetCall(variables, call) => Some((variables, call)),
+            _ => None,
         }
     }
 }

@@ -66,6 +66,12 @@ impl Parser<'_> {
         if is_operator {
             name = self.operator()?;
         }
+        // A function's own derivative has a name with a space in it, which no call can spell.
+        if ["jvp", "vjp"].contains(&&*name.text) && self.peek() == Kind::Name {
+            let function = self.name("the function's name")?;
+            name =
+                Name { text: format!("{} {}", name.text, function.text), span: name.span.to(function.span) };
+        }
         if self.peek() != Kind::OpenParen {
             return Err(self.unexpected("`(`"));
         }

@@ -32,7 +32,7 @@ fn section(source: &str) -> String {
         let signature = lines
             .iter()
             .find_map(|it| it.strip_prefix("def ")?.strip_suffix(" {"))
-            .filter(|it| !it.starts_with('_'))?;
+            .filter(|it| !["_", "jvp ", "vjp "].iter().any(|hidden| it.starts_with(hidden)))?;
         let meaning = comment(lines).join(" ");
         assert!(!meaning.is_empty(), "`{signature}` has no comment");
         Some(format!(

@@ -11,6 +11,7 @@ mod call_chains;
 mod command_line;
 mod data_files;
 mod debugging;
+mod differentiable;
 mod emit;
 mod examples;
 mod gpt2;

@@ -1,6 +1,6 @@
 //! Which ways control can leave a statement.
 
-use crate::sema::tree::{Statement, StatementKind};
+use super::tree::{Statement, StatementKind};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, Default)]

@@ -1,0 +1,314 @@
+//! Reverse mode: a block runs, and then its statements are visited backwards, each passing its *adjoint* to its operands.
+//!
+//! ```text
+//! y = a * b;                y = a * b; old = v[i]; v[i] = y;
+//! v[i] = y;       =>        dy = dv[i]; dv[i] = 0; v[i] = old; da = dy * b; db = dy * a;
+//! ```
+//!
+//! There is no tape of intermediate values. On the way back every change of a variable is undone, so the reverse of a loop's
+//! body or of a branch can [go back](super::history) to where that started, and run it again. All variables are
+//! restored here, and [pruning](super::prune) then drops those that nothing reads.
+
+use super::algebra::*;
+use super::callees::Kind;
+use super::history::Histories;
+use super::nest::Nest;
+use super::writer::Writer;
+use super::{Mode, Request, fitted};
+use crate::model::Elementwise;
+use crate::sema::tree::{Block, Call, Callee, Expr, ExprKind, Statement, StatementKind, VariableId};
+use crate::sema::walk::{self, Node};
+use crate::sema::{Checked, TOO_DEEP, build, fail};
+use crate::stack;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
+
+/// Takes the adjoints of the results, and gives those of the sources. `None` is 0.
+///
+/// Also gives the number of statements, at the start of the function, that are the block's first run.
+pub fn differentiate(
+    writer: &mut Writer,
+    block: Block,
+    seeds: Vec<(Expr, Expr)>,
+    sources: &[Expr],
+) -> Checked<(Vec<Option<Expr>>, usize)> {
+    let is_choice = |node: &Node| match node {
+        Node::Statement(StatementKind::If(..)) => true,
+        Node::Expr(expr) => {
+            is_float(expr)
+                && matches!(expr.kind, ExprKind::Elementwise(Elementwise::Where, _) | ExprKind::Mask { .. })
+        }
+        _ => false,
+    };
+    let (has_choices, (terms, buffers, strips)) =
+        (walk::nodes(&block).iter().any(is_choice), Default::default());
+    let mut reverse = Reverse { writer, terms, buffers, depth: 0, has_choices, strips };
+    let steps = reverse.run(block);
+    let first_run = reverse.writer.block.len();
+    seeds.into_iter().for_each(|(result, seed)| reverse.add(&result, fitted(seed, &result)));
+    reverse.unwind(steps)?;
+    Ok((
+        sources.iter().map(|source| as_variable(source).and_then(|id| reverse.take(id))).collect(),
+        first_run,
+    ))
+}
+
+struct Reverse<'r, 'w, 'a> {
+    writer: &'r mut Writer<'w, 'a>,
+    /// An adjoint is the sum of some atoms, which fuses well, and of a buffer if it needs one.
+    terms: FxHashMap<VariableId, Vec<Expr>>,
+    /// Each is a variable to add to, with the depth of the block that declares it.
+    buffers: FxHashMap<VariableId, (Expr, usize)>,
+    depth: usize,
+    /// Whether some values may be computed and then not chosen.
+    has_choices: bool,
+    /// The indices of the loops that were made by cutting one into strips.
+    strips: FxHashSet<VariableId>,
+}
+
+/// A statement that has run, and what it takes to undo it.
+enum Step {
+    Plain(Statement),
+    /// An assignment, and what its target held before.
+    Store(Statement, Expr),
+    Scope(Statement, Histories),
+}
+
+impl Reverse<'_, '_, '_> {
+    fn add(&mut self, atom: &Expr, term: Expr) {
+        let Some(id) = as_variable(atom).filter(|_| self.writer.is_active(atom)) else { return };
+        if self.writer.is_mutable(id) || self.buffers.get(&id).is_some_and(|buffer| buffer.1 < self.depth) {
+            let buffer = self.buffer(id);
+            self.writer.add_to(buffer, term);
+        } else {
+            let term = self.writer.bind(term);
+            self.terms.entry(id).or_default().push(term);
+        }
+    }
+
+    fn buffer(&mut self, id: VariableId) -> Expr {
+        if !self.buffers.contains_key(&id) {
+            let initial = self.take(id).unwrap_or_else(|| zeros_like(&self.writer.read(id)));
+            self.buffers.insert(id, (self.writer.mutable(initial), self.depth));
+        }
+        Expr { span: self.writer.span, ..self.buffers[&id].0.clone() }
+    }
+
+    /// The whole adjoint of a variable, to which nothing more will be added.
+    fn take(&mut self, id: VariableId) -> Option<Expr> {
+        let buffer = self.buffers.remove(&id).map(|buffer| buffer.0);
+        let sum =
+            buffer.into_iter().chain(self.terms.remove(&id).unwrap_or_default()).reduce(|a, b| a + b)?;
+        Some(Expr { span: self.writer.span, ..self.writer.bind(sum) })
+    }
+
+    fn run(&mut self, block: Block) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for statement in block {
+            self.writer.span = statement.span;
+            steps.push(match &statement.kind {
+                StatementKind::Assign { target, .. } => {
+                    let old = self.writer.bind(target.clone());
+                    self.writer.block.push(statement.clone());
+                    Step::Store(statement, old)
+                }
+                StatementKind::If(..) | StatementKind::While(..) | StatementKind::For { .. } => {
+                    let statement = self.writer.in_strips(statement, &mut self.strips);
+                    let histories = self.writer.run_recorded(&statement);
+                    Step::Scope(statement, histories)
+                }
+                _ => {
+                    self.writer.block.push(statement.clone());
+                    Step::Plain(statement)
+                }
+            });
+        }
+        steps
+    }
+
+    fn unwind(&mut self, steps: Vec<Step>) -> Checked<()> {
+        for step in steps.into_iter().rev() {
+            let (Step::Plain(statement) | Step::Store(statement, _) | Step::Scope(statement, _)) = &step;
+            self.writer.span = statement.span;
+            self.writer.analyzer.spend(statement.span)?;
+            match step {
+                Step::Plain(statement) => match (statement.kind.as_call(), &statement.kind) {
+                    (Some((variables, call)), _) => self.call(variables, call)?,
+                    (_, StatementKind::Let(id, value)) => self.definition(*id, value)?,
+                    _ => {}
+                },
+                Step::Store(
+                    Statement { kind: StatementKind::Assign { target, value, combine }, .. },
+                    old,
+                ) => {
+                    self.store(&target, &value, combine, &old);
+                    self.writer.assign(target, old);
+                }
+                Step::Store(..) => unreachable!("it is an assignment"),
+                Step::Scope(statement, histories) => self.scope(statement, &histories)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a block again, and unwinds it. `seed` comes in between.
+    fn sweep(&mut self, block: Block, seed: impl FnOnce(&mut Self)) -> Checked<Block> {
+        let (outer, span) = (self.writer.open(), self.writer.span);
+        self.depth += 1;
+        let steps = self.run(block);
+        seed(self);
+        stack::deeper(|| self.unwind(steps)).unwrap_or_else(|_| fail(span, TOO_DEEP))?;
+        self.depth -= 1;
+        self.writer.span = span;
+        Ok(self.writer.close(outer))
+    }
+
+    /// Gives a buffer to each variable from outside whose adjoint these blocks may change.
+    fn share(&mut self, blocks: &[&Block], value: Option<&Expr>) {
+        let (mut used, mut declared) =
+            (BTreeSet::from_iter(value.and_then(as_variable).map(|id| id.0)), FxHashSet::default());
+        for node in blocks.iter().flat_map(|block| walk::nodes(block)) {
+            let Node::Statement(kind) = node else { continue };
+            let defined = match kind {
+                StatementKind::Let(id, _) => vec![*id],
+                StatementKind::LetCall(ids, _) => ids.clone(),
+                _ => Vec::new(),
+            };
+            let changed = if let StatementKind::Assign { target, .. } = kind {
+                vec![root(target)]
+            } else {
+                defined.clone()
+            };
+            if changed.iter().any(|id| self.writer.active.contains(id)) {
+                let mut waiting = kind.parts().0;
+                while let Some(expr) = waiting.pop() {
+                    used.extend(as_variable(expr).map(|id| id.0));
+                    declared.extend(if let ExprKind::Let { variable, .. } = expr.kind {
+                        Some(variable)
+                    } else {
+                        None
+                    });
+                    waiting.extend(
+                        expr.operands()
+                            .into_iter()
+                            .filter(|it| it.ty.element().is_none_or(|it| it.is_float())),
+                    );
+                }
+            }
+            declared.extend(defined);
+        }
+        for id in used.into_iter().map(VariableId).filter(|id| !declared.contains(id)) {
+            if self.writer.active.contains(&id) {
+                self.buffer(id);
+            }
+        }
+    }
+
+    fn scope(&mut self, mut statement: Statement, histories: &Histories) -> Checked<()> {
+        if histories.variables().any(|id| self.writer.active.contains(&id)) {
+            self.share(&statement.kind.parts().1, None);
+            for block in statement.kind.parts_mut().1 {
+                *block = self.sweep(std::mem::take(block), |_| {})?;
+            }
+        } else {
+            statement.kind.parts_mut().1.into_iter().for_each(Vec::clear);
+        }
+        self.writer.run_backwards(statement.kind, histories);
+        Ok(())
+    }
+
+    fn store(&mut self, target: &Expr, value: &Expr, combine: Option<Elementwise>, old: &Expr) {
+        let Some((buffer, _)) = self.buffers.get(&root(target)).cloned() else { return };
+        let place = rebased(target, buffer);
+        if self.writer.is_active(value) {
+            let adjoint = build::cast(place.clone(), element_of(value), self.writer.span);
+            self.add(
+                value,
+                summed_to(
+                    if combine == Some(Elementwise::Sub) { -adjoint } else { adjoint },
+                    shape_of(value),
+                ),
+            );
+        }
+        if combine.is_none() {
+            self.writer.assign(place, if is_view(target) { number(0.0, old) } else { zeros_like(old) });
+        }
+    }
+
+    fn definition(&mut self, id: VariableId, operation: &Expr) -> Checked<()> {
+        // The call that gave the struct takes the adjoints of its fields.
+        if matches!(operation.kind, ExprKind::Field(..)) {
+            return Ok(());
+        }
+        let Some(adjoint) = self.take(id) else { return Ok(()) };
+        match operation.kind {
+            ExprKind::Variable(_) => self.add(operation, adjoint),
+            _ if is_view(operation) => {
+                let buffer = self.buffer(root(operation));
+                self.writer.add_to(rebased(operation, buffer), adjoint);
+            }
+            ExprKind::Generate { .. } | ExprKind::Fold { .. } if !self.writer.is_mutable(id) => {
+                let Nest { free, summed, steps, value } = Nest::of(operation.clone());
+                self.share(&[&steps], Some(&value));
+                let seed = element_at(adjoint, free.iter().map(|axis| axis.read()));
+                let steps = self.sweep(steps, |this| this.add(&value, seed))?;
+                self.writer.accumulate(&[free, summed].concat(), steps);
+            }
+            _ => {
+                for (position, operand) in operation.operands().into_iter().enumerate() {
+                    if self.writer.is_active(operand) {
+                        let own = self.writer.read(id);
+                        let term = self.writer.transposed(
+                            operation,
+                            position,
+                            &own,
+                            adjoint.clone(),
+                            self.has_choices,
+                        );
+                        self.add(operand, term);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, variables: &[VariableId], call: &Call) -> Checked<()> {
+        let results = self.writer.leaves_of(variables);
+        let seeds = Vec::from_iter(results.iter().map(|result| self.take(root(result))));
+        if seeds.iter().all(Option::is_none) {
+            return Ok(());
+        }
+        let seeds = seeds
+            .into_iter()
+            .zip(&results)
+            .map(|(seed, it)| seed.unwrap_or_else(|| self.writer.bind(zeros_like(it))))
+            .collect();
+        let mut arguments = Vec::from_iter(call.arguments.iter().flat_map(disassemble));
+        let adjoints = match self.writer.kind_of(call) {
+            Kind::Ruled(id, rule) => {
+                self.writer.follow_rule(id, rule, Mode::Reverse, [arguments.clone(), results, seeds])?
+            }
+            Kind::Recursive(of) => {
+                let wanted = arguments.iter().map(|argument| self.writer.is_active(argument)).collect();
+                arguments.retain(|argument| self.writer.is_active(argument));
+                let request = Request {
+                    of,
+                    mode: Mode::Reverse,
+                    wanted,
+                    gives_results: false,
+                    is_quiet: true,
+                    bypassed: None,
+                };
+                let callee = Callee::Function(self.writer.analyzer.shared_request(request));
+                let types = Vec::from_iter(arguments.iter().map(|argument| argument.ty.clone()));
+                self.writer
+                    .call(Call { callee, arguments: [call.arguments.clone(), seeds].concat() }, &types)
+                    .concat()
+            }
+            _ => unreachable!("other active calls are inlined"),
+        };
+        arguments.iter().zip(adjoints).for_each(|(argument, adjoint)| self.add(argument, adjoint));
+        Ok(())
+    }
+}
