@@ -228,3 +228,9 @@ def test_a_search_for_a_literal_is_exact(element):
 
 def test_a_first_power_keeps_an_infinity():
     assert in_toy("z ** 1", z=np.complex128(complex(1, np.inf))) == complex(1, np.inf)
+
+
+@pytest.mark.parametrize("element", [np.int64, np.uint64])
+def test_a_long_integer_is_rounded_once_to_bf16(element):
+    just_over_a_tie = element(0x20200000000001)
+    assert in_toy("f64(bf16(x))", x=just_over_a_tie) == 0x20400000000000

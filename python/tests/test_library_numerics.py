@@ -95,9 +95,20 @@ def test_other_functions_of_complex_numbers():
     )
 
 
+def test_infinities_and_narrow_integers():
+    agrees(
+        "interp([0.5, 1], x[:3], x[3:]), interp(0.5, [-inf, 1, inf], x[:3]), std(x[:3] * 1e170), "
+        "irfft(1e20j + x[:1], 106), diag(diag(x, k), k)",
+        x=np.array([0, 1, 2, np.inf, 1, 2]),
+        k=np.int64(1),
+    )
+    assert in_toy("trace(x, k)", x=np.ones((3, 3)), k=np.uint8(1)) == 2
+
+
 def test_integers_and_singles():
     agrees("inv(a), det(a), solve(f32(a), f32(a[0]))", a=sample((3, 3), "i16"))
     assert in_toy("det(a)", a=np.diag([1e200, 1e200, 1e-300])) == pytest.approx(1e100)
+    assert in_toy("det(a)", a=np.diag([1.4, 1.5e308, 1e-10])) == pytest.approx(2.1e298)
     assert in_toy("det(a)", a=np.ones((3, 3))) == 0
 
 
@@ -118,7 +129,7 @@ def assert_orthonormal(columns):
     assert_small(columns.T.conj() @ columns - np.eye(columns.shape[1]), np.ones(1))
 
 
-SHAPES = [(2, 2), (7, 3), (3, 7), (45, 45), (70, 33)]
+SHAPES = [(2, 2), (7, 3), (3, 7), (45, 45), (70, 33), (74, 74)]
 
 
 @pytest.mark.parametrize("element", ["f64", "c128"])
@@ -170,6 +181,8 @@ def test_least_squares_gives_the_shortest_solution():
     for a in [sample((9, 4)), sample((4, 9), "c128"), sample((4, 9)), deficient]:
         b = sample(len(a), seed=1)
         np.testing.assert_allclose(run(a, b), np.linalg.lstsq(a, b)[0], atol=1e-12)
+    a = scipy.linalg.hilbert(10)
+    assert_small(a @ run(a, a.sum(1)) - a.sum(1), a)
 
 
 def test_the_generator_gives_its_published_answers():

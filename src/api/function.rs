@@ -14,9 +14,6 @@ use crate::model::{Element, Field, Size, StructType, TensorType, Type, Value};
 use crate::sema::{self, Accepts, Constant, Layout, ParameterInfo};
 use std::sync::Arc;
 
-/// What errors call a struct that no annotation names.
-const UNNAMED_STRUCT: &str = "struct";
-
 /// A Toy function. It can be cloned, and called from any number of threads at once.
 ///
 /// ```
@@ -359,7 +356,7 @@ fn type_of(
             declared.map(|(at, info)| field(at, &info.name, &info.accepts)).collect::<Result<_, _>>()?
         }
     };
-    let name = layout.as_ref().map_or(UNNAMED_STRUCT, |layout| &layout.name);
+    let name = layout.as_ref().map_or(StructType::UNNAMED, |layout| &layout.name);
     if given.len() > fields.len() {
         let known = Vec::from_iter(fields.iter().map(|field| field.name.as_str())).join(", ");
         return Err(Error::argument(format!(

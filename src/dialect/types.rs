@@ -39,7 +39,11 @@ pub fn model_type(ty: Type) -> Option<model::Type> {
     };
     let field = |(index, ty): (usize, Type)| Some(Field { name: index.to_string(), ty: model_type(ty)? });
     let fields = fields.into_iter().enumerate().map(field).collect::<Option<_>>()?;
-    Some(model::Type::Struct(Arc::new(StructType { name: "struct".into(), fields, callable: None })))
+    Some(model::Type::Struct(Arc::new(StructType {
+        name: StructType::UNNAMED.into(),
+        fields,
+        callable: None,
+    })))
 }
 
 /// The [`model_type`] of a value in a module whose shapes have been inferred.

@@ -31,6 +31,11 @@ pub struct Field {
     pub ty: Type,
 }
 
+impl StructType {
+    /// The name of one that a host has passed, and that no annotation has named.
+    pub const UNNAMED: &str = "struct";
+}
+
 impl TensorType {
     pub fn new(element: Element, sizes: &[usize]) -> Self {
         Self { element, shape: shape::of(sizes) }

@@ -168,7 +168,8 @@ impl<'a> Analyzer<'a> {
                 if record.name == name && !is_entry_argument {
                     return slot.value.settle();
                 }
-                if !(build::is_sequence(record) || (is_entry_argument && has_same_fields(record))) {
+                let is_from_host = is_entry_argument || record.name == StructType::UNNAMED;
+                if !(build::is_sequence(record) || (is_from_host && has_same_fields(record))) {
                     return Err(slot.mismatch(&format!("the struct `{name}`")));
                 }
             }

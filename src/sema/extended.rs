@@ -119,6 +119,9 @@ impl Analyzer<'_> {
             _ if from.is_half() => {
                 (self.library_value(&format!("_from_{from}"), vec![stored], None, span)?, Element::F32)
             }
+            Element::U64 if to.is_half() => {
+                (self.library_value("_u64_for_half", vec![stored], None, span)?, Element::F64)
+            }
             Element::U64 if to.class() == Class::Float => {
                 let float = if to == Element::F32 { to } else { Element::F64 };
                 let element = self.element_value(float, span)?;

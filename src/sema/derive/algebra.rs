@@ -4,7 +4,7 @@ use crate::diagnostics::Span;
 use crate::model::number::{self, Number};
 use crate::model::{Element, Elementwise, Reduction, Size, Tensor, TensorType, Type, shape};
 use crate::sema::build::{self, tensor_type};
-use crate::sema::tree::{Expr, ExprKind, VariableId};
+use crate::sema::tree::{Block, Expr, ExprKind, Statement, StatementKind, VariableId};
 
 pub fn shape_of(tensor: &Expr) -> &[Size] {
     &tensor_type(tensor).shape
@@ -299,4 +299,17 @@ pub fn summed_to(value: Expr, shape: &[Size]) -> Expr {
         Vec::from_iter((0..shape.len()).filter(|&axis| shape[axis] == one && own[added + axis] != one));
     let axes = (0..added).chain(stretched.iter().map(|axis| added + axis)).collect();
     restated(with_axes(reduce(Reduction::Sum, value, axes), &stretched), shape)
+}
+
+/// What a `Let` defines.
+pub fn defined(statement: &Statement) -> Option<(VariableId, &Expr)> {
+    if let StatementKind::Let(id, value) = &statement.kind { Some((*id, value)) } else { None }
+}
+
+pub fn substitute(block: &mut Block, variable: VariableId, value: &Expr) {
+    for statement in block {
+        let (exprs, blocks) = statement.kind.parts_mut();
+        exprs.into_iter().for_each(|expr| expr.substitute(variable, value));
+        blocks.into_iter().for_each(|inner| substitute(inner, variable, value));
+    }
 }

@@ -4,20 +4,20 @@
 //! of each store. Each variable has its own record, so that pruning can drop it.
 
 use super::algebra::*;
+use super::journal::Journal;
 use super::writer::Writer;
-use crate::model::{Element, Elementwise, Size, Type, shape};
+use crate::model::{Elementwise, Size, Type};
 use crate::sema::build;
 use crate::sema::tree::{Block, Expr, ExprKind, Statement, StatementKind, VariableId};
-use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// A variable is saved whole if that takes at most so many times the elements that are stored to it, or is this small.
 const MOST_WASTE: usize = 4;
 const SMALL_ELEMENTS: usize = 32;
-/// A loop that would save more runs in strips. It saves at the start of each, and its reverse runs each again.
-const MOST_SAVED_BYTES: usize = 64 << 20;
-/// What a run-time length or number of iterations counts as there.
-const UNKNOWN_COUNT: usize = 1 << 14;
+/// What a run-time length counts as there.
+const LIKELY_LENGTH: usize = 1 << 14;
+/// A product in a loop is saved if each of its elements has at least so many terms.
+const LEAST_SAVED_TERMS: usize = 16;
 /// Stands in a log where an iteration starts. Stores are numbered from 0.
 const START: i64 = -1;
 
@@ -30,6 +30,20 @@ pub fn trips(start: &Expr, stop: &Expr, step: i64) -> Expr {
     } else {
         apply(Elementwise::FloorDiv, [distance - 1, stride]) + 1
     })
+}
+
+/// About how many elements a view has. One that a subscript's value sizes may be tiny, but a mask is as large as its array.
+fn elements_in(view: &Expr) -> usize {
+    let is_open = |part: &Expr| match &part.kind {
+        ExprKind::Slice { start, stop, .. } => start.iter().chain(stop).any(|bound| as_f64(&bound.offset).is_none()),
+        ExprKind::Take { index, .. } => index.offset.ty.is_dynamic(),
+        _ => false,
+    };
+    let unknown = if spine(view).any(is_open) { 1 } else { LIKELY_LENGTH };
+    match &view.kind {
+        ExprKind::Mask { operand, .. } => elements_in(operand),
+        _ => shape_of(view).iter().map(|size: &Size| size.known().unwrap_or(unknown)).fold(1, usize::saturating_mul),
+    }
 }
 
 /// What one run of some blocks does to a variable from outside them.
@@ -49,7 +63,7 @@ fn changes(blocks: Vec<&Block>) -> BTreeMap<usize, Change> {
                     let change = all.entry(root(target).0).or_default();
                     change.elements = change
                         .elements
-                        .saturating_add(times.saturating_mul(shape::count(shape_of(target)).unwrap_or(1)));
+                        .saturating_add(times.saturating_mul(if is_view(target) { elements_in(target) } else { 0 }));
                     change.is_replaced |= !is_view(target);
                     change.is_always_replaced |= !is_view(target) && is_certain;
                 }
@@ -79,13 +93,13 @@ fn changes(blocks: Vec<&Block>) -> BTreeMap<usize, Change> {
 impl Change {
     fn is_saved_whole(&self, variable: &Expr) -> bool {
         let most = self.elements.saturating_mul(MOST_WASTE).max(SMALL_ELEMENTS);
-        self.is_always_replaced || shape::count(shape_of(variable)).is_some_and(|count| count <= most)
+        self.is_always_replaced || elements_in(variable) <= most
     }
 }
 
 enum History {
-    /// For a branch.
-    Snapshot(Expr),
+    /// For a branch, which has only one start.
+    Entry,
     /// With a row for each iteration of a `for`.
     Rows(Expr),
     /// For values whose count or lengths are not known ahead.
@@ -95,9 +109,12 @@ enum History {
 }
 
 pub struct Histories {
-    each: Vec<(Expr, History)>,
+    /// Each variable, and its value before the first iteration.
+    each: Vec<(Expr, History, Expr)>,
+    /// The rows of each product that is cheaper to save than to compute again.
+    products: Vec<(VariableId, Expr)>,
     /// How often a loop ran.
-    count: Expr,
+    pub count: Expr,
 }
 
 impl Histories {
@@ -106,51 +123,22 @@ impl Histories {
     }
 }
 
+fn is_costly(value: &Expr) -> bool {
+    let ExprKind::MatMul(a, _) = &value.kind else { return false };
+    !value.ty.is_dynamic()
+        && shape_of(a).last().is_some_and(|terms| terms.known().is_none_or(|it| it >= LEAST_SAVED_TERMS))
+}
+
 impl Writer<'_, '_> {
-    /// Cuts a `for` that would save too much into strips, with about as many iterations in each as there are strips.
-    pub fn in_strips(&mut self, statement: Statement, strips: &mut FxHashSet<VariableId>) -> Statement {
-        let StatementKind::For { index, start, stop, step, body } = &statement.kind else { return statement };
-        let (count, likely) =
-            (trips(start, stop, *step), |size: &Size| size.known().unwrap_or(UNKNOWN_COUNT));
-        let saved = changes(vec![body]).into_iter().map(|(id, change)| (self.read(VariableId(id)), change));
-        let bytes = |(it, _): (Expr, _)| {
-            shape_of(&it).iter().map(likely).fold(element_of(&it).bytes(), usize::saturating_mul)
-        };
-        let bytes = saved
-            .filter(|(variable, change)| change.is_saved_whole(variable))
-            .map(bytes)
-            .fold(0, usize::saturating_add);
-        let iterations = likely(&size_of(&count));
-        if strips.contains(index) || iterations < 16 || bytes.saturating_mul(iterations) <= MOST_SAVED_BYTES {
-            return statement;
-        }
-        let (count, span, [outer, inner]) = (self.bind(count), self.span, [self.index(), self.index()]);
-        let width = match as_f64(&count) {
-            Some(count) => self.integer(count.sqrt() as i64 + 1),
-            None => self.bind(
-                build::cast(
-                    apply(Elementwise::Sqrt, [build::cast(count.clone(), Element::F64, span)]),
-                    Element::I64,
-                    span,
-                ) + 1,
-            ),
-        };
-        strips.extend([root(&outer), root(&inner)]);
-        let strip = self.nested(|writer| {
-            let first = writer.bind(outer.clone() * width.clone());
-            let own =
-                writer.bind(apply(Elementwise::Minimum, [width.clone(), count.clone() - first.clone()]));
-            let position = build::statement(
-                StatementKind::Let(*index, start.clone() + (first + inner.clone()) * *step),
-                span,
-            );
-            writer.count_up(root(&inner), writer.integer(0), own, [&[position], &body[..]].concat());
-        });
-        let stop = self.bind(apply(Elementwise::FloorDiv, [count + width.clone() - 1, width]));
-        build::statement(
-            StatementKind::For { index: root(&outer), start: self.integer(0), stop, step: 1, body: strip },
-            span,
-        )
+    /// The variables of which each iteration saves all elements.
+    pub fn saved_whole(&self, body: &Block) -> Vec<Expr> {
+        let changed = changes(vec![body]).into_iter().map(|(id, change)| (self.read(VariableId(id)), change));
+        changed.filter(|(variable, change)| change.is_saved_whole(variable)).map(|it| it.0).collect()
+    }
+
+    /// A variable with a row like `model` for each iteration.
+    fn rows(&mut self, count: &Expr, model: &Expr) -> Expr {
+        self.mutable(zeros(element_of(model), [vec![count.clone()], lengths(model)].concat(), self.span))
     }
 
     /// Writes a loop or a branch that records as it runs.
@@ -167,30 +155,37 @@ impl Writer<'_, '_> {
                 _ if !change.is_saved_whole(&variable) => {
                     History::Log(Journal::new(self, element_of(&variable)), Vec::new())
                 }
-                StatementKind::If(..) => History::Snapshot(self.bind(variable.clone())),
+                StatementKind::If(..) => History::Entry,
                 StatementKind::For { .. } if !(change.is_replaced && variable.ty.is_dynamic()) => {
-                    let all = [vec![count.clone()], lengths(&variable)].concat();
-                    History::Rows(self.mutable(zeros(element_of(&variable), all, self.span)))
+                    History::Rows(self.rows(&count, &variable))
                 }
                 _ => History::Stacked(Journal::new(self, element_of(&variable))),
             };
-            each.push((variable, history));
+            each.push((variable.clone(), history, self.bind(variable)));
+        }
+        let mut products = Vec::new();
+        if let StatementKind::For { body, .. } = &statement.kind {
+            let costly = body.iter().filter_map(defined).filter(|it| is_costly(it.1));
+            products.extend(costly.map(|(id, value)| (id, self.rows(&count, value))));
         }
         let (mut kind, iteration) = (statement.kind.clone(), self.iteration(&statement.kind));
         let is_while = matches!(kind, StatementKind::While(..));
         for block in kind.parts_mut().1 {
             *block = self.nested(|writer| {
-                for (variable, history) in &each {
+                for (variable, history, _) in &each {
                     match history {
-                        History::Snapshot(_) => {}
+                        History::Entry => {}
                         History::Rows(rows) => {
                             writer.assign(take(rows.clone(), 0, iteration.clone()), variable.clone())
                         }
-                        History::Stacked(journal) => journal.push(writer, variable),
-                        History::Log(journal, _) => journal.push(writer, &writer.integer(START)),
+                        History::Stacked(journal) => journal.push(writer, std::slice::from_ref(variable)),
+                        History::Log(journal, _) => journal.push(writer, &[writer.integer(START)]),
                     }
                 }
                 writer.with_logs(std::mem::take(block), &mut each);
+                products.iter().for_each(|(id, rows)| {
+                    writer.assign(take(rows.clone(), 0, iteration.clone()), writer.read(*id))
+                });
                 if is_while {
                     writer.assign(count.clone(), count.clone() + 1);
                 }
@@ -198,29 +193,26 @@ impl Writer<'_, '_> {
         }
         self.span = statement.span;
         self.push(kind);
-        Histories { each, count }
+        Histories { each, products, count }
     }
 
     /// In a `for`, the number of iterations before this one.
-    fn iteration(&self, scope: &StatementKind) -> Expr {
+    pub fn iteration(&self, scope: &StatementKind) -> Expr {
         let StatementKind::For { index, start, step, .. } = scope else { return self.integer(0) };
         apply(Elementwise::FloorDiv, [self.read(*index) - start.clone(), self.integer(*step)])
     }
 
-    fn with_logs(&mut self, block: Block, histories: &mut [(Expr, History)]) {
+    fn with_logs(&mut self, block: Block, histories: &mut [(Expr, History, Expr)]) {
         for mut statement in block {
             self.span = statement.span;
             if let StatementKind::Assign { target, .. } = &statement.kind
-                && let Some((_, History::Log(journal, targets))) =
+                && let Some((_, History::Log(journal, targets), _)) =
                     histories.iter_mut().find(|own| root(&own.0) == root(target))
             {
-                let old = self.bind(target.clone());
-                journal.push(self, &old);
-                positions(&mut target.clone())
-                    .into_iter()
-                    .rev()
-                    .for_each(|position| journal.push(self, position));
-                journal.push(self, &self.integer(targets.len() as i64));
+                let mut entry = vec![self.bind(target.clone())];
+                entry.extend(positions(&mut target.clone()).into_iter().rev().map(|position| position.clone()));
+                entry.push(self.integer(targets.len() as i64));
+                journal.push(self, &entry);
                 targets.push(target.clone());
             }
             for inner in statement.kind.parts_mut().1 {
@@ -231,41 +223,57 @@ impl Writer<'_, '_> {
     }
 
     /// Takes the loop or the branch with the reverses of its blocks, and runs each from where the original started.
-    pub fn run_backwards(&mut self, scope: StatementKind, Histories { each, count }: &Histories) {
+    ///
+    /// `totals` are adjoints that the iterations of a parallel loop only add to.
+    pub fn run_backwards(
+        &mut self,
+        mut scope: StatementKind,
+        Histories { each, products, count }: &Histories,
+        totals: Vec<Expr>,
+    ) {
         let iteration = self.iteration(&scope);
-        let go_back = self.nested(|writer| {
-            for (variable, history) in each {
+        for block in scope.parts_mut().1 {
+            for statement in block.iter_mut() {
+                if let StatementKind::Let(id, value) = &mut statement.kind
+                    && let Some((_, rows)) = products.iter().find(|own| own.0 == *id)
+                {
+                    *value = take(rows.clone(), 0, iteration.clone());
+                }
+            }
+            let outer = self.open();
+            for (variable, history, entry) in each {
                 let earlier = match history {
-                    History::Snapshot(value) => value.clone(),
+                    History::Entry => entry.clone(),
                     History::Rows(rows) => take(rows.clone(), 0, iteration.clone()),
-                    History::Stacked(journal) => journal.pop(writer, &variable.ty),
+                    History::Stacked(journal) => journal.pop(self, &variable.ty),
                     History::Log(journal, targets) => {
-                        writer.undo(journal, targets);
+                        self.undo(journal, targets);
                         continue;
                     }
                 };
-                writer.assign(variable.clone(), earlier);
+                // A variable of the block's own can be read where it is saved, with no copy.
+                substitute(block, root(variable), &self.mutable(earlier));
             }
-        });
-        match scope {
+            self.block.append(block);
+            *block = self.close(outer);
+        }
+        let scope = match scope {
             StatementKind::For { index, start, step, body, .. } => {
                 let (last, before) = (start.clone() + (count.clone() - 1) * step, start - step.signum());
-                self.push(StatementKind::For {
-                    index,
-                    start: last,
-                    stop: before,
-                    step: step.saturating_neg(),
-                    body: [go_back, body].concat(),
-                });
+                StatementKind::For { index, start: last, stop: before, step: step.saturating_neg(), body }
             }
-            StatementKind::While(_, body) => {
-                let index = root(&self.index());
-                self.count_up(index, self.integer(0), count.clone(), [go_back, body].concat());
-            }
-            branch => {
-                self.block.extend(go_back);
-                self.push(branch);
-            }
+            StatementKind::While(_, body) => StatementKind::For {
+                index: root(&self.index()),
+                start: self.integer(0),
+                stop: count.clone(),
+                step: 1,
+                body,
+            },
+            branch => branch,
+        };
+        self.with_private_totals(scope, totals);
+        for (variable, _, entry) in each.iter().filter(|own| !matches!(own.1, History::Log(..))) {
+            self.assign(variable.clone(), entry.clone());
         }
     }
 
@@ -302,78 +310,4 @@ fn positions(view: &mut Expr) -> Vec<&mut Expr> {
         .into_iter()
         .chain(operands.filter(|position| !matches!(position.kind, ExprKind::Constant(_))))
         .collect()
-}
-
-/// A stack of tensors. Those of one element type have their own memory, and the rest are kept as `i64`, as are lengths.
-struct Journal {
-    own: Stack,
-    integers: Stack,
-}
-
-struct Stack {
-    elements: Expr,
-    top: Expr,
-}
-
-impl Journal {
-    fn new(writer: &mut Writer, element: Element) -> Self {
-        let [own, integers] = [element, Element::I64].map(|element| Stack {
-            elements: writer.mutable(broadcast(scalar(0.0, element, writer.span), &[Size::Dynamic], |_| {
-                writer.integer(0)
-            })),
-            top: writer.mutable(writer.integer(0)),
-        });
-        Self { own, integers }
-    }
-
-    fn stack(&self, element: Element) -> &Stack {
-        if element == element_of(&self.own.elements) { &self.own } else { &self.integers }
-    }
-
-    /// `value` is read more than once.
-    fn push(&self, writer: &mut Writer, value: &Expr) {
-        let (Stack { elements, top }, span) = (self.stack(element_of(value)), writer.span);
-        let count = writer.bind(product(lengths(value), span));
-        let end = writer.bind(top.clone() + count.clone());
-        let grow = writer.nested(|writer| {
-            let parts = vec![elements.clone(), zeros(element_of(elements), vec![end.clone()], span)];
-            writer.assign(
-                elements.clone(),
-                Expr { kind: ExprKind::Concat { parts, axis: 0 }, ty: elements.ty.clone(), span },
-            );
-        });
-        writer.push(StatementKind::If(
-            apply(Elementwise::Gt, [end.clone(), length(elements, 0)]),
-            grow,
-            Block::new(),
-        ));
-        let (place, stored) = match rank(value) {
-            0 => (take(elements.clone(), 0, top.clone()), value.clone()),
-            _ => {
-                (slice(elements.clone(), 0, top.clone(), count.clone()), reshape(value.clone(), vec![count]))
-            }
-        };
-        writer.assign(place, build::cast(stored, element_of(elements), span));
-        writer.assign(top.clone(), end);
-        shape::dynamic_axes(shape_of(value)).for_each(|axis| self.push(writer, &length(value, axis)));
-    }
-
-    /// Gives an atom.
-    fn pop(&self, writer: &mut Writer, ty: &Type) -> Expr {
-        let (ty, span) = (ty.as_tensor().expect("only tensors are pushed"), writer.span);
-        let length = |size: &Size| match size.known() {
-            Some(size) => writer.integer(size as i64),
-            None => self.pop(writer, &Type::scalar(Element::I64)),
-        };
-        let mut lengths = Vec::from_iter(ty.shape.iter().rev().map(length));
-        lengths.reverse();
-        let (Stack { elements, top }, count) =
-            (self.stack(ty.element), writer.bind(product(lengths.clone(), span)));
-        writer.assign(top.clone(), top.clone() - count.clone());
-        let stored = match lengths.len() {
-            0 => take(elements.clone(), 0, top.clone()),
-            _ => reshape(slice(elements.clone(), 0, top.clone(), count), lengths),
-        };
-        writer.bind(build::cast(stored, ty.element, span))
-    }
 }

@@ -63,7 +63,7 @@ impl Writer<'_, '_> {
     }
 
     /// It may still have axes that the operand was broadcast along.
-    fn transposed_product(
+    pub fn transposed_product(
         &mut self,
         [a, b]: [&Expr; 2],
         position: usize,

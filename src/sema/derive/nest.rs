@@ -12,7 +12,7 @@ use super::algebra::*;
 use super::writer::Writer;
 use crate::model::{Elementwise, Reduction, Type};
 use crate::sema::build;
-use crate::sema::tree::{Block, Expr, ExprKind, Statement, StatementKind, VariableId};
+use crate::sema::tree::{Block, Expr, ExprKind, StatementKind, VariableId};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone)]
@@ -160,10 +160,6 @@ fn needed_by<'e>(steps: &Block, values: impl IntoIterator<Item = &'e Expr>) -> B
     }
     needed.reverse();
     needed
-}
-
-fn defined(step: &Statement) -> Option<(VariableId, &Expr)> {
-    if let StatementKind::Let(id, value) = &step.kind { Some((*id, value)) } else { None }
 }
 
 impl Writer<'_, '_> {

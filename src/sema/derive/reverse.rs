@@ -13,6 +13,7 @@ use super::algebra::*;
 use super::callees::Kind;
 use super::history::Histories;
 use super::nest::Nest;
+use super::strips::shared_stores;
 use super::writer::Writer;
 use super::{Mode, Request, fitted};
 use crate::model::Elementwise;
@@ -42,7 +43,7 @@ pub fn differentiate(
     };
     let (has_choices, (terms, buffers, strips)) =
         (walk::nodes(&block).iter().any(is_choice), Default::default());
-    let mut reverse = Reverse { writer, terms, buffers, depth: 0, has_choices, strips };
+    let mut reverse = Reverse { writer, terms, buffers, depth: 0, has_choices, strips, deferred: None };
     let steps = reverse.run(block);
     let first_run = reverse.writer.block.len();
     seeds.into_iter().for_each(|(result, seed)| reverse.add(&result, fitted(seed, &result)));
@@ -64,7 +65,23 @@ struct Reverse<'r, 'w, 'a> {
     has_choices: bool,
     /// The indices of the loops that were made by cutting one into strips.
     strips: FxHashSet<VariableId>,
+    /// Set directly inside the body of a `for`.
+    deferred: Option<Deferred>,
 }
+
+/// In a loop, the adjoint of a matrix that multiplies a vector gains an outer product each time. One product of
+/// matrices after the loop does all that in a fraction of the time.
+struct Deferred {
+    iteration: Expr,
+    count: Expr,
+    /// Declares the rows in which the loop leaves its factors.
+    before: Block,
+    /// Each matrix, with the rows of its left factors and of its right ones, and which of those are adjoints.
+    products: Vec<(Expr, [Expr; 2], usize)>,
+}
+
+/// With a shorter side, the factors take about as much memory as their product.
+const LEAST_DEFERRED_SIDE: usize = 16;
 
 /// A statement that has run, and what it takes to undo it.
 enum Step {
@@ -113,7 +130,10 @@ impl Reverse<'_, '_, '_> {
                     Step::Store(statement, old)
                 }
                 StatementKind::If(..) | StatementKind::While(..) | StatementKind::For { .. } => {
-                    let statement = self.writer.in_strips(statement, &mut self.strips);
+                    let statement = Statement {
+                        kind: self.writer.with_checkpoints(statement.kind, &mut self.strips),
+                        ..statement
+                    };
                     let histories = self.writer.run_recorded(&statement);
                     Step::Scope(statement, histories)
                 }
@@ -152,19 +172,26 @@ impl Reverse<'_, '_, '_> {
     }
 
     /// Runs a block again, and unwinds it. `seed` comes in between.
-    fn sweep(&mut self, block: Block, seed: impl FnOnce(&mut Self)) -> Checked<Block> {
+    fn sweep(
+        &mut self,
+        block: Block,
+        deferred: &mut Option<Deferred>,
+        seed: impl FnOnce(&mut Self),
+    ) -> Checked<Block> {
         let (outer, span) = (self.writer.open(), self.writer.span);
+        std::mem::swap(&mut self.deferred, deferred);
         self.depth += 1;
         let steps = self.run(block);
         seed(self);
         stack::deeper(|| self.unwind(steps)).unwrap_or_else(|_| fail(span, TOO_DEEP))?;
         self.depth -= 1;
+        std::mem::swap(&mut self.deferred, deferred);
         self.writer.span = span;
         Ok(self.writer.close(outer))
     }
 
     /// Gives a buffer to each variable from outside whose adjoint these blocks may change.
-    fn share(&mut self, blocks: &[&Block], value: Option<&Expr>) {
+    fn share(&mut self, blocks: &[&Block], value: Option<&Expr>) -> Vec<(VariableId, Expr)> {
         let (mut used, mut declared) =
             (BTreeSet::from_iter(value.and_then(as_variable).map(|id| id.0)), FxHashSet::default());
         for node in blocks.iter().flat_map(|block| walk::nodes(block)) {
@@ -197,24 +224,69 @@ impl Reverse<'_, '_, '_> {
             }
             declared.extend(defined);
         }
-        for id in used.into_iter().map(VariableId).filter(|id| !declared.contains(id)) {
-            if self.writer.active.contains(&id) {
-                self.buffer(id);
-            }
-        }
+        used.retain(|&id| {
+            !declared.contains(&VariableId(id)) && self.writer.active.contains(&VariableId(id))
+        });
+        used.into_iter().map(|id| (VariableId(id), self.buffer(VariableId(id)))).collect()
     }
 
     fn scope(&mut self, mut statement: Statement, histories: &Histories) -> Checked<()> {
-        if histories.variables().any(|id| self.writer.active.contains(&id)) {
-            self.share(&statement.kind.parts().1, None);
-            for block in statement.kind.parts_mut().1 {
-                *block = self.sweep(std::mem::take(block), |_| {})?;
-            }
-        } else {
+        if !histories.variables().any(|id| self.writer.active.contains(&id)) {
             statement.kind.parts_mut().1.into_iter().for_each(Vec::clear);
         }
-        self.writer.run_backwards(statement.kind, histories);
+        let (mut totals, mut deferred) = (self.share(&statement.kind.parts().1, None), None);
+        let mut is_parallel = false;
+        if let StatementKind::For { index, body, .. } = &statement.kind {
+            let (iteration, count) = (self.writer.iteration(&statement.kind), histories.count.clone());
+            deferred = Some(Deferred { iteration, count, before: Block::new(), products: Vec::new() });
+            // Inside another loop, making room for the totals could cost more than the loop itself.
+            is_parallel = self.depth == 0 && shared_stores(*index, body).iter().all(|store| store.1);
+        }
+        totals.retain(|total| is_parallel && histories.variables().all(|id| id != total.0));
+        for block in statement.kind.parts_mut().1 {
+            *block = self.sweep(std::mem::take(block), &mut deferred, |_| {})?;
+        }
+        let (before, products) = deferred.map(|it| (it.before, it.products)).unwrap_or_default();
+        self.writer.block.extend(before);
+        self.writer.run_backwards(
+            statement.kind,
+            histories,
+            totals.into_iter().map(|total| total.1).collect(),
+        );
+        for (matrix, factors, adjoints) in products {
+            let (other, seeds) = (&factors[1 - adjoints], factors[adjoints].clone());
+            let product = self.writer.transposed_product([other, &matrix], 1, seeds, self.has_choices);
+            self.add(&matrix, if adjoints == 1 { product } else { transpose(product, vec![1, 0]) });
+        }
         Ok(())
+    }
+
+    /// Tells whether the operand of a product was one whose adjoint can wait until after the loop.
+    fn defer(&mut self, operation: &Expr, position: usize, adjoint: &Expr) -> bool {
+        let (ExprKind::MatMul(a, b), Some(deferred)) = (&operation.kind, &mut self.deferred) else {
+            return false;
+        };
+        let (matrix, vector) = if position == 0 { (a, b) } else { (b, a) };
+        let is_outer = self.buffers.get(&root(matrix)).is_some_and(|buffer| buffer.1 < self.depth);
+        if !is_outer
+            || rank(matrix) != 2
+            || rank(vector) != 1
+            || shape_of(matrix).iter().any(|side| side.known().is_some_and(|it| it < LEAST_DEFERRED_SIDE))
+        {
+            return false;
+        }
+        let factors = [0, 1].map(|side| {
+            let empty =
+                zeros(element_of(matrix), vec![deferred.count.clone(), length(matrix, side)], matrix.span);
+            let outer = self.writer.open();
+            let rows = self.writer.mutable(empty);
+            deferred.before.extend(self.writer.close(outer));
+            let factor = if side == position { adjoint } else { vector };
+            self.writer.assign(take(rows.clone(), 0, deferred.iteration.clone()), factor.clone());
+            rows
+        });
+        deferred.products.push((*matrix.clone(), factors, position));
+        true
     }
 
     fn store(&mut self, target: &Expr, value: &Expr, combine: Option<Elementwise>, old: &Expr) {
@@ -251,12 +323,12 @@ impl Reverse<'_, '_, '_> {
                 let Nest { free, summed, steps, value } = Nest::of(operation.clone());
                 self.share(&[&steps], Some(&value));
                 let seed = element_at(adjoint, free.iter().map(|axis| axis.read()));
-                let steps = self.sweep(steps, |this| this.add(&value, seed))?;
+                let steps = self.sweep(steps, &mut None, |this| this.add(&value, seed))?;
                 self.writer.accumulate(&[free, summed].concat(), steps);
             }
             _ => {
                 for (position, operand) in operation.operands().into_iter().enumerate() {
-                    if self.writer.is_active(operand) {
+                    if self.writer.is_active(operand) && !self.defer(operation, position, &adjoint) {
                         let own = self.writer.read(id);
                         let term = self.writer.transposed(
                             operation,

@@ -44,7 +44,7 @@ impl Shrinkable for Program {
 }
 
 pub fn generate(mut choices: Choices, _: Scale) -> (Program, Node) {
-    let sizes = [choices.pick(&[2, 3, 5, 40]), choices.pick(&[2, 3, 9])];
+    let sizes = [choices.pick(&[2, 3, 5, 40]), choices.pick(&[2, 3, 3, 17])];
     let marks = [30, 20].map(|percent| if choices.chance(percent) { "?" } else { "" });
     let header = format!("m: f64<{}A, {}B>, v: f64<B>, s: f64, ids: i64<A>", marks[0], marks[1]);
     let mut generator =
