@@ -1,5 +1,7 @@
 """Derivatives against JAX's and against finite differences, and at the points where tools go wrong."""
 
+from pathlib import Path
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -232,3 +234,15 @@ def test_what_has_no_derivative_is_a_located_error(expression, message):
     def main() {{ return {expression}; }}"""
     with pytest.raises(toyc.Error, match=r"^<source>:[234]:\d+: error: .*" + message):
         run(source)
+
+
+def test_a_dict_reaches_a_struct_through_a_generic_function():
+    source = "struct P { var a; } def f(P p) { return p.a ** 2; } def main(p) { return grad(f)(p); }"
+    assert run(source, {"a": 3.0}) == {"a": 6}
+
+
+def test_scipy_fits_the_pendulum(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    from fit_pendulum import PROGRAM, fit
+
+    close(fit(PROGRAM.swing([0.3, 4.0], 1000)), [0.3, 4], 1e-3)

@@ -1,6 +1,8 @@
 //! Whether two accesses can touch one element, and so whether the order of statements matters.
 
+use super::linear::Linear;
 use super::{Access, Accesses, Block, Expr, Index, Node, Order, Plan, Set, Statement};
+use crate::model::Elementwise;
 
 /// Keeps the analysis of a loop from growing with the square of its length.
 const MOST_PAIRS: usize = 2000;
@@ -90,7 +92,11 @@ impl Plan {
     ///
     /// `inner` tells the indices that vary within one iteration.
     pub fn may_collide(&self, a: &Access, b: &Access, index: Index, inner: &dyn Fn(Index) -> bool) -> bool {
-        let keeps_to_its_own_part = |(a, b): (Span, Span)| {
+        let keeps_to_its_own_part = |spans: (Span, Span)| {
+            let [a, b] = [spans.0, spans.1].map(|Span { low, high }| Span {
+                low: self.uncut(low, -1, index),
+                high: self.uncut(high, 1, index),
+            });
             let Some(step) = self.slope(a.low, index).filter(|&step| step != 0 && step != i64::MIN) else {
                 return false;
             };
@@ -106,6 +112,24 @@ impl Plan {
         !self.are_disjoint(a, b, &|other| other == index || inner(other))
             && !self.spans(a, b, &|other| other != index && inner(other)).any(keeps_to_its_own_part)
             && !meets_itself_alone()
+    }
+
+    /// An end of a strip, on the side of `sign`, as it would be if the last strip were not cut short by a `minimum`.
+    fn uncut(&self, end: Expr, sign: i64, index: Index) -> Expr {
+        if self.slope(end, index).is_some() {
+            return end;
+        }
+        let widened = |&(atom, factor): &(Expr, i64)| {
+            let sides = self
+                .operands_of(atom, Elementwise::Minimum)
+                .filter(|_| factor.signum() == sign && self.depends_on(atom, index));
+            let sides = sides.unwrap_or_default().iter().copied().filter(|&side| self.never_wraps(side));
+            (sides.max_by_key(|&side| self.slope(side, index)).unwrap_or(atom), factor)
+        };
+        let Linear { terms, constant } = self.linear(end);
+        Some(self.combination(terms.iter().map(widened), constant))
+            .filter(|&wide| self.never_wraps(wide))
+            .unwrap_or(end)
     }
 
     /// The one value of `index` at which `moving` can touch an element that `still` ever does, if there is one.

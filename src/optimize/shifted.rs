@@ -152,11 +152,20 @@ fn over(plan: &Plan, run: &[Update], sides: &[Range<Expr>], inside: usize) -> Ke
         let (mut is_inside, mut shifted) = (plan.bool(true), Vec::new());
         for (number, ((&axis, (_, side)), &at)) in update.axes.iter().zip(window).zip(&point).enumerate() {
             // Outside its window an update is computed for the nearest point, and then not used.
-            let nearest = if number < inside { at } else { plan.least(plan.most(at, side.start), plan.offset(side.end, -1)) };
-            is_inside = plan.binary(And, is_inside, if number < inside { plan.bool(true) } else { plan.binary(Eq, nearest, at) });
+            let nearest = if number < inside {
+                at
+            } else {
+                plan.least(plan.most(at, side.start), plan.offset(side.end, -1))
+            };
+            is_inside = plan.binary(
+                And,
+                is_inside,
+                if number < inside { plan.bool(true) } else { plan.binary(Eq, nearest, at) },
+            );
             shifted.push((axis, plan.sub(nearest, side.start)));
         }
-        let [value, old] = [update.value, plan.load(update.target.clone())].map(|it| plan.substitute(it, shifted.iter().copied()));
+        let [value, old] = [update.value, plan.load(update.target.clone())]
+            .map(|it| plan.substitute(it, shifted.iter().copied()));
         kernel.value = plan.select(is_inside, plan.replace_one(value, old, kernel.value), kernel.value);
         kernel.absorb_sites(&update.sites);
     }

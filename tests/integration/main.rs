@@ -15,6 +15,7 @@ mod differentiable;
 mod emit;
 mod examples;
 mod gpt2;
+mod gradients;
 mod idioms;
 mod layers;
 mod library_page;

@@ -27,6 +27,8 @@ const MOST_RECOMPUTED_COST: f64 = 4.0;
 /// The same for a tensor that is far larger than its inputs, such as all pairs' differences.
 const MOST_RECOMPUTED_EXPANSION_COST: f64 = 12.0;
 const LEAST_EXPANSION: f64 = 16.0;
+/// A tensor of so many times the second-level cache lies in memory, where storing it costs more.
+const MOST_CACHES: f64 = 32.0;
 /// Computing a tensor again may read this much for each byte that loading it would.
 const MOST_TRAFFIC_GROWTH: f64 = 1.25;
 /// A mask is computed again only for so many reads of each element.
@@ -180,7 +182,9 @@ fn is_cheap(plan: &Plan, producer: &Kernel) -> bool {
     }
     let read: f64 = footprints.values().sum();
     let stored = plan.bytes(producer.target.buffer) as f64;
-    let is_expansion = LEAST_EXPANSION * read <= stored && stored > plan.machine.l2_bytes as f64;
+    let caches = stored / plan.machine.l2_bytes as f64;
+    let is_expansion =
+        LEAST_EXPANSION * read <= stored && caches > 1.0 || 2.0 * read <= stored && caches > MOST_CACHES;
     let limit = if is_expansion { MOST_RECOMPUTED_EXPANSION_COST } else { MOST_RECOMPUTED_COST };
     plan.cost(producer.value) <= limit && (producer.axes.is_empty() || read <= MOST_TRAFFIC_GROWTH * stored)
 }

@@ -30,12 +30,12 @@ pub enum Kind {
 
 /// Of a function with all that it calls.
 #[derive(Clone, Copy, Default)]
-pub struct Traits {
+struct Traits {
     is_recursive: bool,
     /// It prints or calls C, so it must not run twice as it is.
     is_heard: bool,
     /// It must run even if nothing uses its results.
-    pub has_effects: bool,
+    has_effects: bool,
 }
 
 #[derive(Default)]
@@ -84,7 +84,14 @@ impl Writer<'_, '_> {
 }
 
 impl Analyzer<'_> {
-    pub(super) fn traits(&mut self, id: FunctionId) -> Traits {
+    pub(super) fn has_effects(&mut self, call: &Call) -> bool {
+        match call.callee {
+            Callee::Function(id) => self.traits(id).has_effects,
+            Callee::Extern(_) => true,
+        }
+    }
+
+    fn traits(&mut self, id: FunctionId) -> Traits {
         if let Some(&traits) = self.derivatives.callees.traits.get(&id) {
             return traits;
         }

@@ -35,14 +35,19 @@ pub fn trips(start: &Expr, stop: &Expr, step: i64) -> Expr {
 /// About how many elements a view has. One that a subscript's value sizes may be tiny, but a mask is as large as its array.
 fn elements_in(view: &Expr) -> usize {
     let is_open = |part: &Expr| match &part.kind {
-        ExprKind::Slice { start, stop, .. } => start.iter().chain(stop).any(|bound| as_f64(&bound.offset).is_none()),
+        ExprKind::Slice { start, stop, .. } => {
+            start.iter().chain(stop).any(|bound| as_f64(&bound.offset).is_none())
+        }
         ExprKind::Take { index, .. } => index.offset.ty.is_dynamic(),
         _ => false,
     };
     let unknown = if spine(view).any(is_open) { 1 } else { LIKELY_LENGTH };
     match &view.kind {
         ExprKind::Mask { operand, .. } => elements_in(operand),
-        _ => shape_of(view).iter().map(|size: &Size| size.known().unwrap_or(unknown)).fold(1, usize::saturating_mul),
+        _ => shape_of(view)
+            .iter()
+            .map(|size: &Size| size.known().unwrap_or(unknown))
+            .fold(1, usize::saturating_mul),
     }
 }
 
@@ -61,9 +66,12 @@ fn changes(blocks: Vec<&Block>) -> BTreeMap<usize, Change> {
             match &statement.kind {
                 StatementKind::Assign { target, .. } if target.ty != Type::String => {
                     let change = all.entry(root(target).0).or_default();
-                    change.elements = change
-                        .elements
-                        .saturating_add(times.saturating_mul(if is_view(target) { elements_in(target) } else { 0 }));
+                    change.elements =
+                        change.elements.saturating_add(times.saturating_mul(if is_view(target) {
+                            elements_in(target)
+                        } else {
+                            0
+                        }));
                     change.is_replaced |= !is_view(target);
                     change.is_always_replaced |= !is_view(target) && is_certain;
                 }
@@ -210,7 +218,9 @@ impl Writer<'_, '_> {
                     histories.iter_mut().find(|own| root(&own.0) == root(target))
             {
                 let mut entry = vec![self.bind(target.clone())];
-                entry.extend(positions(&mut target.clone()).into_iter().rev().map(|position| position.clone()));
+                entry.extend(
+                    positions(&mut target.clone()).into_iter().rev().map(|position| position.clone()),
+                );
                 entry.push(self.integer(targets.len() as i64));
                 journal.push(self, &entry);
                 targets.push(target.clone());

@@ -35,7 +35,10 @@ impl Journal {
     /// Each value is read more than once.
     pub fn push(&self, writer: &mut Writer, values: &[Expr]) {
         let with_lengths = |value: &Expr| [vec![value.clone()], split_lengths(lengths(value)).1].concat();
-        let (own, others): (Vec<_>, Vec<_>) = values.iter().flat_map(with_lengths).partition(|it| element_of(it) == element_of(&self.own.elements));
+        let (own, others): (Vec<_>, Vec<_>) = values
+            .iter()
+            .flat_map(with_lengths)
+            .partition(|it| element_of(it) == element_of(&self.own.elements));
         self.own.push(writer, own);
         self.integers.push(writer, others);
     }
@@ -68,13 +71,23 @@ impl Stack {
         let (mut start, end) = (writer.bind(top.clone()), writer.bind(top.clone() + total));
         let grow = writer.nested(|writer| {
             let parts = vec![elements.clone(), zeros(element_of(elements), vec![end.clone()], span)];
-            writer.assign(elements.clone(), Expr { kind: ExprKind::Concat { parts, axis: 0 }, ty: elements.ty.clone(), span });
+            writer.assign(
+                elements.clone(),
+                Expr { kind: ExprKind::Concat { parts, axis: 0 }, ty: elements.ty.clone(), span },
+            );
         });
-        writer.push(StatementKind::If(apply(Elementwise::Gt, [end.clone(), length(elements, 0)]), grow, Block::new()));
+        writer.push(StatementKind::If(
+            apply(Elementwise::Gt, [end.clone(), length(elements, 0)]),
+            grow,
+            Block::new(),
+        ));
         for (value, count) in values.into_iter().zip(counts) {
             let (place, stored) = match rank(&value) {
                 0 => (take(elements.clone(), 0, start.clone()), value),
-                _ => (slice(elements.clone(), 0, start.clone(), count.clone()), reshape(value, vec![count.clone()])),
+                _ => (
+                    slice(elements.clone(), 0, start.clone(), count.clone()),
+                    reshape(value, vec![count.clone()]),
+                ),
             };
             writer.assign(place, build::cast(stored, element_of(elements), span));
             start = writer.bind(start + count);

@@ -19,6 +19,7 @@ mod forward;
 mod history;
 mod journal;
 mod linear;
+mod maps;
 mod nest;
 mod partials;
 mod prune;
@@ -139,7 +140,10 @@ impl Analyzer<'_> {
         let seeds = seeded.iter().cloned().zip(seeds).filter(|(value, _)| is_float(value)).collect();
         let (found, first_run) = match request.mode {
             Mode::Forward => (forward::differentiate(&mut writer, block, seeds, others)?, writer.block.len()),
-            Mode::Reverse => reverse::differentiate(&mut writer, block, seeds, others)?,
+            Mode::Reverse => {
+                let block = writer.extract_maps(block);
+                reverse::differentiate(&mut writer, block, seeds, others)?
+            }
         };
 
         writer.span = stub.span;

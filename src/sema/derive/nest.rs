@@ -35,7 +35,7 @@ impl Axis {
         self.is_read_by(&other.start) || self.is_read_by(&other.stop)
     }
 
-    fn trips(&self) -> Expr {
+    pub fn trips(&self) -> Expr {
         at_least_zero(if as_f64(&self.start) == Some(0.0) {
             self.stop.clone()
         } else {
@@ -147,7 +147,7 @@ fn collect_reads(expr: &Expr, reads: &mut FxHashSet<VariableId>) {
 }
 
 /// The `Let`s among the steps that lead to these values.
-fn needed_by<'e>(steps: &Block, values: impl IntoIterator<Item = &'e Expr>) -> Block {
+pub fn needed_by<'e>(steps: &Block, values: impl IntoIterator<Item = &'e Expr>) -> Block {
     let (mut reads, mut needed) = (FxHashSet::default(), Block::new());
     values.into_iter().for_each(|value| collect_reads(value, &mut reads));
     for step in steps.iter().rev() {
@@ -199,7 +199,8 @@ impl Writer<'_, '_> {
     }
 
     /// Runs the steps of a reverse at each point of the axes.
-    pub fn accumulate(&mut self, axes: &[Axis], steps: Block) {
+    pub fn accumulate(&mut self, Nest { free, summed, steps, .. }: Nest) {
+        let (is_map, axes) = (summed.is_empty(), &[free, summed].concat());
         let is_local = |id| steps.iter().filter_map(defined).any(|own| own.0 == id);
         let additions = steps.iter().filter(|step| defined(step).is_none()).map(|step| match &step.kind {
             StatementKind::Assign { target, value, combine: Some(Elementwise::Add) }
@@ -210,8 +211,17 @@ impl Writer<'_, '_> {
             _ => None,
         });
         let Some(additions) = additions.collect::<Option<Vec<_>>>() else { return self.loops(axes, steps) };
+        let mut additions =
+            Vec::from_iter(additions.into_iter().map(|(target, term)| (target, term.clone())));
+        let is_costly = |(_, value): (_, &Expr)| matches!(value.kind, ExprKind::Elementwise(op, _) if op.is_transcendental());
+        if is_map
+            && additions.len() > 1
+            && needed_by(&steps, additions.iter().map(|it| &it.1)).iter().filter_map(defined).any(is_costly)
+        {
+            self.tabulate(axes, &steps, additions.iter_mut().map(|addition| &mut addition.1).collect());
+        }
         let mut scattered = Vec::new();
-        for (target, term) in additions {
+        for (target, term) in additions.iter().map(|(target, term)| (*target, term)) {
             let positions = needed_by(&steps, [target]);
             let is_looked_up = positions.iter().filter_map(defined).any(|own| spine(own.1).any(is_view));
             match split_axes(axes, target, &steps) {
@@ -237,6 +247,34 @@ impl Writer<'_, '_> {
         let body = self.nested(|writer| {
             writer.block.extend(needed_by(&steps, scattered.iter().flat_map(|it| [it.0, it.1])));
             scattered.iter().for_each(|&(target, term)| writer.add_to(target.clone(), term.clone()));
+        });
+        self.loops(axes, body);
+    }
+
+    /// Computes some terms in one pass, which shares their work, and leaves reads of the results in their places.
+    fn tabulate(&mut self, axes: &[Axis], steps: &Block, terms: Vec<&mut Expr>) {
+        let mut tables = Vec::<(Expr, Expr)>::new();
+        for term in terms {
+            if tables
+                .iter()
+                .all(|table| as_variable(&table.0) != as_variable(term) || as_variable(term).is_none())
+            {
+                let table = self.mutable(zeros(
+                    element_of(term),
+                    axes.iter().map(|axis| axis.stop.clone()).collect(),
+                    self.span,
+                ));
+                tables.push((term.clone(), element_at(table, axes.iter().map(Axis::read))));
+            }
+            let own = tables
+                .iter()
+                .rfind(|table| as_variable(&table.0) == as_variable(term))
+                .expect("it has been added");
+            *term = own.1.clone();
+        }
+        let body = self.nested(|writer| {
+            writer.block.extend(needed_by(steps, tables.iter().map(|table| &table.0)));
+            tables.into_iter().for_each(|(term, place)| writer.assign(place, term));
         });
         self.loops(axes, body);
     }

@@ -79,11 +79,7 @@ impl Analyzer<'_> {
 
 impl Pruner<'_, '_> {
     fn has_effects(&mut self, call: &Call) -> bool {
-        let own = match call.callee {
-            Callee::Function(id) => self.analyzer.traits(id).has_effects,
-            Callee::Extern(_) => true,
-        };
-        own || call.arguments.iter().any(|argument| self.must_run(argument))
+        self.analyzer.has_effects(call) || call.arguments.iter().any(|argument| self.must_run(argument))
     }
 
     fn must_run(&mut self, expr: &Expr) -> bool {

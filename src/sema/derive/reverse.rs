@@ -324,7 +324,7 @@ impl Reverse<'_, '_, '_> {
                 self.share(&[&steps], Some(&value));
                 let seed = element_at(adjoint, free.iter().map(|axis| axis.read()));
                 let steps = self.sweep(steps, &mut None, |this| this.add(&value, seed))?;
-                self.writer.accumulate(&[free, summed].concat(), steps);
+                self.writer.accumulate(Nest { free, summed, steps, value });
             }
             _ => {
                 for (position, operand) in operation.operands().into_iter().enumerate() {

@@ -176,6 +176,13 @@ impl Generator {
                     Some((name, shape, true)),
                 );
             }
+            3 if self.frame.loops == 0 => {
+                let [row, column] = ["A", "B"].map(|size| self.new_index(size));
+                let store = format!("{name}[{row}, {column}] = {};", self.bounded(Scalar));
+                let line =
+                    format!("var {name} = m;\nfor {row} in 1:A {{ for {column} in 0:B - 1 {{ {store} }} }}");
+                return (line, Some((name, Matrix, true)));
+            }
             2..8 => self.assignment(),
             8 | 9 => format!("if {} {{\n{}}} else {{\n{}}}", self.condition(), self.block(), self.block()),
             10 | 11 => {

@@ -82,19 +82,7 @@ fn check(seeds: Range<u64>, levels: &[Option<u8>]) {
     for seed in seeds.clone() {
         let (program, _) = generate(Choices::random(seed), Scale::Small);
         for &level in levels {
-            let t = std::time::Instant::now();
-            let r = trial(&program, seed, level);
-            if t.elapsed().as_secs() > 1 {
-                std::fs::write(
-                    format!("/tmp/w/slow{seed}.toy"),
-                    program.source.clone()
-                        + &HARNESS.replace("ORDER", &[1, 1, 1, 1, 1, 2, 3][seed as usize % 7].to_string())
-                        + &format!("# {:?}", program.sizes),
-                )
-                .unwrap();
-            }
-            eprintln!("T {seed} {level:?} {} {:?}", program.source.len(), t.elapsed()); // DEBUG
-            match r {
+            match trial(&program, seed, level) {
                 Ok(is_smooth) => judged += usize::from(is_smooth),
                 Err(description) => {
                     let fails_alike = |it: &_| {
