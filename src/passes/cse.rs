@@ -11,7 +11,7 @@
 
 use super::call_graph::CallGraph;
 use super::effects::Effects;
-use crate::dialect::ToyOp;
+use crate::dialect::{ToyOp, value_type};
 use crate::ir::{Attribute, Block, Module, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
@@ -31,6 +31,8 @@ struct Computation<'m> {
     results: Vec<Type<'m>>,
     /// Only for a read.
     epoch: Option<usize>,
+    /// Only for a read of run-time sizes. Its value would stay alive while an inner block moves the variable, and so be a copy.
+    parent: Option<Op<'m>>,
 }
 
 struct Sharer<'g, 'm> {
@@ -63,6 +65,7 @@ impl<'m> Sharer<'_, 'm> {
                 attributes: op.attributes(),
                 results: op.result_types(),
                 epoch: (kind == Some(ToyOp::Read)).then_some(self.epoch),
+                parent: op.parent().filter(|_| kind == Some(ToyOp::Read) && value_type(op.result(0)).is_dynamic()),
             };
             if let Some(earlier) = self.known.get(&computation) {
                 self.module.replace(op, &earlier.results());

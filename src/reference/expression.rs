@@ -32,9 +32,9 @@ impl Interpreter<'_> {
             },
             ExprKind::Let { variable, value, body } => {
                 *self.variable(*variable) = self.evaluate(value)?;
-                let result = self.evaluate(body);
+                let result = self.evaluate(body)?;
                 *self.variable(*variable) = Datum::Unset;
-                result
+                Ok(result)
             }
             _ if sizes(expr).is_empty() => self.scalar(expr).map(Datum::Number),
             _ => self.array(expr),

@@ -82,7 +82,7 @@ pub enum StatementKind {
         target: Expr,
         /// Has the target's element type, unless there is a `combine`.
         value: Expr,
-        /// Only for a target with a gather, where duplicates must each take effect: an element is
+        /// Only for a gather or one element of one, where duplicates must each take effect: an element is
         /// cast to `value`'s type, combined with it (element first) and cast back.
         combine: Option<Elementwise>,
     },

@@ -10,7 +10,9 @@ fn shop(objective: &str, parameters: &str) -> Workshop {
 /// The bytes of the largest buffer whose size is fixed.
 fn largest_buffer(objective: &str, parameters: &str) -> usize {
     let report = shop(objective, parameters).run("toyc p.toy --explain");
-    let sizes = report.lines().filter_map(|line| line.trim().strip_prefix("allocates a buffer of ")?.strip_suffix(" bytes")?.parse().ok());
+    let sizes = report.lines().filter_map(|line| {
+        line.trim().strip_prefix("allocates a buffer of ")?.strip_suffix(" bytes")?.parse().ok()
+    });
     sizes.max().unwrap_or(0)
 }
 

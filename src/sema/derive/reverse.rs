@@ -33,17 +33,8 @@ pub fn differentiate(
     seeds: Vec<(Expr, Expr)>,
     sources: &[Expr],
 ) -> Checked<(Vec<Option<Expr>>, usize)> {
-    let is_choice = |node: &Node| match node {
-        Node::Statement(StatementKind::If(..)) => true,
-        Node::Expr(expr) => {
-            is_float(expr)
-                && matches!(expr.kind, ExprKind::Elementwise(Elementwise::Where, _) | ExprKind::Mask { .. })
-        }
-        _ => false,
-    };
-    let (has_choices, (terms, buffers, strips)) =
-        (walk::nodes(&block).iter().any(is_choice), Default::default());
-    let mut reverse = Reverse { writer, terms, buffers, depth: 0, has_choices, strips, deferred: None };
+    let (terms, buffers, strips) = Default::default();
+    let mut reverse = Reverse { writer, terms, buffers, depth: 0, strips, deferred: None };
     let steps = reverse.run(block);
     let first_run = reverse.writer.block.len();
     seeds.into_iter().for_each(|(result, seed)| reverse.add(&result, fitted(seed, &result)));
@@ -61,8 +52,6 @@ struct Reverse<'r, 'w, 'a> {
     /// Each is a variable to add to, with the depth of the block that declares it.
     buffers: FxHashMap<VariableId, (Expr, usize)>,
     depth: usize,
-    /// Whether some values may be computed and then not chosen.
-    has_choices: bool,
     /// The indices of the loops that were made by cutting one into strips.
     strips: FxHashSet<VariableId>,
     /// Set directly inside the body of a `for`.
@@ -255,7 +244,7 @@ impl Reverse<'_, '_, '_> {
         );
         for (matrix, factors, adjoints) in products {
             let (other, seeds) = (&factors[1 - adjoints], factors[adjoints].clone());
-            let product = self.writer.transposed_product([other, &matrix], 1, seeds, self.has_choices);
+            let product = self.writer.transposed_product([other, &matrix], 1, seeds);
             self.add(&matrix, if adjoints == 1 { product } else { transpose(product, vec![1, 0]) });
         }
         Ok(())
@@ -334,8 +323,7 @@ impl Reverse<'_, '_, '_> {
                             operation,
                             position,
                             &own,
-                            adjoint.clone(),
-                            self.has_choices,
+                            adjoint.clone()
                         );
                         self.add(operand, term);
                     }

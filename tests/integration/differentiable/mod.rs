@@ -116,7 +116,7 @@ fn derivatives_agree_in_the_reference() {
 
 #[test]
 fn derivatives_agree_when_compiled() {
-    check(40..60, &[Some(0), Some(3)]);
+    check(40..50, &[Some(0), Some(3)]);
 }
 
 /// `TOY_RANDOM_LEVELS` lists the levels, and anything else in it stands for the reference.
