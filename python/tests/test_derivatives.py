@@ -115,6 +115,9 @@ def test_factorisations_agree_with_differences(call, results, shape, imaginary):
         ("sum(log(x)[x > 0])", [2, 0, -1], [0.5, 0, 0]),
         ("sum(where([true, false], [[1, 2], [nan, inf]] @ x, 0))", [1, 1], [1, 2]),
         ("sum(where([[true], [false]], [[1, 2], [nan, 1]] @ reshape(x, [2, 1]), 0))", [1, 1], [1, 2]),
+        ("([[1, 2], [nan, inf]] @ x)[0] + max(x @ [[1, -inf], [1, 1]])", [1, 1], [2, 3]),
+        ("sum(where(x > 0, log2(x), 0)) + asin(x[1] + 1)", [1, 0], [1 / np.log(2), np.inf]),
+        ("sum[i in 0:2](sum[k in 0:i](x[k] * max[j in 0:i](x[j])))", [3, 4], [6, 0]),
         ("sqrt(x[0]) + abs(x[1])", [0, 0], [np.inf, 0]),
         ("norm(x) + norm(x, 3) + hypot(x[0], x[1]) + std(x) + abs(x[0] + 1j * x[1])", [0, 0], [0, 0]),
         ("max[i, j](x[i] * f64(j <= i) + 0 * x[j])", [3, 3], [1 / 3, 2 / 3]),
@@ -154,6 +157,7 @@ def test_nested_derivatives_keep_their_variables_apart():
     assert in_toy("grad(|x| x * grad(|y| x + y)(1))(1)") == 1
     assert in_toy("grad(|x| x * grad(|y| x * y)(2))(1)") == 2
     close(in_toy("grad(grad(grad(grad(|x| sin(x) ** 2))))(0)"), -8)
+    close(in_toy("hessian(|x| logaddexp(x, 0))(-1000)"), 0)
     close(in_toy("hessian(prod)(x)", x=np.array([0.0, 0, 3])), [[0, 3, 0], [3, 0, 0], [0, 0, 0]])
 
 
@@ -246,3 +250,28 @@ def test_scipy_fits_the_pendulum(monkeypatch):
     from fit_pendulum import PROGRAM, fit
 
     close(fit(PROGRAM.swing([0.3, 4.0], 1000)), [0.3, 4], 1e-3)
+
+
+@pytest.mark.parametrize("rule", ["jvp", "vjp"])
+def test_a_rule_keeps_zeros_too(rule):
+    source = f"""
+    def root(x) {{ return sqrt(x); }}
+    def {rule} root(x, y, d) {{ return d / (2 * y); }}
+    def main() {{ return grad(|x| sum(where(x > 0, root(x), 0)))([4, 0, -1]), jacobian(|x| [root(x), x])([0, 4]); }}
+    """
+    gradient, jacobian = run(source)
+    close(gradient, [0.25, 0, 0])
+    close(jacobian[0], [[np.inf, 0], [0, 0.25]])
+
+
+def test_an_assertion_fails_inside_a_gradient():
+    source = 'def f(x) { assert(x > 0, "negative"); return x; } def main(a, b, c, d, e, g, h) { return grad(f)(-a) + 1; }'
+    main = toyc.compile(source).main
+    for call in [main, main.interpret]:
+        with pytest.raises(toyc.Error, match="negative"):
+            call(*[1.0] * 7)
+
+
+def test_a_scatter_with_several_index_tensors_combines():
+    source = "def f(m) { m[[0, 1], [0, 0]] += 5; return m; }"
+    close(toyc.compile(source).f.interpret(np.ones((2, 2))), [[6, 1], [6, 1]])

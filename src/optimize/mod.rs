@@ -12,12 +12,14 @@ mod moves;
 mod narrow;
 mod overlap;
 mod pivot;
+mod pointwise;
 mod privatise;
 mod raise;
 mod shifted;
 mod siblings;
 mod simplify;
 mod stand_in;
+mod totals;
 mod unroll;
 mod windows;
 
@@ -31,10 +33,12 @@ pub use moves::{Flow, coalesce_copies, has_whole_copy, note_copies, share_memory
 pub use narrow::narrow_integers;
 pub use overlap::{resolve_overlaps, stage_overlaps};
 pub use pivot::split_at_pivots;
+pub use pointwise::sink_loops;
 pub use privatise::privatise_scalars;
 pub use shifted::merge_shifted;
 pub use siblings::join_reductions;
 pub use simplify::{forward_copies, fuse, merge_stores, raise, recompute};
+pub use totals::split_totals;
 pub use unroll::unroll_reductions;
 pub use windows::separate_windows;
 

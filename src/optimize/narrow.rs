@@ -30,8 +30,9 @@ fn narrow_in(plan: &Plan, block: &mut Block) {
         if kernel.axes.is_empty() {
             continue;
         }
-        kernel.value =
-            plan.transform(kernel.value, &mut Map::default(), &mut |it| narrowed(plan, it).unwrap_or(it));
+        kernel.value = plan.transform(kernel.value, &mut Map::default(), &mut |it| {
+            narrowed(plan, it).or_else(|| narrow_shift(plan, it)).unwrap_or(it)
+        });
         let (old, values) = (kernel.target.buffer, kernel.value);
         if uses.is_defined_at(old, position)
             && !uses.is_used_whole(old)
@@ -104,4 +105,48 @@ fn narrowed(plan: &Plan, expr: Expr) -> Option<Expr> {
         _ => return None,
     };
     Some(if is_comparison { result } else { plan.cast(result, plan.element(expr)) })
+}
+
+/// A shift of a sum that needs all 16 bits. The signed type may wrap on the way, as its bits stay right.
+fn narrow_shift(plan: &Plan, expr: Expr) -> Option<Expr> {
+    let (sum, count) = match plan.node(expr) {
+        Node::Apply(Op::Map(Shr), operands) => (operands[0], plan.as_int(operands[1])?),
+        Node::Apply(Op::Map(FloorDiv), operands) => {
+            (operands[0], plan.as_int(operands[1]).filter(|by| by.count_ones() == 1)?.trailing_zeros().into())
+        }
+        _ => return None,
+    };
+    let known = plan.interval(sum);
+    let fits = plan.element(sum).bytes() > 2
+        && !plan.element(sum).is_float()
+        && known.low >= 0
+        && known.high <= u16::MAX.into();
+    (fits && (1..16).contains(&count) && plan.has_loads(sum)).then_some(())?;
+    let shifted = plan.binary(Shr, low_half(plan, sum)?, plan.integer(Element::I16, count));
+    Some(
+        plan.cast(plan.binary(And, shifted, plan.integer(Element::I16, 0xffff >> count)), plan.element(expr)),
+    )
+}
+
+/// The last 16 bits of sums and products of narrow numbers.
+fn low_half(plan: &Plan, expr: Expr) -> Option<Expr> {
+    let constant = |value| plan.integer(Element::I16, value);
+    match plan.node(expr) {
+        _ if plan.as_int(expr).is_some() => plan.as_int(expr).map(constant),
+        Node::Apply(Op::Cast(_), from) if !plan.element(from[0]).is_float() => {
+            match plan.element(from[0]).bytes() {
+                ..=2 => Some(plan.cast(from[0], Element::I16)),
+                _ => low_half(plan, from[0]),
+            }
+        }
+        Node::Apply(Op::Map(op @ (Add | Sub | Mul)), sides) => {
+            Some(plan.binary(*op, low_half(plan, sides[0])?, low_half(plan, sides[1])?))
+        }
+        Node::Linear(linear) => {
+            linear.terms.iter().try_fold(constant(linear.constant), |sum, &(atom, factor)| {
+                Some(plan.add(sum, plan.mul(low_half(plan, atom)?, constant(factor))))
+            })
+        }
+        _ => None,
+    }
 }

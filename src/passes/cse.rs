@@ -65,7 +65,9 @@ impl<'m> Sharer<'_, 'm> {
                 attributes: op.attributes(),
                 results: op.result_types(),
                 epoch: (kind == Some(ToyOp::Read)).then_some(self.epoch),
-                parent: op.parent().filter(|_| kind == Some(ToyOp::Read) && value_type(op.result(0)).is_dynamic()),
+                parent: op
+                    .parent()
+                    .filter(|_| kind == Some(ToyOp::Read) && value_type(op.result(0)).is_dynamic()),
             };
             if let Some(earlier) = self.known.get(&computation) {
                 self.module.replace(op, &earlier.results());

@@ -37,7 +37,9 @@ impl Interpreter<'_> {
             return Ok(());
         }
         match datum {
-            Datum::Number(number) if combine.is_none() && sizes(target).is_empty() && is_slot(indexed_tensor(target)) => {
+            Datum::Number(number)
+                if combine.is_none() && sizes(target).is_empty() && is_slot(indexed_tensor(target)) =>
+            {
                 let start = self.position.len();
                 let Datum::Array(whole) = self.slot(indexed_tensor(target)).clone() else {
                     unreachable!("a scalar has no axis to subscript")

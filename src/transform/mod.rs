@@ -11,10 +11,12 @@ pub mod extract;
 pub mod hoist;
 pub mod inline;
 pub mod jam;
+pub mod pointwise;
 pub mod privatise;
 pub mod reorder;
 pub mod split;
 pub mod time_tile;
+pub mod totals;
 pub mod unroll;
 pub mod vectorise;
 

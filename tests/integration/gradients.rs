@@ -62,3 +62,10 @@ fn checkpoints_and_deferred_products_leave_the_gradient_as_it_is() {
         assert_eq!(shop.run(&format!("toyc p.toy {mode}")).trim(), "true");
     }
 }
+
+#[test]
+fn the_record_of_a_while_loop_is_copied_only_when_it_is_full() {
+    let objective = "var t = 0; while t < 9 { t += sin(t * p) + a; } return t;";
+    let report = shop(objective, "p: f64, a: f64").run("toyc p.toy --explain");
+    assert!(!report.contains("is still needed"), "{report}");
+}

@@ -75,11 +75,28 @@ pub fn integer_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr 
     plan.select(is_minus_one, plan.unary(Neg, a), floored)
 }
 
+/// C's `fmod`, which takes a call for each lane. While the quotient is whole, one fused operation is as exact.
+fn float_remainder(plan: &Plan, a: Expr, b: Expr) -> Expr {
+    let (slow, element) = (plan.apply(Op::Remainder, &[a, b]), plan.element(a));
+    if !plan.machine.has_fma {
+        return slow;
+    }
+    let (number, [size, step]) = (|value| plan.float(element, value), [a, b].map(|it| plan.unary(Abs, it)));
+    let quotient = plan.unary(Floor, plan.binary(Div, size, step));
+    let rest = plan.apply(Op::MulAdd, &[plan.unary(Neg, quotient), step, size]);
+    // The division may have been rounded up to a whole number.
+    let rest = plan.select(plan.binary(Lt, rest, number(0.0)), plan.add(rest, step), rest);
+    let most = number(if element == Element::F32 { 2f64.powi(23) } else { 2f64.powi(52) });
+    let is_usual =
+        plan.binary(And, plan.binary(Lt, quotient, most), plan.binary(Lt, step, number(f64::INFINITY)));
+    plan.apply(Op::LazySelect, &[plan.apply(Op::CopySign, &[rest, a]), plan.unary(Invert, is_usual), slow])
+}
+
 /// The remainder is exact, and the quotient is the whole number that goes with it.
 pub fn float_division(plan: &Plan, op: Elementwise, a: Expr, b: Expr) -> Expr {
     let number = |value| plan.float(plan.element(a), value);
     let is = |test, value| plan.binary(test, value, number(0.0));
-    let remainder = plan.apply(Op::Remainder, &[a, b]);
+    let remainder = float_remainder(plan, a, b);
     let is_rounded_up = plan.binary(And, is(Ne, remainder), plan.binary(Xor, is(Lt, b), is(Lt, remainder)));
     if op == Mod {
         let floored = plan.select(is_rounded_up, plan.add(remainder, b), remainder);

@@ -8,14 +8,7 @@ use crate::sema::tree::{Expr, ExprKind};
 
 impl Writer<'_, '_> {
     /// What the adjoint `d` of `y = operation` adds to that of the operand at `position`.
-    pub fn transposed(
-        &mut self,
-        operation: &Expr,
-        position: usize,
-        y: &Expr,
-        d: Expr,
-        has_choices: bool,
-    ) -> Expr {
+    pub fn transposed(&mut self, operation: &Expr, position: usize, y: &Expr, d: Expr) -> Expr {
         let operands = operation.operands();
         let (x, span) = (operands[position], operation.span);
         let adjoint = match &operation.kind {
@@ -48,7 +41,7 @@ impl Writer<'_, '_> {
                 let (is_extreme, count) = self.extremes(x, axes, y);
                 only_where(is_extreme, with_axes(d / count, axes))
             }
-            ExprKind::MatMul(a, b) => self.transposed_product([a, b], position, d, has_choices),
+            ExprKind::MatMul(a, b) => self.transposed_product([a, b], position, d),
             _ => unreachable!("it is an operation of the flat form"),
         };
         summed_to(adjoint, shape_of(x))
@@ -63,22 +56,14 @@ impl Writer<'_, '_> {
     }
 
     /// It may still have axes that the operand was broadcast along.
-    pub fn transposed_product(
-        &mut self,
-        [a, b]: [&Expr; 2],
-        position: usize,
-        d: Expr,
-        has_choices: bool,
-    ) -> Expr {
+    pub fn transposed_product(&mut self, [a, b]: [&Expr; 2], position: usize, d: Expr) -> Expr {
         let (last, swapped) = (rank(&d), |x: Expr| {
             let mut axes = Vec::from_iter(0..rank(&x));
             axes[rank(&x) - 2..].reverse();
             transpose(x, axes)
         });
         // A factor that is not finite spoils a whole row or column. That counts only if some of it was used.
-        let mut factor = |other: Expr, is_unseeded: Expr| {
-            if has_choices { self.zero_if(is_unseeded, other) } else { other }
-        };
+        let mut factor = |other: Expr, is_unseeded: Expr| self.zero_if(is_unseeded, other);
         let all_zero = |axis| new_axis(reduce(Reduction::All, is_zero(&d), vec![axis]), axis);
         match (rank(a), rank(b), position) {
             (_, 1, _) => {

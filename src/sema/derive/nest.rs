@@ -31,7 +31,7 @@ impl Axis {
         expr.reads(&|id| id == self.index)
     }
 
-    fn bounds(&self, other: &Self) -> bool {
+    pub fn bounds(&self, other: &Self) -> bool {
         self.is_read_by(&other.start) || self.is_read_by(&other.stop)
     }
 

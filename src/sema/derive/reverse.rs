@@ -319,12 +319,7 @@ impl Reverse<'_, '_, '_> {
                 for (position, operand) in operation.operands().into_iter().enumerate() {
                     if self.writer.is_active(operand) && !self.defer(operation, position, &adjoint) {
                         let own = self.writer.read(id);
-                        let term = self.writer.transposed(
-                            operation,
-                            position,
-                            &own,
-                            adjoint.clone()
-                        );
+                        let term = self.writer.transposed(operation, position, &own, adjoint.clone());
                         self.add(operand, term);
                     }
                 }

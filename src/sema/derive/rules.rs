@@ -45,6 +45,9 @@ impl<'a> Analyzer<'a> {
                 }
                 _ => Ok(()),
             },
+            Some(_) => {
+                fail(span, format!("`{own}` is a C function; call it in a `def`, and give that the rule"))
+            }
             _ => fail(span, format!("this is the derivative of `{own}`, but the program has no `def {own}`")),
         }
     }
@@ -174,8 +177,13 @@ impl Writer<'_, '_> {
             };
             function = self.analyzer.shared_request(request);
         }
-        atoms.extend(seeds);
-        let found = Flattener::new(self, Vec::new()).inline_whole(function, atoms);
+        atoms.extend(seeds.clone());
+        let flattener = if rule.mode == mode {
+            Flattener::for_rule(self, &seeds)
+        } else {
+            Flattener::new(self, Vec::new())
+        };
+        let found = flattener.inline_whole(function, atoms);
         self.span = span;
         found
     }

@@ -16,7 +16,7 @@ mod notation;
 use super::algebra::{self, as_variable, assemble, filler, is_view, root};
 use super::callees::Kind;
 use super::writer::Writer;
-use crate::model::{Element, Reduction, Type};
+use crate::model::{Element, Elementwise, Reduction, Type};
 use crate::sema::tree::{Block, Expr, ExprKind, Statement, StatementKind, VariableId};
 use crate::sema::{Checked, TOO_DEEP, build, fail};
 use crate::stack;
@@ -44,6 +44,8 @@ pub struct Flattener<'f, 'w, 'a> {
     cached: Vec<LeafId>,
     /// The new variables that may have derivatives.
     varied: FxHashSet<VariableId>,
+    /// Whether the function is linear in those, which are then derivatives themselves.
+    is_rule: bool,
 }
 
 /// 16-bit floats are stored as `i16`, and are followed so that they can be refused.
@@ -57,7 +59,12 @@ fn may_vary(ty: &Type) -> bool {
 impl<'f, 'w, 'a> Flattener<'f, 'w, 'a> {
     pub fn new(writer: &'f mut Writer<'w, 'a>, sources: Vec<VariableId>) -> Self {
         let (leaves, names, cached) = Default::default();
-        Self { writer, leaves, names, cached, varied: sources.into_iter().collect() }
+        Self { writer, leaves, names, cached, varied: sources.into_iter().collect(), is_rule: false }
+    }
+
+    /// In a rule too, a seed that is 0 stays 0 whatever it is multiplied by.
+    pub fn for_rule(writer: &'f mut Writer<'w, 'a>, seeds: &[Expr]) -> Self {
+        Self { is_rule: true, ..Self::new(writer, seeds.iter().filter_map(as_variable).collect()) }
     }
 
     fn new_leaves(&mut self, atoms: Vec<Expr>) -> Vec<LeafId> {
@@ -292,7 +299,18 @@ impl<'f, 'w, 'a> Flattener<'f, 'w, 'a> {
                 for operand in expr.operands_mut() {
                     *operand = self.atom(build::taken(operand))?;
                 }
-                expr
+                match &expr.kind {
+                    ExprKind::Elementwise(Elementwise::Mul | Elementwise::Div, factors)
+                        if self.is_rule && algebra::is_float(&expr) =>
+                    {
+                        let seed = factors
+                            .iter()
+                            .find(|it| as_variable(it).is_some_and(|id| self.varied.contains(&id)));
+                        let is_unseeded = algebra::is_zero(seed.unwrap_or(&factors[0]));
+                        self.writer.zero_if(is_unseeded, expr)
+                    }
+                    _ => expr,
+                }
             }
         };
         Ok(vec![self.bind_varied(operation)])

@@ -92,9 +92,9 @@ impl Flattener<'_, '_, '_> {
                     && part.ty.as_tensor().is_some_and(|ty| !ty.shape.is_empty())
             }
         };
-        let is_box = used
-            .iter()
-            .all(|own| as_f64(&own.start) == Some(0.0) && !axes.iter().any(|it| it.is_read_by(&own.stop)));
+        // In a triangle, it would be computed where the original has no terms.
+        let is_box = used.iter().all(|own| as_f64(&own.start) == Some(0.0))
+            && !axes.iter().any(|axis| axes.iter().any(|other| axis.bounds(other)));
         if is_costly && is_box && !part.reads(&|id| locals.contains(&id)) {
             let indices = Vec::from_iter(used.iter().map(|axis| axis.read()));
             let table = self.atom(Axis::generate(used, build::taken(part)))?;

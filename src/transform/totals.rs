@@ -1,0 +1,74 @@
+//! Takes the updates of totals out of a loop, so that the rest of it can run in any order.
+//!
+//! ```text
+//! for i { …; s = s + f(i) }      =>      for each strip { for i { …; t[i] = f(i) };  s = s + sum[k] t[k] }
+//! ```
+//!
+//! The terms are still added in their order, unless the loop allows another.
+
+use super::split::Strips;
+use super::{Legal, refuse_if};
+use crate::loops::{Access, Block, Expr, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::model::Elementwise;
+
+pub struct Totals<'a> {
+    plan: &'a Plan,
+    whole: &'a Loop,
+    /// Each update's position in the body, its operation and its term.
+    updates: Vec<(usize, Elementwise, Expr)>,
+}
+
+impl<'a> Totals<'a> {
+    pub fn of(plan: &'a Plan, whole: &'a Loop) -> Legal<Self> {
+        let (accesses, mut rest) = (plan.accesses(&whole.body), whole.body.clone());
+        let update = |(position, statement): (usize, &Statement)| {
+            let Kernel { target, value, .. } =
+                statement.as_kernel().filter(|it| plan.buffer(it.target.buffer).is_register())?;
+            let (op, term) =
+                plan.as_update(*value, plan.load(target.clone()), whole.order == Order::Regroups)?;
+            // The update itself is one load and one store, of a variable from outside.
+            let is_alone = accesses.all().filter(|it| it.buffer == target.buffer).count() == 2
+                && !plan.reads(term, target.buffer);
+            is_alone.then(|| rest.locals.push(target.buffer)).map(|()| (position, op, term))
+        };
+        let updates = Vec::from_iter(whole.body.statements.iter().enumerate().filter_map(update));
+        refuse_if(updates.is_empty(), "it adds to no total")?;
+        refuse_if(!plan.never_wraps(plan.extent(whole.index)), "its number of iterations may overflow")?;
+        plan.carried_dependence(whole.index, &rest).map_or(Ok(Self { plan, whole, updates }), Err)
+    }
+
+    pub fn in_strips(&self, size: usize) -> Block {
+        let (plan, whole) = (self.plan, self.whole);
+        let strips = Strips::of(plan, whole.index, size);
+        strips.each(Order::Serial, |number| {
+            let (part, mut block, mut body, mut totals) =
+                (strips.part(number), Block::default(), whole.body.clone(), Vec::new());
+            for &(position, op, term) in &self.updates {
+                let Statement::Kernel(kernel) = &mut body.statements[position] else {
+                    unreachable!("it is an update")
+                };
+                let (place, index) = (
+                    block.declare_over(plan, plan.element(term), &[part.index]),
+                    plan.add_index(plan.index(part.index)),
+                );
+                let (init, stored) = (
+                    plan.load(kernel.target.clone()),
+                    plan.load(Access { subscripts: vec![plan.at(index)], ..place }),
+                );
+                let regroups = whole.order == Order::Regroups || !plan.element(term).is_float();
+                totals.push(Kernel {
+                    value: plan.reduce(Reduce { op, index, init, body: stored, regroups }),
+                    ..kernel.clone()
+                });
+                (kernel.target, kernel.value) = (place, term);
+            }
+            let body = plan.substitute_block(
+                &body,
+                [(whole.index, plan.add(plan.index(whole.index).start, part.value))],
+            );
+            block.push(Loop { index: part.index, body, order: Order::Written, site: whole.site });
+            totals.into_iter().for_each(|total| block.push(total));
+            block
+        })
+    }
+}
