@@ -121,3 +121,15 @@ def test_scipy_fits_a_curve():
     t = np.linspace(0, 4, 50)
     found, _ = curve_fit(program.decay, t, 2.5 * np.exp(-1.3 * t))
     assert_allclose(found, [2.5, 1.3])
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("element", [np.float32, np.float64])
+def test_a_float_remainder_is_exact(element):
+    random, special = np.random.default_rng(0), [0, -0.0, np.inf, np.nan, 1e-40, 3e38]
+    b = np.append(random.normal(size=5000) * 10 ** random.uniform(-20, 10, 5000), special).astype(element)
+    multiples = b * np.round(random.normal(size=len(b)) * 10 ** random.uniform(0, 18, len(b))).astype(element)
+    divide = toyc.compile("def f(a, b) { return a % b, a // b; }").f
+    for a in [multiples, np.nextafter(multiples, 0), b[::-1].copy(), np.roll(b, 1)]:
+        for found, expected in zip(divide(a, b), [a % b, a // b], strict=True):
+            np.testing.assert_array_equal(found, expected)

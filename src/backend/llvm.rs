@@ -317,6 +317,7 @@ impl<'c> Module<'c> {
         let (mut error, mut buffer) = (null_mut(), null_mut());
         // SAFETY: see the type. The buffer is copied before it is freed.
         unsafe {
+            super::bridge::toycKeepPlainStores(self.raw, machine.raw());
             if LLVMTargetMachineEmitToMemoryBuffer(machine.raw(), self.raw, kind, &mut error, &mut buffer)
                 != 0
             {

@@ -34,9 +34,9 @@ impl Plan {
                 (Add | Mul | Minimum | Maximum | And | Or | Xor, &[a, b]) if a == total => Some((*op, b)),
                 (Add | Mul | And | Or | Xor, &[a, b]) if b == total => Some((*op, a)),
                 (Sub, &[a, b]) if a == total => Some((Add, self.negated_term(b))),
-                (Where, &[condition, yes, no]) if no == total && !is_float => {
+                (Where, &[condition, yes, no]) if no == total => {
                     let (op, term) = self.as_update(yes, total, may_regroup)?;
-                    Some((op, self.select(condition, term, self.identity(op, self.element(term)))))
+                    Some((op, self.select(condition, term, self.exact_identity(op, self.element(term)))))
                 }
                 _ => None,
             },

@@ -1,7 +1,8 @@
 //! Chooses the serial loops that [move inside their kernels](crate::transform::pointwise): those that would take whole
 //! arrays through the cache at every step, or walk across their rows.
 
-use crate::loops::{Access, Block, Function, Loop, Plan};
+use crate::loops::{Access, Block, Function, Loop, Plan, Set, Statement};
+use crate::transform::absorb::{absorb_kernels, contract_to_row};
 use crate::transform::pointwise::Pointwise;
 
 /// The points of a strip hide each other's waits.
@@ -11,10 +12,33 @@ const STRIDED_STRIP: usize = 16;
 const LEAST_POINTS: f64 = 1024.0;
 
 pub fn sink_loops(plan: &Plan, function: &mut Function) {
-    function.replace_loops(|whole| sunk(plan, whole));
+    function.body.change_blocks(&mut |block| {
+        let mut rest = std::mem::take(&mut block.statements).into_iter();
+        while let Some(statement) = rest.next() {
+            let Some((mut nest, rank)) =
+                (if let Statement::For(whole) = &statement { sunk(plan, whole) } else { None })
+            else {
+                block.push(statement);
+                continue;
+            };
+            if let ([Statement::For(rows)], 2..) = (&mut nest.statements[..], rank) {
+                absorb_kernels(plan, block, rows);
+                let others = Set::from_iter(
+                    block
+                        .statements
+                        .iter()
+                        .chain(rest.as_slice())
+                        .flat_map(|it| Vec::from_iter(plan.effects(it).touched())),
+                );
+                block.locals.retain(|&local| others.contains(&local) || !contract_to_row(plan, rows, local));
+            }
+            block.append(nest);
+        }
+    });
 }
 
-fn sunk(plan: &Plan, whole: &Loop) -> Option<Block> {
+/// Also gives the number of the kernels' axes.
+fn sunk(plan: &Plan, whole: &Loop) -> Option<(Block, usize)> {
     let kernels = Vec::from_iter(whole.body.statements.iter().filter_map(|it| it.as_kernel()));
     let is_large = kernels.iter().any(|kernel| plan.volume(&kernel.axes) >= LEAST_POINTS);
     (is_large && kernels.iter().all(|kernel| !plan.has_reduction(kernel.value))).then_some(())?;
@@ -32,5 +56,6 @@ fn sunk(plan: &Plan, whole: &Loop) -> Option<Block> {
     let size = if moving.is_empty() { STRIP_BYTES / widest } else { STRIDED_STRIP };
     plan.site.set(whole.site);
     plan.notes.add(whole.site, format!("runs inside its kernels, for {size} points at a time"));
-    Some(nest.in_strips(size))
+    let rank = nest.axes.len();
+    Some((nest.in_strips(size), rank))
 }

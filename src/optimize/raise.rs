@@ -6,10 +6,13 @@
 //! ```
 
 use super::MOST_NODES;
-use crate::loops::{Block, Expr, Index, IndexInfo, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::loops::{Block, Expr, Index, IndexInfo, Kernel, Loop, Node, Order, Plan, Reduce, Statement};
 use crate::transform::distribute::{distribute, expand_scalars};
 use std::ops::RangeInclusive;
 
+const MOST_SELECTS: usize = 4;
+/// With fewer, a row holds no vector.
+const LEAST_COLUMNS: usize = 8;
 const LEAST_LENGTH: i64 = -(1 << 24);
 const DISTRIBUTED_STATEMENTS: RangeInclusive<usize> = 2..=8;
 /// No variable gets an element for each iteration of a longer loop.
@@ -25,7 +28,14 @@ pub fn raise_block(plan: &Plan, block: &mut Block) {
                 block.append(if plan.as_int(*condition) == Some(0) { no } else { yes }.clone());
                 continue;
             }
-            Statement::If { condition, yes, no, .. } => raise_branch(plan, *condition, yes, no),
+            Statement::If { condition, yes, no, .. }
+                if yes.statements.iter().filter_map(Statement::as_kernel).count() > 1 =>
+            {
+                let selects = as_selects(plan, *condition, yes, no);
+                block.append(selects.unwrap_or_else(|| Block::of(vec![statement])));
+                continue;
+            }
+            Statement::If { condition, yes, no, .. } => raise_branch(plan, *condition, yes, no, false),
             _ => None,
         };
         match (kernel, statement) {
@@ -47,7 +57,19 @@ fn raise_apart(plan: &Plan, whole: &Loop) -> Option<Block> {
     let is_row = |kernel: &&&Kernel| !kernel.axes.is_empty() || plan.has_reduction(kernel.value);
     let has_one_row =
         matches!(kernels.iter().filter(is_row).collect::<Vec<_>>()[..], [row] if !row.axes.is_empty());
-    let may_expand = has_one_row
+    // Each iteration takes a column, so the kernels do better to take the rows.
+    let mut moving =
+        Vec::from_iter(plan.accesses(&whole.body).all().map(|access| plan.stride(access, whole.index)));
+    moving.retain(|&stride| stride != Some(0));
+    let takes_columns = kernels.iter().any(|kernel| is_row(&kernel))
+        && plan.whole_trips(whole.index) >= Some(LEAST_COLUMNS)
+        && moving.iter().all(|&stride| stride == Some(1))
+        && kernels.iter().filter(is_row).all(|kernel| {
+            plan.loaded(kernel.value)
+                .any(|it| it.subscripts.len() > 1 && plan.stride(it, whole.index) == Some(1))
+        });
+    let is_worthwhile = has_one_row || takes_columns;
+    let may_expand = is_worthwhile
         && plan.trips(whole.index) <= MOST_EXPANDED_ITERATIONS
         && !plan.block_effects(&whole.body).may_fail;
     let mut apart = Block::default();
@@ -55,7 +77,7 @@ fn raise_apart(plan: &Plan, whole: &Loop) -> Option<Block> {
     let loops = distribute(plan, whole).ok()?;
     let raised: Vec<_> = loops.iter().map(|alone| raise_loop(plan, alone)).collect::<Option<_>>()?;
     let is_heavy = |kernel: &Kernel| plan.has_reduction(kernel.value) && !kernel.target.subscripts.is_empty();
-    (has_one_row || raised.iter().any(is_heavy)).then_some(())?;
+    (is_worthwhile || raised.iter().any(is_heavy)).then_some(())?;
     apart.statements.extend(raised.into_iter().map(Statement::from));
     super::simplify::merge_unless_skipped(plan, &mut apart);
     Some(apart)
@@ -96,9 +118,35 @@ fn is_structural(plan: &Plan, kernel: &Kernel, index: Index) -> bool {
     bounds.chain(kernel.target.subscripts.iter().copied()).any(|expr| plan.depends_on(expr, index))
 }
 
-fn raise_branch(plan: &Plan, condition: Expr, yes: &Block, no: &Block) -> Option<Kernel> {
+/// A branch whose sides give a few variables cheap values, as one select for each.
+fn as_selects(plan: &Plan, condition: Expr, yes: &Block, no: &Block) -> Option<Block> {
+    let is_paired = [0, yes.statements.len()].contains(&no.statements.len());
+    (is_paired && yes.statements.len() <= MOST_SELECTS && yes.locals.is_empty() && no.locals.is_empty())
+        .then_some(())?;
+    let select = |position| {
+        let [yes, no] =
+            [yes, no].map(|side| Block::of(side.statements.get(position).into_iter().cloned().collect()));
+        raise_branch(plan, condition, &yes, &no, false).filter(|Kernel { target, value, .. }| {
+            let is_plain = plan.buffer(target.buffer).is_register() && !plan.reads(condition, target.buffer);
+            is_plain && !matches!(plan.node(*value), Node::If(..))
+        })
+    };
+    let kernels = (0..yes.statements.len()).map(|position| select(position).map(Statement::from));
+    kernels.collect::<Option<_>>().filter(|_| plan.is_safe_anywhere(condition)).map(Block::of)
+}
+
+/// With `may_store_again`, an element that the branch leaves alone gets its own value.
+fn raise_branch(
+    plan: &Plan,
+    condition: Expr,
+    yes: &Block,
+    no: &Block,
+    may_store_again: bool,
+) -> Option<Kernel> {
     let mut kernel = only_kernel(plan, yes).filter(|kernel| kernel.axes.is_empty())?;
-    let otherwise = if no.statements.is_empty() && plan.buffer(kernel.target.buffer).is_register() {
+    let may_keep = plan.buffer(kernel.target.buffer).is_register()
+        || may_store_again && plan.is_in_bounds(&kernel.target);
+    let otherwise = if no.statements.is_empty() && may_keep {
         plan.load(kernel.target.clone())
     } else {
         let other =
@@ -111,7 +159,16 @@ fn raise_branch(plan: &Plan, condition: Expr, yes: &Block, no: &Block) -> Option
 }
 
 fn raise_loop(plan: &Plan, whole: &Loop) -> Option<Kernel> {
-    let (index, kernel) = (whole.index, only_kernel(plan, &whole.body)?);
+    let (index, kernel) = match &whole.body.statements[..] {
+        [Statement::If { condition, yes, no, .. }] if whole.body.locals.is_empty() => {
+            let moves = |kernel: &Kernel| plan.stride(&kernel.target, whole.index) == Some(1);
+            let is_select = |kernel: &Kernel| {
+                !matches!(plan.node(kernel.value), Node::If(..)) && plan.has_loads(*condition)
+            };
+            (whole.index, raise_branch(plan, *condition, yes, no, true).filter(moves).filter(is_select)?)
+        }
+        _ => (whole.index, only_kernel(plan, &whole.body)?),
+    };
     let is_triangular = kernel.axes.iter().any(|&axis| plan.depends_on(plan.extent(axis), index));
     if is_triangular || kernel.target.subscripts.iter().any(|&subscript| plan.has_loads(subscript)) {
         return None;

@@ -5,7 +5,7 @@ use crate::loops::{Block, Function, Kernel, Loop, Node, Order, Plan, Statement};
 use crate::transform::totals::Totals;
 
 /// A lighter term is computed while the addition before it is under way.
-const LEAST_TERM_WORK: f64 = 12.0;
+const LEAST_TERM_WORK: f64 = 10.0;
 const LEAST_TRIPS: usize = 16;
 /// Enough for threads, and few enough to stay in the cache.
 const STRIP: usize = 1 << 14;

@@ -4,6 +4,7 @@
 //! which to apply, where, and with what sizes. One that would change the program's meaning refuses,
 //! and gives its reason.
 
+pub mod absorb;
 pub mod collapse;
 pub mod compute_at;
 pub mod distribute;

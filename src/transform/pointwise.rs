@@ -11,7 +11,7 @@
 
 use super::split::Strips;
 use super::{Legal, refuse_if};
-use crate::loops::{Access, Block, Index, Kernel, Loop, Order, Plan, Statement};
+use crate::loops::{Access, Block, Check, Index, Kernel, Loop, Order, Plan, Statement};
 
 pub struct Pointwise<'a> {
     plan: &'a Plan,
@@ -57,7 +57,10 @@ impl<'a> Pointwise<'a> {
                     written.push(target.buffer);
                     shared.push(statement.clone());
                 }
-                Statement::Let(..) | Statement::Check(_) => shared.push(statement.clone()),
+                // With no points, an assertion would not be made.
+                Statement::Let(..) | Statement::Check(Check { is_assertion: false, .. }) => {
+                    shared.push(statement.clone())
+                }
                 _ => return Err("it holds more than kernels"),
             }
         }

@@ -41,33 +41,35 @@ impl<'a> Totals<'a> {
         let (plan, whole) = (self.plan, self.whole);
         let strips = Strips::of(plan, whole.index, size);
         strips.each(Order::Serial, |number| {
-            let (part, mut block, mut body, mut totals) =
-                (strips.part(number), Block::default(), whole.body.clone(), Vec::new());
+            let (part, mut block, mut body) = (strips.part(number), Block::default(), whole.body.clone());
+            // Totals that keep their order share a loop, where each hides the others' waits.
+            let (later, mut in_order, mut regrouped) =
+                (plan.add_index(plan.index(part.index)), Block::default(), Block::default());
             for &(position, op, term) in &self.updates {
                 let Statement::Kernel(kernel) = &mut body.statements[position] else {
                     unreachable!("it is an update")
                 };
-                let (place, index) = (
+                let (place, init) = (
                     block.declare_over(plan, plan.element(term), &[part.index]),
-                    plan.add_index(plan.index(part.index)),
-                );
-                let (init, stored) = (
                     plan.load(kernel.target.clone()),
-                    plan.load(Access { subscripts: vec![plan.at(index)], ..place }),
                 );
-                let regroups = whole.order == Order::Regroups || !plan.element(term).is_float();
-                totals.push(Kernel {
-                    value: plan.reduce(Reduce { op, index, init, body: stored, regroups }),
-                    ..kernel.clone()
-                });
+                let stored = |index| plan.load(Access { subscripts: vec![plan.at(index)], ..place });
+                if whole.order == Order::Regroups || !plan.element(term).is_float() {
+                    let index = plan.add_index(plan.index(part.index));
+                    let value = plan.reduce(Reduce { op, index, init, body: stored(index), regroups: true });
+                    regrouped.push(Kernel { value, ..kernel.clone() });
+                } else {
+                    in_order.push(Kernel { value: plan.binary(op, init, stored(later)), ..kernel.clone() });
+                }
                 (kernel.target, kernel.value) = (place, term);
             }
             let body = plan.substitute_block(
                 &body,
                 [(whole.index, plan.add(plan.index(whole.index).start, part.value))],
             );
-            block.push(Loop { index: part.index, body, order: Order::Written, site: whole.site });
-            totals.into_iter().for_each(|total| block.push(total));
+            block.append(body.in_loops(&[part.index], Order::Written, whole.site));
+            block.append(in_order.in_loops(&[later], Order::Written, whole.site));
+            block.append(regrouped);
             block
         })
     }

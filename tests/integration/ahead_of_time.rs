@@ -118,3 +118,13 @@ fn an_executable_prints_results_of_every_type() {
     shop.run("toyc p.toy -emit=exe -o p");
     assert_eq!(shop.run("./p"), shop.run("toyc p.toy"));
 }
+
+#[test]
+fn an_update_under_a_mask_is_a_plain_store_without_avx512() {
+    let shop = Workshop::with(&[(
+        "p.toy",
+        "def main(a: f64<4096>, b: f64<4096>) { for t in 0:3 { a = where(sin(a) > b, b, a); } return a; }",
+    )]);
+    let assembly = shop.run("toyc p.toy -opt --target x86_64-unknown-linux-gnu --cpu x86-64-v3 -emit=asm");
+    assert!(assembly.contains("vblendvpd") && !assembly.contains("vmaskmov"));
+}
