@@ -52,9 +52,9 @@ POINTS = np.array([0.0, 0.3, -0.6])
     ("expression", "x"),
     [
         (f"{name}(x)", POINTS)
-        for name in "sin cos tan tanh erf exp expm1 log1p sinh cosh asinh atanh asin acos atan cumsum cumprod sort".split()
+        for name in ["sin", "cos", "tan", "tanh", "erf", "exp", "expm1", "log1p", "sinh", "cosh", "asinh", "atanh", "asin", "acos", "atan", "cumsum", "cumprod", "sort"]
     ]
-    + [(f"{name}(x + 2)", POINTS) for name in "log log2 log10 sqrt acosh prod median std variance norm".split()]
+    + [(f"{name}(x + 2)", POINTS) for name in ["log", "log2", "log10", "sqrt", "acosh", "prod", "median", "std", "variance", "norm"]]
     + [
         ("hypot(x, x[::-1] + 1) + logaddexp(x, 0) + atan2(x, 2) + (x + 2) ** x + x ** 3", POINTS),
         ("maximum(x, 0) + minimum(x, x[0]) + clip(x, 0, 0.3) + (x + 2) % 0.7", POINTS),

@@ -300,12 +300,11 @@ impl<'f, 'w, 'a> Flattener<'f, 'w, 'a> {
                     *operand = self.atom(build::taken(operand))?;
                 }
                 match &expr.kind {
-                    ExprKind::Elementwise(Elementwise::Mul | Elementwise::Div, factors)
+                    ExprKind::Elementwise(op @ (Elementwise::Mul | Elementwise::Div), factors)
                         if self.is_rule && algebra::is_float(&expr) =>
                     {
-                        let seed = factors
-                            .iter()
-                            .find(|it| as_variable(it).is_some_and(|id| self.varied.contains(&id)));
+                        let is_seed = |it: &&Expr| as_variable(it).is_some_and(|id| self.varied.contains(&id));
+                        let seed = factors.iter().find(is_seed).filter(|_| *op == Elementwise::Mul);
                         let is_unseeded = algebra::is_zero(seed.unwrap_or(&factors[0]));
                         self.writer.zero_if(is_unseeded, expr)
                     }
