@@ -5,7 +5,7 @@
 use libfuzzer_sys::{fuzz_crossover, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use toyc_fuzz::diagnostics::{Diagnostic, FileId, Sources};
 use toyc_fuzz::model::{Element, TensorType, Type};
-use toyc_fuzz::sema::{self, Argument, Constant, ParameterInfo};
+use toyc_fuzz::sema::{self, Argument, Constant, ParameterInfo, Results};
 use toyc_fuzz::syntax::{self, Entry, ast::Item};
 use toyc_fuzz::{edits, limits, stack};
 
@@ -54,7 +54,7 @@ fn as_file(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
     let module = syntax::parse(sources, file)?;
     syntax::dump(&module, sources);
     let arguments: Vec<_> = sema::entry_parameters(&module, "main")?.iter().map(some_argument).collect();
-    sema::dump(&sema::analyze(&module, "main", &arguments)?, sources);
+    sema::dump(&sema::analyze(&module, "main", &arguments, Results::Printed)?, sources);
     Ok(())
 }
 

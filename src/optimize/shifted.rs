@@ -19,11 +19,14 @@ const LEAST_ELEMENTS: f64 = 2048.0;
 /// The edges are computed slowly, so all must meet in at least this share of each axis.
 const LEAST_SHARE: f64 = 0.9;
 
+/// Which subscript an axis is, and the values of that.
+type Side = (usize, Range<Expr>);
+
 /// A kernel that stores to a box, and reads of its buffer only the element that it stores.
 struct Update {
     kernel: Kernel,
-    /// For each of the kernel's axes: which subscript it is, and the values of that.
-    window: Vec<(usize, Range<Expr>)>,
+    /// A side for each of the kernel's axes.
+    window: Vec<Side>,
 }
 
 impl Update {
@@ -50,10 +53,7 @@ impl Update {
 
     fn lies_near(&self, plan: &Plan, other: &Self) -> bool {
         let (own, others) = (&self.kernel.target, &other.kernel.target);
-        let is_near = |(((position, a), (other, b)), &axis): (
-            (&(usize, Range<Expr>), &(usize, Range<Expr>)),
-            &Index,
-        )| {
+        let is_near = |(((position, a), (other, b)), &axis): ((&Side, &Side), &Index)| {
             let most = (1.0 - LEAST_SHARE) / 2.0 * plan.trips(axis) as f64;
             let is_short = |gap| plan.as_int(gap).is_some_and(|gap| gap.unsigned_abs() as f64 <= most);
             position == other && is_short(plan.sub(a.start, b.start)) && is_short(plan.sub(a.end, b.end))

@@ -75,7 +75,7 @@ impl Writer<'_, '_> {
         }
         // A seed that is 0 may have a derivative that is not, so an ordinary product has to stay one.
         let term = self.bind(term);
-        let is_not_finite = apply(IsNan, [term.clone() * 0]);
+        let is_not_finite = apply(IsNan, [term.clone() - term.clone()]);
         zero_where(apply(And, [is_unseeded, is_not_finite]), term)
     }
 }

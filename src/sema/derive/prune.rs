@@ -109,7 +109,7 @@ impl Pruner<'_, '_> {
                 }
             }
             StatementKind::LetCall(ids, call) => {
-                let is_used = ids.iter().fold(false, |is_used, id| needs.0.remove(id).is_some() || is_used);
+                let is_used = ids.iter().filter_map(|id| needs.0.remove(id)).count() > 0;
                 (is_used || self.keeps_effects && self.has_effects(call)).then_some(Need::Elements)
             }
             StatementKind::Assign { target, value, combine } => {

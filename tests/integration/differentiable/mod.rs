@@ -44,7 +44,7 @@ fn run(program: &Program, seed: u64, order: u8, level: Option<u8>) -> Result<Vec
     tensors.push(ArrayD::from_shape_simple_fn(IxDyn(&[a]), || rng.i64(0..a as i64)).into());
     let arguments = Vec::from_iter(tensors.iter().map(Argument::from));
     let source = program.source.clone() + &HARNESS.replace("ORDER", &order.to_string());
-    let options = Options { level: level.unwrap_or(0), debug: seed % 16 == 0, ..Options::default() };
+    let options = Options { level: level.unwrap_or(0), debug: seed.is_multiple_of(16), ..Options::default() };
     let results = toyc::Program::compile_with("main.toy", &source, options).and_then(|parsed| {
         let main = parsed.function("main")?.specialize(&arguments)?;
         if level.is_some() { main.call(&arguments) } else { main.interpret(&arguments, &mut io::sink()) }

@@ -252,9 +252,8 @@ impl<'f, 'w, 'a> Flattener<'f, 'w, 'a> {
 
     /// An atom for each leaf.
     fn values(&mut self, expr: Expr) -> Checked<Vec<Expr>> {
-        if let Some(leaves) = self.path(&expr) {
+        if let Some(leaves) = self.path(&expr).map(<[_]>::to_vec) {
             return Ok(leaves
-                .to_vec()
                 .into_iter()
                 .map(|leaf| Expr { span: expr.span, ..self.snapshot(leaf) })
                 .collect());
@@ -303,7 +302,8 @@ impl<'f, 'w, 'a> Flattener<'f, 'w, 'a> {
                     ExprKind::Elementwise(op @ (Elementwise::Mul | Elementwise::Div), factors)
                         if self.is_rule && algebra::is_float(&expr) =>
                     {
-                        let is_seed = |it: &&Expr| as_variable(it).is_some_and(|id| self.varied.contains(&id));
+                        let is_seed =
+                            |it: &&Expr| as_variable(it).is_some_and(|id| self.varied.contains(&id));
                         let seed = factors.iter().find(is_seed).filter(|_| *op == Elementwise::Mul);
                         let is_unseeded = algebra::is_zero(seed.unwrap_or(&factors[0]));
                         self.writer.zero_if(is_unseeded, expr)
