@@ -133,7 +133,7 @@ pub fn store(
     value: &Tensor,
     combine: Option<Elementwise>,
 ) -> Result<(), Fault> {
-    if subscripts.iter().all(Subscript::is_view) {
+    if combine.is_none() && subscripts.iter().all(Subscript::is_view) {
         with_array!(target, array => {
             let mut part = subscripts.iter().fold(array.view_mut(), |part, subscript| subscript.view(part));
             part.assign(typed(value));
