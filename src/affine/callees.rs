@@ -13,6 +13,8 @@ pub struct Callees<'m> {
     impure: Set<Op<'m>>,
     /// Those that may run code of which nothing is known, and which could keep a memref's address.
     foreign: Set<Op<'m>>,
+    /// Those from which a cycle of calls can be reached.
+    recursing: Set<Op<'m>>,
 }
 
 impl<'m> Callees<'m> {
@@ -20,8 +22,8 @@ impl<'m> Callees<'m> {
     pub fn of(module: &'m Module) -> Self {
         let symbols =
             module.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
-        let mut callees =
-            Self { symbols, written: Set::default(), impure: Set::default(), foreign: Set::default() };
+        let (written, impure, foreign, recursing) = Default::default();
+        let mut callees = Self { symbols, written, impure, foreign, recursing };
         let (mut calls, mut parameters) = (Vec::new(), Vec::new());
         for function in module.body().ops().into_iter().filter(|op| op.name() == "func.func") {
             let Some(&body) = function.blocks(0).first() else {
@@ -38,7 +40,15 @@ impl<'m> Callees<'m> {
             }
         }
         while callees.spread(module, &calls, &parameters) {}
-        callees
+        // What is left once the calls of leaves have been peeled off.
+        loop {
+            let count = calls.len();
+            callees.recursing = calls.iter().map(|&(caller, ..)| caller).collect();
+            calls.retain(|(.., callee)| callees.recursing.contains(callee));
+            if calls.len() == count {
+                return callees;
+            }
+        }
     }
 
     fn declare(&mut self, declaration: Op<'m>) {
@@ -131,6 +141,10 @@ impl<'m> Callees<'m> {
         let fits =
             op.result_count() == 0 && op.operand_types().iter().all(|ty| ty.integer_bits() == Some(64));
         fits.then(|| (format, callee.attribute(attributes::GUARDS_VALUE).is_none()))
+    }
+
+    pub fn may_recurse(&self, op: Op<'m>) -> bool {
+        self.called(op).is_some_and(|callee| self.recursing.contains(&callee))
     }
 
     /// Whether an op touches nothing but its operands and results.

@@ -16,6 +16,7 @@ pub struct Effects {
     pub is_visible: bool,
     pub may_fail: bool,
     pub may_not_end: bool,
+    pub may_recurse: bool,
 }
 
 impl Effects {
@@ -190,6 +191,7 @@ impl Plan {
                 call.arguments.iter().for_each(|argument| effects.read_whole(argument));
                 call.results.iter().for_each(|&result| effects.write_whole(result));
                 (effects.may_fail, effects.may_not_end) = (true, true);
+                effects.may_recurse |= matches!(call.callee, Callee::Opaque { may_recurse: true, .. });
                 effects.is_visible |= !matches!(
                     call.callee,
                     Callee::Opaque { is_pure: true, .. } | Callee::Give | Callee::Take

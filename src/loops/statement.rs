@@ -145,6 +145,7 @@ pub enum Callee {
         number: usize,
         /// Whether it touches nothing but its arguments and results.
         is_pure: bool,
+        may_recurse: bool,
     },
 }
 

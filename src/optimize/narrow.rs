@@ -122,31 +122,37 @@ fn narrow_shift(plan: &Plan, expr: Expr) -> Option<Expr> {
         && known.low >= 0
         && known.high <= u16::MAX.into();
     (fits && (1..16).contains(&count) && plan.has_loads(sum)).then_some(())?;
-    let shifted = plan.binary(Shr, low_half(plan, sum)?, plan.integer(Element::I16, count));
+    let shifted =
+        plan.binary(Shr, low_half(plan, sum, &mut Map::default())?, plan.integer(Element::I16, count));
     Some(
         plan.cast(plan.binary(And, shifted, plan.integer(Element::I16, 0xffff >> count)), plan.element(expr)),
     )
 }
 
 /// The last 16 bits of sums and products of narrow numbers.
-fn low_half(plan: &Plan, expr: Expr) -> Option<Expr> {
+fn low_half(plan: &Plan, expr: Expr, done: &mut Map<Expr, Expr>) -> Option<Expr> {
+    if let Some(&half) = done.get(&expr) {
+        return Some(half);
+    }
     let constant = |value| plan.integer(Element::I16, value);
-    match plan.node(expr) {
-        _ if plan.as_int(expr).is_some() => plan.as_int(expr).map(constant),
+    let half = match plan.node(expr) {
+        _ if plan.as_int(expr).is_some() => constant(plan.as_int(expr)?),
         Node::Apply(Op::Cast(_), from) if !plan.element(from[0]).is_float() => {
             match plan.element(from[0]).bytes() {
-                ..=2 => Some(plan.cast(from[0], Element::I16)),
-                _ => low_half(plan, from[0]),
+                ..=2 => plan.cast(from[0], Element::I16),
+                _ => low_half(plan, from[0], done)?,
             }
         }
         Node::Apply(Op::Map(op @ (Add | Sub | Mul)), sides) => {
-            Some(plan.binary(*op, low_half(plan, sides[0])?, low_half(plan, sides[1])?))
+            plan.binary(*op, low_half(plan, sides[0], done)?, low_half(plan, sides[1], done)?)
         }
         Node::Linear(linear) => {
             linear.terms.iter().try_fold(constant(linear.constant), |sum, &(atom, factor)| {
-                Some(plan.add(sum, plan.mul(low_half(plan, atom)?, constant(factor))))
-            })
+                Some(plan.add(sum, plan.mul(low_half(plan, atom, done)?, constant(factor))))
+            })?
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    done.insert(expr, half);
+    Some(half)
 }

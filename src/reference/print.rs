@@ -3,7 +3,7 @@
 use crate::model::number::{Number, Numeric};
 use crate::model::tensor::with_array;
 use crate::model::{Conversion, Element, ExtendedTensor, Tensor};
-use fish_printf::sprintf;
+use crate::runtime::foreign;
 use ndarray::{ArrayD, ArrayViewD};
 use std::io::{self, Write};
 
@@ -44,16 +44,11 @@ pub fn print_extended_item(out: &mut dyn Write, tensor: &ExtendedTensor) -> io::
 
 /// What C's `printf` writes, except that a NaN has no sign.
 pub fn converted(number: Number, conversion: Conversion) -> Vec<u8> {
-    let format = conversion.to_string();
-    let text = match number {
-        Number::Int(code) if conversion.element() == Some(Element::I32) => {
-            return conversion.pad(&[code as u8]);
-        }
-        Number::Int(value) if conversion.is_unsigned() => sprintf!(&*format, value as u64),
-        Number::Int(value) => sprintf!(&*format, value),
-        Number::Float(value) => sprintf!(&*format, if value.is_nan() { value.abs() } else { value }),
-    };
-    text.into_bytes()
+    match number {
+        Number::Int(code) if conversion.element() == Some(Element::I32) => conversion.pad(&[code as u8]),
+        Number::Float(value) if value.is_nan() => foreign::formatted(conversion, Number::Float(value.abs())),
+        _ => foreign::formatted(conversion, number),
+    }
 }
 
 fn write_array<T>(

@@ -1,17 +1,42 @@
-//! Finds the C functions that `extern def` declares, and calls them for the interpreter.
+//! Finds the C functions that `extern def` declares, and calls them and `printf` for the interpreter.
 
 use crate::diagnostics::Diagnostic;
+use crate::model::number::Number;
 use crate::model::tensor::with_array;
-use crate::model::{Element, Tensor};
+use crate::model::{Conversion, Element, Tensor};
 use libffi::middle::{Arg, Cif, CodePtr, Type};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use std::error::Error;
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 /// Always searched last. Their unversioned `.so` names are linker scripts, which cannot be loaded.
 const SYSTEM_LIBRARIES: [(&str, &str); 2] = [("m", "libm.so.6"), ("c", "libc.so.6")];
+
+/// What C's `printf` writes, with a decimal point in any locale. The conversion is for the number's type.
+pub fn formatted(conversion: Conversion, number: Number) -> Vec<u8> {
+    let format = CString::new(conversion.to_string()).expect("a conversion holds no NUL");
+    // SAFETY: the format takes one value of the type that is passed, `snprintf` keeps to the room that it is
+    // given, and the locale is freed once it is out of use.
+    let write = |text: &mut [u8]| unsafe {
+        let (start, room) = (text.as_mut_ptr().cast(), text.len());
+        let plain = libc::newlocale(libc::LC_ALL_MASK, c"C".as_ptr(), std::ptr::null_mut());
+        let hosts = libc::uselocale(plain);
+        let length = match (number, conversion.element()) {
+            (Number::Int(value), Some(Element::I64)) => libc::snprintf(start, room, format.as_ptr(), value),
+            (Number::Float(value), Some(Element::F64)) => libc::snprintf(start, room, format.as_ptr(), value),
+            _ => unreachable!("sema casts a value to the type of its conversion"),
+        };
+        libc::uselocale(hosts);
+        libc::freelocale(plain);
+        length.max(0) as usize
+    };
+    let mut text = vec![0; write(&mut []) + 1];
+    write(&mut text);
+    text.pop();
+    text
+}
 
 /// Loaded shared libraries, in the order in which they are searched.
 #[derive(Debug)]

@@ -33,6 +33,8 @@ impl<'a> Totals<'a> {
         };
         let updates = Vec::from_iter(whole.body.statements.iter().enumerate().filter_map(update));
         refuse_if(updates.is_empty(), "it adds to no total")?;
+        // Each level would hold a strip, and a worker has a smaller stack.
+        refuse_if(plan.block_effects(&whole.body).may_recurse, "it may recurse")?;
         refuse_if(!plan.never_wraps(plan.extent(whole.index)), "its number of iterations may overflow")?;
         plan.carried_dependence(whole.index, &rest).map_or(Ok(Self { plan, whole, updates }), Err)
     }

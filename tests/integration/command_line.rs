@@ -54,10 +54,11 @@ fn printf_writes_what_c_does() {
           var name = "é%d";
           printf("%.3e|%8.2f|%-6g|%+d|%04x|%%|%c\n", 1234.56, f32(pi), 1e-5, 7, i8(-2), 65);
           printf("%5s|%-4.2s|%lu|%G|%f|%5.1f|%#o|% d|%.0f\n", name, "abc", -1, 1e20, -nan, -inf, 8, true, 2.5);
+          printf("%.17g\n", 0.48571428571428577);
         }"#,
     );
-    let expected =
-        "1.235e+03|    3.14|1e-05 |+7|00fe|%|A\n é%d|ab  |18446744073709551615|1E+20|nan| -inf|010| 1|2\n";
+    let expected = "1.235e+03|    3.14|1e-05 |+7|00fe|%|A\n é%d|ab  |18446744073709551615|1E+20|nan| -inf|010| 1|2\n\
+         0.48571428571428577\n";
     for way in WAYS_TO_RUN {
         assert_eq!(workshop.run(&format!("toyc a.toy {way}")), expected, "{way}");
     }

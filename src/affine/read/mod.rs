@@ -293,6 +293,7 @@ impl<'m> Reader<'_, 'm> {
             name: name.into(),
             number: self.origins.opaque.len(),
             is_pure: self.callees.is_pure(op),
+            may_recurse: self.callees.may_recurse(op),
         };
         self.origins.opaque.push(op);
         self.recent_sites.clear();
