@@ -275,3 +275,12 @@ def test_an_assertion_fails_inside_a_gradient():
 def test_a_scatter_with_several_index_tensors_combines():
     source = "def f(m) { m[[0, 1], [0, 0]] += 5; return m; }"
     close(toyc.compile(source).f.interpret(np.ones((2, 2))), [[6, 1], [6, 1]])
+
+
+def test_a_second_derivative_checks_lengths_inside_index_notation():
+    source = """
+    def term(a: f64<?N>, b: f64<N>, s) { return s; }
+    def f(a: f64<?N>, b: f64<N>, s) { return prod[i in 0:N](sin(term(a, b, s))); }
+    def g(a, b, s) { return grad(grad(|s| f(a, b, s)))(s); }
+    """
+    close(toyc.compile(source).g(np.ones(2), np.ones(2), 0.5), 2 * np.cos(1.0))

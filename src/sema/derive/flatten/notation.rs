@@ -21,7 +21,7 @@ impl Flattener<'_, '_, '_> {
         let (mut free, mut body) = Axis::of_generate(whole);
         let mut summed = Vec::new();
         loop {
-            body = self.without_checks(body, &[&free[..], &summed].concat())?;
+            body = self.without_checks(body, &[&free[..], &summed].concat(), &[])?;
             match body.kind {
                 ExprKind::Fold { op: Reduction::Sum, index, start, stop, body: term } => {
                     summed.push(Axis { index, start: *start, stop: *stop });
@@ -64,10 +64,11 @@ impl Flattener<'_, '_, '_> {
     }
 
     /// Moves ahead the checks that the axes of an inner reduction are equally long.
-    fn without_checks(&mut self, mut body: Expr, axes: &[Axis]) -> Checked<Expr> {
+    fn without_checks(&mut self, mut body: Expr, axes: &[Axis], locals: &[VariableId]) -> Checked<Expr> {
         while let ExprKind::Let { variable, value, body: inner } = &mut body.kind
             && matches!(value.kind, ExprKind::SameLength(..))
             && !axes.iter().any(|axis| axis.is_read_by(value))
+            && !value.reads(&|id| locals.contains(&id))
         {
             let atoms = self.values(build::taken(value))?;
             self.name(*variable, atoms);
@@ -81,7 +82,7 @@ impl Flattener<'_, '_, '_> {
         if self.path(part).is_some() || !self.is_varied(part) {
             return Ok(());
         }
-        *part = self.without_checks(build::taken(part), axes)?;
+        *part = self.without_checks(build::taken(part), axes, locals)?;
         let used = Vec::from_iter(axes.iter().filter(|axis| axis.is_read_by(part)).cloned());
         let is_costly = match &part.kind {
             ExprKind::Fold { .. } => true,
