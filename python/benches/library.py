@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import median_seconds
 
 import toyc
 
@@ -50,16 +51,6 @@ def cases() -> Iterator[Case]:
     yield Case("svd, 200", "svd(x)", np.linalg.svd, smaller, False)
 
 
-def median_seconds(call: Callable[[], object]) -> float:
-    time.sleep(PAUSE)
-    samples: list[float] = []
-    while sum(samples) < SECONDS or len(samples) < 3:
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    return statistics.median(samples)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="", help="selects rows by name")
@@ -76,7 +67,7 @@ def main() -> None:
         in_toy.compile(case.x)
         compiling = time.perf_counter() - start
         calls = [partial(in_toy, case.x), partial(case.in_numpy, case.x)]
-        turns = [[median_seconds(call) for call in calls] for _ in range(ROUNDS)]
+        turns = [[median_seconds(call, SECONDS, PAUSE) for call in calls] for _ in range(ROUNDS)]
         own, other = np.min(turns, axis=0) * 1e3
         speeds += [other / own] * case.is_in_mean
         cells = f"{own:.2f} | {other:.2f} | {other / own:.2f}x | {compiling * 1e3:.0f}"

@@ -7,15 +7,15 @@ import resource
 import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
-import toyc
 import with_jax
+from timing import median_seconds, seconds
+
+import toyc
 
 ROUNDS = 3
 SECONDS = 0.2
@@ -57,20 +57,6 @@ def in_toy(name: str, count: int) -> tuple[Any, Any]:
     return getattr(program, name), program.both
 
 
-def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def median_seconds(call: Callable[[], object]) -> float:
-    time.sleep(PAUSE)
-    samples: list[float] = []
-    while sum(samples) < SECONDS or len(samples) < 3:
-        samples.append(seconds(call))
-    return statistics.median(samples)
-
-
 def race(name: str, arguments: list[Any]) -> float:
     objective, own = in_toy(name, len(arguments))
     other, on_device = jax.jit(jax.value_and_grad(getattr(with_jax, name))), jax.device_put(arguments)
@@ -78,7 +64,7 @@ def race(name: str, arguments: list[Any]) -> float:
     for found, wanted in zip(jax.tree.leaves(own(*arguments)), jax.tree.leaves(other(*on_device)), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e4 * np.finfo(wanted.dtype).eps * abs(wanted).max())
     calls = [lambda: objective(*arguments), lambda: own(*arguments), lambda: jax.block_until_ready(other(*on_device))]
-    plain, toy, peer = np.min([[median_seconds(call) for call in calls] for _ in range(ROUNDS)], axis=0) * 1e3
+    plain, toy, peer = np.min([[median_seconds(call, SECONDS, PAUSE) for call in calls] for _ in range(ROUNDS)], axis=0) * 1e3
     cells = f"{toy:.2f} | {peer:.2f} | {peer / toy:.2f}x | {plain:.2f} | {toy / plain:.1f}x"
     print(f"| {name} | {cells} | {compiling[0] * 1e3:.0f} | {compiling[1] * 1e3:.0f} |", flush=True)
     return float(peer / toy)

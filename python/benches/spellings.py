@@ -7,26 +7,17 @@ import argparse
 import os
 import re
 import statistics
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from timing import median_seconds
+
 import toyc
 
 ROUNDS = 3
 SECONDS = 0.05
 MOST_GAP = 1.5
-
-
-def median_seconds(call: Callable[[], object]) -> float:
-    samples: list[float] = []
-    while sum(samples) < SECONDS or len(samples) < 3:
-        start = time.perf_counter()
-        call()
-        samples.append(time.perf_counter() - start)
-    return statistics.median(samples)
 
 
 def gap(path: Path) -> float:
@@ -35,7 +26,7 @@ def gap(path: Path) -> float:
     calls = [partial(getattr(program, f"as_{name}"), *(data if isinstance(data, tuple) else [data])) for name in names]
     for name, call in zip(names, calls, strict=True):
         np.testing.assert_allclose(call(), calls[0](), rtol=1e-4, atol=1e-4, err_msg=name)
-    times = np.min([[median_seconds(call) for call in calls] for _ in range(ROUNDS)], axis=0) * 1e3
+    times = np.min([[median_seconds(call, SECONDS) for call in calls] for _ in range(ROUNDS)], axis=0) * 1e3
     cells = ", ".join(f"{name.replace('_', ' ')} {own:.2f}" for name, own in zip(names, times, strict=True))
     print(f"| {path.stem} | {cells} | {times.max() / times.min():.1f}x |", flush=True)
     return float(times.max() / times.min())
@@ -47,7 +38,7 @@ def main() -> None:
     pattern = parser.parse_args().pattern
     os.environ["TOY_CACHE"] = "0"
     print("| computation | each spelling, ms | slowest / fastest |\n|---|---|--:|")
-    paths = sorted(Path(__file__).with_name("programs").glob("*.toy"))
+    paths = sorted(Path(__file__).with_name("spelled").glob("*.toy"))
     gaps = [gap(path) for path in paths if re.search(pattern, path.stem)]
     within = sum(round(own, 1) <= MOST_GAP for own in gaps)
     print(f"\n{within} of {len(gaps)} are within {MOST_GAP}x. The geometric mean is {statistics.geometric_mean(gaps):.2f}x.")
