@@ -46,7 +46,8 @@ struct ConvertSCFToCF : PassWrapper<ConvertSCFToCF, OperationPass<ModuleOp>> {
     for (bool changed = true; std::exchange(changed, false);) {
       SmallVector<Operation *> ops;
       getOperation()->walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
-        if (isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::ParallelOp, scf::IndexSwitchOp>(op))
+        if (isa<scf::ForOp, scf::IfOp, scf::WhileOp, scf::ParallelOp, scf::IndexSwitchOp,
+                scf::ExecuteRegionOp>(op))
           ops.push_back(op);
       });
       for (Operation *op : ops)

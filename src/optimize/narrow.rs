@@ -31,7 +31,7 @@ fn narrow_in(plan: &Plan, block: &mut Block) {
             continue;
         }
         kernel.value = plan.transform(kernel.value, &mut Map::default(), &mut |it| {
-            narrowed(plan, it).or_else(|| narrow_shift(plan, it)).unwrap_or(it)
+            narrowed(plan, it).or_else(|| narrow_quotient(plan, it)).unwrap_or(it)
         });
         let (old, values) = (kernel.target.buffer, kernel.value);
         if uses.is_defined_at(old, position)
@@ -107,26 +107,26 @@ fn narrowed(plan: &Plan, expr: Expr) -> Option<Expr> {
     Some(if is_comparison { result } else { plan.cast(result, plan.element(expr)) })
 }
 
-/// A shift of a sum that needs all 16 bits. The signed type may wrap on the way, as its bits stay right.
-fn narrow_shift(plan: &Plan, expr: Expr) -> Option<Expr> {
-    let (sum, count) = match plan.node(expr) {
-        Node::Apply(Op::Map(Shr), operands) => (operands[0], plan.as_int(operands[1])?),
-        Node::Apply(Op::Map(FloorDiv), operands) => {
-            (operands[0], plan.as_int(operands[1]).filter(|by| by.count_ones() == 1)?.trailing_zeros().into())
+/// A quotient of a sum that needs all 16 bits. The signed type may wrap on the way, as its bits stay right.
+fn narrow_quotient(plan: &Plan, expr: Expr) -> Option<Expr> {
+    let (sum, divisor) = match plan.node(expr) {
+        Node::Apply(Op::Map(Shr), operands) => {
+            (operands[0], 1 << plan.as_int(operands[1]).filter(|it| (0..16).contains(it))?)
         }
+        Node::Apply(Op::Map(FloorDiv), operands) => (operands[0], plan.as_int(operands[1])?),
         _ => return None,
     };
-    let known = plan.interval(sum);
+    let (known, most) = (plan.interval(sum), i64::from(u16::MAX));
     let fits = plan.element(sum).bytes() > 2
         && !plan.element(sum).is_float()
         && known.low >= 0
-        && known.high <= u16::MAX.into();
-    (fits && (1..16).contains(&count) && plan.has_loads(sum)).then_some(())?;
-    let shifted =
-        plan.binary(Shr, low_half(plan, sum, &mut Map::default())?, plan.integer(Element::I16, count));
-    Some(
-        plan.cast(plan.binary(And, shifted, plan.integer(Element::I16, 0xffff >> count)), plan.element(expr)),
-    )
+        && known.high <= most;
+    (fits && (2..=most).contains(&divisor) && plan.has_loads(sum)).then_some(())?;
+    let short = |value| plan.integer(Element::I16, value);
+    let quotient =
+        plan.apply(Op::UnsignedQuotient, &[low_half(plan, sum, &mut Map::default())?, short(divisor)]);
+    // The mask changes nothing, but tells the range.
+    Some(plan.cast(plan.binary(And, quotient, short(most >> divisor.ilog2())), plan.element(expr)))
 }
 
 /// The last 16 bits of sums and products of narrow numbers.

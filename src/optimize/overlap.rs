@@ -13,20 +13,20 @@
 
 use super::coalesce::{can_swap, swap_copies};
 use super::stand_in::stand_in_for_results;
-use crate::loops::{
-    Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Order, Plan, Set, Statement, repeat,
-};
+use crate::loops::{Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Order, Plan, Set, Statement};
 use crate::transform::extract::extract;
+use crate::transform::split::{Part, Remainder};
 use std::ops::Range;
 
 /// A part is small if it is at most this share of the whole.
 const SMALL_SHARE: f64 = 0.5;
 /// A strip this short stays in registers.
 const STRIP_BYTES: f64 = 128.0;
-const LEAST_SHIFTED_BYTES: f64 = 32768.0;
+const LEAST_SHIFTED_BYTES: f64 = 1024.0;
 const LEAST_STRIPS: usize = 16;
-/// Strips go in order, so heavier work is better left to threads.
+/// Strips go in order, so more work than either of these is better left to threads.
 const MOST_SHIFT_COST: f64 = 4.0;
+const MOST_SHIFT_WORK: f64 = 200_000.0;
 
 /// A buffer that a loop only ever stores one region of.
 struct Steady {
@@ -151,36 +151,32 @@ fn resolve(plan: &Plan, mut kernel: Kernel, spares: Option<&mut Spares>, block: 
 /// Stages a strip of the first axis at a time, so that the temporary stays in registers or the nearest cache.
 fn shift_in_strips(plan: &Plan, kernel: &Kernel, hazards: &[Expr]) -> Option<Block> {
     let (&axis, row) = kernel.axes.split_first()?;
-    let dimension =
-        kernel.target.subscripts.iter().position(|&it| plan.as_int(plan.sub(it, plan.at(axis))).is_some())?;
-    let lead = |&hazard: &Expr| {
-        plan.as_int(
-            plan.sub(plan.as_load(hazard)?.subscripts[dimension], kernel.target.subscripts[dimension]),
-        )
-    };
-    let leads: Vec<_> = hazards.iter().map(lead).collect::<Option<_>>()?;
-    let is_forward = leads.iter().all(|&lead| lead >= 0);
+    let dimension = kernel.target.subscripts.iter().position(|&it| {
+        let offset = plan.sub(it, plan.at(axis));
+        !plan.has_loads(it) && kernel.axes.iter().all(|&other| !plan.depends_on(offset, other))
+    })?;
+    let (own, hazards) = (kernel.target.subscripts[dimension], hazards.iter().map(|&it| plan.as_load(it)));
+    let places: Vec<_> = hazards.map(|it| Some(it?.subscripts[dimension])).collect::<Option<_>>()?;
+    let is_forward = places.iter().all(|&read| plan.is_at_most(own, 0, read));
     let row_bytes = plan.volume(row) * plan.element(kernel.value).bytes() as f64;
-    let (length, size) = (plan.known_extent(axis)?, (STRIP_BYTES / row_bytes.max(1.0)).ceil() as usize);
-    let is_worthwhile = length >= LEAST_STRIPS
-        && length as f64 * row_bytes >= LEAST_SHIFTED_BYTES
-        && plan.cost(kernel.value) <= MOST_SHIFT_COST;
-    let is_legal = (is_forward || leads.iter().all(|&lead| lead <= 0)) && !plan.may_fail(kernel.value);
+    let (trips, size) = (plan.trips(axis), (STRIP_BYTES / row_bytes.max(1.0)).ceil() as usize);
+    let is_worthwhile = trips >= LEAST_STRIPS
+        && trips as f64 * row_bytes >= LEAST_SHIFTED_BYTES
+        && (plan.cost(kernel.value) <= MOST_SHIFT_COST || plan.kernel_work(kernel) <= MOST_SHIFT_WORK);
+    let is_legal = (is_forward || places.iter().all(|&read| plan.is_at_most(read, 0, own)))
+        && !plan.may_fail(kernel.value);
     (is_worthwhile && is_legal && kernel.fits_target(plan)).then_some(())?;
-    // The strip that comes after `done` points.
-    let strip = |done: Expr, size: usize| {
-        let (own, mut block) = (plan.axis(size), Block::default());
-        let first = if is_forward { done } else { plan.sub(plan.size(length - size), done) };
-        let mut part = plan.substitute_kernel(kernel, [(axis, plan.add(first, plan.at(own)))]);
-        part.axes.insert(0, own);
-        stage(plan, part.without_unit_axes(plan), &mut block);
+    // The strip of `length` points that comes after `done`.
+    let strip = |done: Expr, length: Expr| {
+        let first = if is_forward { done } else { plan.sub(plan.sub(plan.extent(axis), length), done) };
+        let mut block = Block::default();
+        stage(plan, Part::bounded(plan, first, length, size).of_kernel(plan, kernel, axis), &mut block);
         block
     };
-    let mut strips = repeat(plan, plan.size(length / size), Order::Serial, |number| {
-        strip(plan.scale(number, size as i64), size)
-    });
-    if length % size > 0 {
-        strips.append(strip(plan.size(length - length % size), length % size));
+    let mut left = Remainder::of(plan, axis);
+    let mut strips = left.take(size).each(Order::Serial, |done| strip(done, plan.size(size)));
+    if size > 1 && left.length() != plan.int(0) {
+        strips.append(strip(left.start, left.length()));
     }
     Some(strips)
 }

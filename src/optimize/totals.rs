@@ -2,7 +2,7 @@
 
 use super::raise::raise_block;
 use crate::loops::{Block, Function, Kernel, Loop, Node, Order, Plan, Statement};
-use crate::transform::totals::Totals;
+use crate::transform::totals::{Totals, with_subtotals};
 
 /// A lighter term is computed while the addition before it is under way.
 const LEAST_TERM_WORK: f64 = 10.0;
@@ -14,7 +14,7 @@ pub fn split_totals(plan: &Plan, function: &mut Function) {
     split_in(plan, &mut function.body);
 }
 
-/// Outer loops come first. Inside one that is parallel, the vectors and the threads have work already.
+/// Outer loops come first. Inside a long one that is parallel, the vectors and the threads have work already.
 fn split_in(plan: &Plan, block: &mut Block) {
     for mut statement in std::mem::take(&mut block.statements) {
         let replacement = match &statement {
@@ -26,7 +26,7 @@ fn split_in(plan: &Plan, block: &mut Block) {
             block.append(replacement);
             continue;
         }
-        if !matches!(&statement, Statement::For(whole) if plan.carried_dependence(whole.index, &whole.body).is_none())
+        if !matches!(&statement, Statement::For(whole) if plan.trips(whole.index) >= LEAST_TRIPS && plan.carried_dependence(whole.index, &whole.body).is_none())
         {
             statement.blocks_mut().into_iter().for_each(|inner| split_in(plan, inner));
         }
@@ -36,8 +36,9 @@ fn split_in(plan: &Plan, block: &mut Block) {
 
 fn split(plan: &Plan, whole: &Loop) -> Option<Block> {
     (plan.work(&whole.body) >= LEAST_TERM_WORK && plan.trips(whole.index) >= LEAST_TRIPS).then_some(())?;
-    let totals = Totals::of(plan, whole).ok()?;
     plan.site.set(whole.site);
+    let whole = &with_subtotals(plan, whole);
+    let totals = Totals::of(plan, whole).ok()?;
     plan.notes.add(whole.site, "its terms are computed first, in any order, and then added up");
     let mut block = totals.in_strips(STRIP);
     block.change_blocks(&mut |inner| raise_block(plan, inner));

@@ -1,6 +1,7 @@
 //! Chooses which of the program's own loops are [vectorised](crate::transform::vectorise), and how widely.
 
 use crate::loops::{Block, Function, Loop, Order, Plan, Statement};
+use crate::transform::scalarise::scalarise;
 use crate::transform::vectorise::{HAS_VECTORS, VectorLoop};
 use crate::transform::{Legal, refuse_if};
 
@@ -20,7 +21,12 @@ pub fn vectorise_loops(plan: &Plan, function: &mut Function) {
 }
 
 fn vectorised(plan: &Plan, whole: &Loop) -> Legal<Block> {
-    let (mut values, mut iterates) = (Vec::new(), false);
+    let (mut values, mut iterates, mut has_tensors) = (Vec::new(), false, false);
+    let holds_tensor = |block: &Block| block.locals.iter().any(|&local| !plan.buffer(local).is_register());
+    whole.body.walk(&mut |statement| has_tensors |= statement.blocks().into_iter().any(holds_tensor));
+    plan.site.set(whole.site);
+    let scalar = (has_tensors || holds_tensor(&whole.body)).then(|| scalarise(plan, whole).ok()).flatten();
+    let whole = scalar.as_ref().unwrap_or(whole);
     whole.body.walk(&mut |statement| {
         values.extend(statement.as_kernel().map(|kernel| kernel.value));
         iterates |= matches!(statement, Statement::While { .. } | Statement::For(_));
@@ -33,7 +39,6 @@ fn vectorised(plan: &Plan, whole: &Loop) -> Legal<Block> {
     // An inner loop is one chain of waiting instructions, so two vectors go as fast as one.
     let lanes = if iterates && trips >= LEAST_PAIRED_VECTORS * natural { 2 * natural } else { natural };
     refuse_if(lanes == 1 || trips < lanes, "it has too few iterations")?;
-    plan.site.set(whole.site);
     let (mut loops, rest) = vector_loop.with_lanes(lanes)?;
     let is_slower = plan.work(&loops) >= trips as f64 * plan.work(&whole.body);
     refuse_if(is_slower, "its elements are too far apart in memory for vectors to pay")?;

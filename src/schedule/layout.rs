@@ -41,7 +41,7 @@ fn best_index(plan: &Plan, kernel: &Kernel, bound: &[Index]) -> Option<(Index, V
     let option = |index: Index| {
         let strided = loads.iter().filter(|(_, access)| !matches!(plan.stride(access, index), Some(0 | 1)));
         let is_worth_copying = |load: Expr| {
-            let still = kernel.axes.iter().copied().filter(|&axis| !plan.depends_on(load, axis));
+            let still = bound.iter().copied().filter(|&axis| !plan.depends_on(load, axis));
             plan.volume(&still.collect::<Vec<_>>()) >= LEAST_REUSE
                 && plan.as_load(load).is_some_and(|access| plan.is_in_bounds(access))
         };

@@ -116,9 +116,9 @@ fn rest_of_run_time_length(
         return either(plan, has_vector, vectors, || short(length, lanes - 1, &|position| at(position, 1)));
     }
     if wide > lanes {
-        block.append(short(left.take(lanes).count, wide / lanes - 1, &|number| at(nth(number), lanes)));
+        block.append(left.take(lanes).each(Order::Serial, |first| at(first, lanes)));
     }
-    block.append(short(left.length(), lanes - 1, &|position| at(plan.add(left.start, position), 1)));
+    block.append(left.take(1).each(Order::Serial, |first| at(first, 1)));
     block
 }
 

@@ -1,4 +1,4 @@
-//! The work in one iteration of a loop, as a formula in the sizes that are known only at run time.
+//! The work in one iteration of a loop, as a formula in run-time sizes and the indices of the loops around it.
 //!
 //! The estimate for typical sizes is scaled by how long each loop of the heaviest nest really is.
 
@@ -6,13 +6,17 @@ use crate::loops::{Block, Expr, Index, Loop, Node, Plan, Set, Statement};
 use crate::model::Element::F64;
 use crate::model::Elementwise::Mod;
 
-/// An `f64` of at least 1. `None` if no run-time size has a bearing on the loop.
+/// An `f64` of at least 1. `None` if none of those has a bearing on it.
 pub fn of_iteration(plan: &Plan, whole: &Loop) -> Option<Expr> {
     let nest = [vec![whole.index], heaviest_nest(plan, &whole.body).1].concat();
-    nest.iter()
-        .any(|&index| plan.typical_trips(index).is_some() || plan.likely_trips(index) < plan.trips(index))
-        .then_some(())?;
     let inner: Set<_> = plan.accesses(&whole.body).inner;
+    let follows_size =
+        |&index: &Index| plan.typical_trips(index).is_some() || plan.likely_trips(index) < plan.trips(index);
+    let follows_outer_loop = |&index: &Index| {
+        let is_outer = |it: &Index| *it != whole.index && !inner.contains(it);
+        plan.capacity(index).is_some() && plan.free_indices(plan.extent(index)).iter().any(is_outer)
+    };
+    (nest.iter().any(follows_size) || nest[1..].iter().any(follows_outer_loop)).then_some(())?;
     let (mut scale, mut lengths, mut middles) = (plan.work(&whole.body) + 1.0, Vec::new(), Vec::new());
     for index in nest {
         // The middle iteration of each outer loop stands for them all.

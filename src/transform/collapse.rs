@@ -39,6 +39,16 @@ pub fn reduction(plan: &Plan, mut outer: Reduce) -> Reduce {
     outer
 }
 
+/// As few indices as can take the place of these in all the expressions.
+pub fn indices(plan: &Plan, indices: &mut Vec<Index>, roots: &mut [Expr]) {
+    for position in (1..indices.len()).rev() {
+        if let Ok(joined) = join(plan, roots, indices[position - 1], indices[position]) {
+            roots.iter_mut().for_each(|root| *root = plan.substitute(*root, joined.values));
+            indices.splice(position - 1..=position, [joined.index]);
+        }
+    }
+}
+
 fn join(plan: &Plan, roots: &[Expr], outer: Index, inner: Index) -> Legal<Joined> {
     let size = plan.known_extent(inner).filter(|&size| size > 0).ok_or("the inner length is not fixed")?;
     let capacity = plan.index(outer).capacity.and_then(|most| most.checked_mul(size));

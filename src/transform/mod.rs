@@ -4,17 +4,19 @@
 //! which to apply, where, and with what sizes. One that would change the program's meaning refuses,
 //! and gives its reason.
 
-pub mod absorb;
 pub mod collapse;
 pub mod compute_at;
 pub mod distribute;
 pub mod extract;
+pub mod fuse_loops;
 pub mod hoist;
 pub mod inline;
 pub mod jam;
 pub mod pointwise;
 pub mod privatise;
 pub mod reorder;
+pub mod scalarise;
+pub mod side_by_side;
 pub mod split;
 pub mod time_tile;
 pub mod totals;

@@ -57,13 +57,17 @@ impl<'a> Pointwise<'a> {
                     written.push(target.buffer);
                     shared.push(statement.clone());
                 }
-                // With no points, an assertion would not be made.
                 Statement::Let(..) | Statement::Check(Check { is_assertion: false, .. }) => {
                     shared.push(statement.clone())
                 }
                 _ => return Err("it holds more than kernels"),
             }
         }
+        let may_be_empty = axes.iter().any(|&axis| !plan.is_at_most(plan.int(1), 0, plan.extent(axis)));
+        refuse_if(
+            may_be_empty && plan.block_effects(&shared).may_fail,
+            "with no points, its checks would not be made",
+        )?;
         let inputs = plan.block_effects(&shared).reads;
         refuse_if(
             plan.block_effects(&point).writes.iter().any(|it| inputs.contains(it)),
@@ -88,20 +92,21 @@ impl<'a> Pointwise<'a> {
         Ok(Self { plan, whole, axes, shared, point })
     }
 
-    /// So many points along the last axis go through the loop side by side.
-    pub fn in_strips(self, size: usize) -> Block {
-        let Self { plan, whole, mut axes, shared: mut body, point } = self;
-        let last = axes.pop().expect("a kernel has an axis");
-        let strips = Strips::of(plan, last, size);
+    /// So many points along one axis go through the loop side by side, with all those of the later axes.
+    pub fn in_strips(self, position: usize, size: usize) -> Block {
+        let Self { plan, whole, axes, shared: mut body, point } = self;
+        let point = point.in_loops(&axes[position + 1..], Order::Written, whole.site);
+        let strips = Strips::of(plan, axes[position], size);
         let each = strips.each(Order::Independent, |number| {
+            let at = |value| plan.substitute_block(&point, [(axes[position], value)]);
             let part = strips.part(number);
-            body.append(plan.substitute_block(&point, [(last, part.value)]).in_loops(
-                &[part.index],
-                Order::Written,
-                whole.site,
-            ));
+            body.append(if size == 1 {
+                at(number)
+            } else {
+                at(part.value).in_loops(&[part.index], Order::Written, whole.site)
+            });
             Loop { body, order: Order::Serial, ..*whole }.into()
         });
-        each.in_loops(&axes, Order::Independent, whole.site)
+        each.in_loops(&axes[..position], Order::Independent, whole.site)
     }
 }

@@ -120,6 +120,8 @@ pub struct Run<'a> {
     size: usize,
     /// Negative if the length is.
     pub count: Expr,
+    /// The most strips that there can be, if an earlier run has left only a few.
+    most: Option<usize>,
 }
 
 impl Run<'_> {
@@ -129,7 +131,14 @@ impl Run<'_> {
 
     /// A loop over the strips, whose body is given the start of each.
     pub fn each(self, order: Order, body: impl FnOnce(Expr) -> Block) -> Block {
-        repeat(self.plan, self.count, order, |number| body(self.first(number)))
+        let (plan, site) = (self.plan, self.plan.site.get());
+        match self.most.filter(|_| plan.as_int(self.count).is_none()) {
+            Some(most) => {
+                let index = plan.bounded_axis(self.count, most);
+                body(self.first(plan.at(index))).in_loops(&[index], order, site)
+            }
+            None => repeat(plan, self.count, order, |number| body(self.first(number))),
+        }
     }
 }
 
@@ -138,11 +147,12 @@ pub struct Remainder<'a> {
     plan: &'a Plan,
     pub start: Expr,
     stop: Expr,
+    most: Option<usize>,
 }
 
 impl<'a> Remainder<'a> {
     pub fn of(plan: &'a Plan, index: Index) -> Self {
-        Self { plan, start: plan.index(index).start, stop: plan.index(index).stop }
+        Self { plan, start: plan.index(index).start, stop: plan.index(index).stop, most: None }
     }
 
     pub fn length(&self) -> Expr {
@@ -152,7 +162,8 @@ impl<'a> Remainder<'a> {
     /// As many whole strips as there is room for.
     pub fn take(&mut self, size: usize) -> Run<'a> {
         let plan = self.plan;
-        let run = Run { plan, start: self.start, size, count: plan.divide(self.length(), size as i64) };
+        let most = self.most.replace(size - 1).map(|most| most / size);
+        let run = Run { plan, start: self.start, size, count: plan.divide(self.length(), size as i64), most };
         // A negative length stays negative, so no later run has any strips either.
         self.start = run.first(plan.most(run.count, plan.int(0)));
         run

@@ -8,8 +8,12 @@
 
 use super::split::Strips;
 use super::{Legal, refuse_if};
-use crate::loops::{Access, Block, Expr, Kernel, Loop, Order, Plan, Reduce, Statement};
+use crate::loops::{Access, Block, Buffer, Expr, Kernel, Loop, Order, Plan, Reduce, Set, Statement};
 use crate::model::Elementwise;
+use std::collections::BTreeSet;
+
+/// Each takes a pass over the loop.
+const MOST_TOTALS: usize = 8;
 
 pub struct Totals<'a> {
     plan: &'a Plan,
@@ -75,4 +79,56 @@ impl<'a> Totals<'a> {
             block
         })
     }
+}
+
+/// The loop with a subtotal for each iteration, for the integer totals that it updates in inner loops or several places.
+pub fn with_subtotals(plan: &Plan, whole: &Loop) -> Loop {
+    let (mut body, effects) = (whole.body.clone(), plan.block_effects(&whole.body));
+    let accesses = plan.accesses(&whole.body);
+    let is_integer = |&it: &Buffer| plan.buffer(it).is_register() && !plan.buffer(it).element.is_float();
+    let totals: BTreeSet<_> = accesses.stores.iter().map(|store| store.buffer).filter(is_integer).collect();
+    for total in totals.into_iter().take(MOST_TOTALS) {
+        let is_plain =
+            |it: &Buffer| !effects.whole.contains(it) && (*it == total || accesses.private.contains(it));
+        let Some((op, _)) =
+            running_total(plan, &body, total).filter(|(_, copies)| copies.iter().all(is_plain))
+        else {
+            continue;
+        };
+        let (element, sum) = (plan.buffer(total).element, plan.value_of(total));
+        let own = body.declare(plan.register(element, 1));
+        body.statements.iter_mut().for_each(|statement| plan.rename(statement, total, own));
+        body.statements
+            .insert(0, Kernel::store(Access::scalar(own), plan.identity(op, element), whole.site).into());
+        body.push(Kernel::store(Access::scalar(total), plan.binary(op, sum, plan.value_of(own)), whole.site));
+    }
+    Loop { body, ..*whole }
+}
+
+/// The one operation that takes a total further, and the variables that it passes through, if nothing else reads those.
+fn running_total(plan: &Plan, body: &Block, total: Buffer) -> Option<(Elementwise, Set<Buffer>)> {
+    let (mut statements, mut copies, mut ops) = (Vec::new(), Set::from_iter([total]), Set::default());
+    body.walk(&mut |statement| statements.push(statement));
+    let source =
+        |copies: &Set<Buffer>, expr| plan.loaded(expr).map(|it| it.buffer).find(|it| copies.contains(it));
+    for kernel in statements.iter().filter_map(|it| it.as_kernel()) {
+        copies.extend(source(&copies, kernel.value).map(|_| kernel.target.buffer));
+    }
+    for statement in statements {
+        match statement.as_kernel().filter(|it| copies.contains(&it.target.buffer)) {
+            Some(kernel) => {
+                let old = plan.value_of(
+                    source(&copies, kernel.value)
+                        .filter(|_| plan.buffer(kernel.target.buffer).is_register())?,
+                );
+                if kernel.value != old {
+                    let (op, term) = plan.as_update(kernel.value, old, false)?;
+                    ops.insert(source(&copies, term).is_none().then_some(op)?);
+                }
+            }
+            None => statement.exprs().into_iter().all(|it| source(&copies, it).is_none()).then_some(())?,
+        }
+    }
+    let [op] = Vec::from_iter(ops)[..] else { return None };
+    Some((op, copies))
 }

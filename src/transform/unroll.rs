@@ -13,7 +13,7 @@ pub const MOST_COPIES: usize = 8;
 const MOST_REDUCTION_NODES: usize = 200;
 
 /// Each value of an index.
-fn values(plan: &Plan, index: Index) -> Legal<impl ExactSizeIterator<Item = Expr>> {
+pub fn values(plan: &Plan, index: Index) -> Legal<impl ExactSizeIterator<Item = Expr>> {
     let count = plan.known_extent(index).ok_or("its length is not fixed")?;
     refuse_if(count > MOST_COPIES, "it is too long")?;
     Ok((0..count).map(move |step| plan.offset(plan.index(index).start, step as i64)))
