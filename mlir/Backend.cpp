@@ -18,9 +18,6 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Rewrite/PatternApplicator.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Module.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Target/TargetMachine.h"
 
@@ -115,25 +112,6 @@ bool toycTargetKnowsCpu(llvm::TargetMachine *machine, MlirStringRef cpu) {
 bool toycTargetHasFeature(llvm::TargetMachine *machine, MlirStringRef name) {
   auto features = machine->getMCSubtargetInfo()->getEnabledProcessorFeatures();
   return llvm::any_of(features, [&](const auto &feature) { return unwrap(name) == feature.Key; });
-}
-
-// LLVM turns `a = where(c, b, a)` into a masked store, which before AVX-512 takes AMD's processors ten times as long as
-// a blend and a plain store. A fence hides the pattern, and makes no code.
-void toycKeepPlainStores(llvm::Module *module, llvm::TargetMachine *machine) {
-  if (!toycTargetHasFeature(machine, wrap(StringRef("avx"))) || toycTargetHasFeature(machine, wrap(StringRef("avx512f"))))
-    return;
-  for (llvm::Function &function : *module)
-    for (llvm::Instruction &instruction : llvm::instructions(function)) {
-      auto *store = dyn_cast<llvm::StoreInst>(&instruction);
-      auto *choice = store ? dyn_cast<llvm::SelectInst>(store->getValueOperand()) : nullptr;
-      auto *type = choice ? dyn_cast<llvm::FixedVectorType>(choice->getType()) : nullptr;
-      if (!type || type->getScalarSizeInBits() < 32 || llvm::none_of(choice->operands(), llvm::IsaPred<llvm::LoadInst>))
-        continue;
-      llvm::IRBuilder<> builder(store);
-      auto *floats = llvm::FixedVectorType::get(
-          type->getScalarSizeInBits() == 32 ? builder.getFloatTy() : builder.getDoubleTy(), type->getNumElements());
-      store->setOperand(0, builder.CreateArithmeticFence(builder.CreateBitCast(choice, floats), floats));
-    }
 }
 
 } // extern "C"

@@ -17,7 +17,7 @@ unsafe extern "C" {
     pub fn toycUseInitArray(machine: LLVMTargetMachineRef);
     pub fn toycTargetKnowsCpu(machine: LLVMTargetMachineRef, cpu: MlirStringRef) -> bool;
     pub fn toycTargetHasFeature(machine: LLVMTargetMachineRef, name: MlirStringRef) -> bool;
-    pub fn toycKeepPlainStores(module: LLVMModuleRef, machine: LLVMTargetMachineRef);
+    pub fn toycTouchUp(module: LLVMModuleRef, machine: LLVMTargetMachineRef);
     pub fn toycSplitOffHalf(module: LLVMModuleRef) -> llvm_sys::prelude::LLVMMemoryBufferRef;
     pub fn toycInsertPolls(
         module: LLVMModuleRef,

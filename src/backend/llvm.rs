@@ -175,33 +175,6 @@ impl<'c> Module<'c> {
         unsafe { super::bridge::toycInsertPolls(self.raw, entry, bytes.fold(0.0, f64::max)) }
     }
 
-    /// Hides each quotient of two variables from the code generator's analysis of loops. That takes such a
-    /// division for one that may trap, and moves all addresses that are made from it back into the inner loop.
-    fn hide_quotients(&mut self) {
-        // SAFETY: see the type. Each new instruction follows the one that it takes.
-        unsafe {
-            let builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(self.raw));
-            let functions = successors(LLVMGetFirstFunction(self.raw), LLVMGetNextFunction);
-            let blocks = functions
-                .flat_map(|function| successors(LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock));
-            for division in
-                blocks.flat_map(|block| successors(LLVMGetFirstInstruction(block), LLVMGetNextInstruction))
-            {
-                let is_unsigned = matches!(
-                    LLVMGetInstructionOpcode(division),
-                    llvm_sys::LLVMOpcode::LLVMUDiv | llvm_sys::LLVMOpcode::LLVMURem
-                );
-                if is_unsigned && LLVMIsConstant(LLVMGetOperand(division, 1)) == 0 {
-                    LLVMPositionBuilderBefore(builder, LLVMGetNextInstruction(division));
-                    let hidden = LLVMBuildFreeze(builder, division, c"".as_ptr());
-                    LLVMReplaceAllUsesWith(division, hidden);
-                    LLVMSetOperand(hidden, 0, division);
-                }
-            }
-            LLVMDisposeBuilder(builder);
-        }
-    }
-
     /// Gives a function another name. If that is already declared, the two become one.
     pub fn rename(&mut self, old: &str, new: &str) {
         let Some(function) = self.function(old) else { return };
@@ -312,12 +285,11 @@ impl<'c> Module<'c> {
         }
     }
 
-    pub fn generate(mut self, machine: &TargetMachine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
-        self.hide_quotients();
+    pub fn generate(self, machine: &TargetMachine, kind: LLVMCodeGenFileType) -> Result<Vec<u8>, String> {
         let (mut error, mut buffer) = (null_mut(), null_mut());
         // SAFETY: see the type. The buffer is copied before it is freed.
         unsafe {
-            super::bridge::toycKeepPlainStores(self.raw, machine.raw());
+            super::bridge::toycTouchUp(self.raw, machine.raw());
             if LLVMTargetMachineEmitToMemoryBuffer(machine.raw(), self.raw, kind, &mut error, &mut buffer)
                 != 0
             {
@@ -344,19 +316,6 @@ fn disable_vectorisers() {
     DISABLE.call_once(|| unsafe {
         llvm_sys::support::LLVMParseCommandLineOptions(words.len() as i32, words.as_ptr(), c"".as_ptr());
     });
-}
-
-/// Walks one of LLVM's lists.
-///
-/// # Safety
-/// The list must outlive the walk.
-unsafe fn successors<T>(
-    first: *mut T,
-    next: unsafe extern "C" fn(*mut T) -> *mut T,
-) -> impl Iterator<Item = *mut T> {
-    // SAFETY: the caller's promise.
-    std::iter::successors(Some(first), move |&item| (!item.is_null()).then(|| unsafe { next(item) }))
-        .filter(|item| !item.is_null())
 }
 
 /// Walks one of a live module's lists of symbols, and leaves out those that it only declares.

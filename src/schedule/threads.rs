@@ -37,7 +37,7 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
             && is_independent(inner)
         {
             let (trips, each) = (plan.likely_trips(inner.index), plan.work(&inner.body) + 1.0);
-            if trips as f64 * each < LEAST_THREADED_WORK {
+            if trips as f64 * each * breadth(plan, inner) < LEAST_THREADED_WORK {
                 if trips as f64 * each > LEAST_REMARKED_WORK {
                     let remark = format!("a loop of {trips} iterations has too little work for threads");
                     plan.notes.add(inner.site, remark);
@@ -61,6 +61,16 @@ fn assign_threads(plan: &Plan, block: &mut Block) {
         }
         statement.blocks_mut().into_iter().for_each(|inner| assign_threads(plan, inner));
     }
+}
+
+/// Estimates suit code that works on two vectors at a time. This is how many times wider a loop's is.
+fn breadth(plan: &Plan, whole: &Loop) -> f64 {
+    let mut bytes = 2 * plan.machine.vector_bytes;
+    whole.body.walk(&mut |statement| {
+        let reductions = statement.as_kernel().map(|it| it.value).filter(|&it| plan.has_reduction(it));
+        bytes = reductions.map_or(bytes, |it| bytes.max(plan.lanes(it) * plan.element(it).bytes()));
+    });
+    bytes as f64 / (2 * plan.machine.vector_bytes) as f64
 }
 
 fn is_independent(inner: &Loop) -> bool {
@@ -140,10 +150,13 @@ fn tasks(plan: &Plan, whole: &Loop) -> Tasks {
     let manner = if uneven { "taken as threads come free" } else { "shared evenly" };
     if let Some(work) = workload::of_iteration(plan, whole) {
         plan.notes.add(whole.site, format!("threaded if its sizes give it enough work: tasks are {manner}"));
-        let least = plan.binary(Div, plan.float(F64, LEAST_THREADED_WORK / 2.0), work);
+        // Inside another loop, the threads are still awake from its last iteration.
+        let is_repeated = plan.free_indices(work).iter().any(|&index| !plan.index(index).is_let);
+        let task = if is_repeated { LEAST_TASK_WORK } else { LEAST_THREADED_WORK } / 2.0;
+        let least = plan.binary(Div, plan.float(F64, task), work);
         let grain = plan.as_float(work).map_or_else(
             || plan.offset(plan.apply(Op::Truncate(I64), &[least]), 1),
-            |work| plan.int((LEAST_THREADED_WORK / 2.0 / work) as i64 + 1),
+            |work| plan.int((task / work) as i64 + 1),
         );
         return Tasks { most: MOST_TASKS, grain, uneven };
     }
