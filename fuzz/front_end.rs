@@ -1,4 +1,6 @@
 //! Any text, as a file or as the REPL's input, must give a typed tree or short, located errors.
+//!
+//! An editor's analysis must survive it too, and formatting must keep its tree and its comments.
 
 #![no_main]
 
@@ -42,6 +44,10 @@ fn store(mutant: &[u8], out: &mut [u8]) -> usize {
 fn check(text: &str) {
     let mut sources = Sources::default();
     let file = sources.add("fuzz.toy", text);
+    let syntax::Recovered { module, errors } = syntax::parse(&sources, file);
+    sema::survey::survey(&module);
+    syntax::path_before_word(text);
+    assert_eq!(errors.is_empty(), syntax::format(&sources, file).inspect(|it| check_format(text, it)).is_ok());
     let outcome =
         if text.contains("def main") { as_file(&sources, file) } else { as_session(&sources, file) };
     for error in outcome.err().unwrap_or_default() {
@@ -50,8 +56,21 @@ fn check(text: &str) {
     }
 }
 
+fn check_format(old: &str, new: &str) {
+    let [before, after] = [old, new].map(|text| {
+        let mut sources = Sources::default();
+        let file = sources.add("fuzz.toy", text);
+        let module = syntax::parse(&sources, file).whole().expect("formatted text parses");
+        let dump = syntax::dump(&module, &sources);
+        let tree = Vec::from_iter(dump.split_whitespace().filter(|it| !it.contains("fuzz.toy:")).map(String::from));
+        let comments = Vec::from_iter(module.comments.iter().map(|&it| sources.slice(it).trim_end().to_owned()));
+        (tree, comments, syntax::format(&sources, file))
+    });
+    assert_eq!(before, after);
+}
+
 fn as_file(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
-    let module = syntax::parse(sources, file)?;
+    let module = syntax::parse(sources, file).whole()?;
     syntax::dump(&module, sources);
     let arguments: Vec<_> = sema::entry_parameters(&module, "main")?.iter().map(some_argument).collect();
     sema::dump(&sema::analyze(&module, "main", &arguments, Results::Printed)?, sources);
@@ -77,7 +96,7 @@ fn as_session(sources: &Sources, file: FileId) -> Result<(), Vec<Diagnostic>> {
             Entry::Item(item) => session.define(item),
             Entry::Statement(statement) => match session.analyze(statement) {
                 Ok((_, step)) => session.commit(step),
-                Err(error) => errors.push(error),
+                Err(more) => errors.extend(more),
             },
         }
     }

@@ -8,7 +8,7 @@ const EXCERPT_WIDTH: usize = 120;
 /// The most characters of a message; a long name or type would otherwise fill the screen.
 const MESSAGE_WIDTH: usize = 600;
 /// How many notes are shown from each end of a long chain.
-const NOTES_AT_EACH_END: usize = 4;
+pub const NOTES_AT_EACH_END: usize = 4;
 /// Columns are counted from a table with one entry for this many bytes, so that long lines stay cheap.
 const BLOCK_BYTES: usize = 256;
 
@@ -131,6 +131,16 @@ impl Sources {
     /// Each file's name and text, in the order that they were added.
     pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
         self.files.iter().map(|file| (file.name.as_str(), file.text.as_str()))
+    }
+
+    /// The first file whose name passes a test.
+    pub fn find(&self, test: impl Fn(&str) -> bool) -> Option<FileId> {
+        self.files.iter().position(|file| test(&file.name)).map(FileId)
+    }
+
+    /// The text of a span's file, and how far into that it starts.
+    pub fn text_around(&self, span: Span) -> (&str, usize) {
+        self.file_of(span).map_or(("", 0), |file| (&file.text, file.offset(span.start)))
     }
 
     pub fn name(&self, file: FileId) -> &str {

@@ -27,6 +27,7 @@ mod ir;
 mod limits;
 mod loops;
 mod lower;
+mod lsp;
 mod model;
 mod optimize;
 mod passes;

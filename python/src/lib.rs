@@ -23,4 +23,10 @@ mod _native {
     use crate::interrupt::become_main_thread;
     #[pymodule_export]
     use crate::program::{Options, Program};
+
+    /// Does what the `toyc` command would with these words, and gives its exit status.
+    #[pyo3::pyfunction]
+    fn command(py: pyo3::Python, words: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| toyc::cli::status_of(words))
+    }
 }

@@ -13,6 +13,8 @@ from . import _native
 from ._errors import Error, Exit
 from ._exit import AfterExitHandlers
 from ._native import Function
+from ._notebook import join_running_shell
+from ._notebook import load_ipython_extension as load_ipython_extension
 from ._program import Program, compile, load
 
 __all__ = ["Error", "Exit", "Function", "Program", "compile", "load"]
@@ -24,3 +26,4 @@ os.register_at_fork(
 )
 os.register_at_fork(after_in_child=_native.become_main_thread)
 atexit.register(AfterExitHandlers())
+join_running_shell()

@@ -10,24 +10,30 @@ use std::fmt::Write;
 /// A list of fused lines is cut after this many.
 const MOST_LINES_NAMED: usize = 12;
 
-/// The remarks on each line of each file.
+/// A line of a file.
+type Line = (String, u32);
+
+/// The remarks on each line, kept apart by the calls at which it was inlined, from the innermost out.
 #[derive(Clone, Debug, Default)]
-pub struct Explanation(BTreeMap<(String, u32), Vec<String>>);
+pub struct Explanation(BTreeMap<Line, BTreeMap<Vec<(Line, u32)>, Vec<String>>>);
 
 impl Explanation {
     pub fn add(&mut self, notes: Notes, origins: &Origins) {
         let line_of = |site| origins.location(site).place().map(|place| (place.file.to_owned(), place.line));
         for (group, relation) in notes.groups.into_inner() {
-            let lines: BTreeSet<_> = group.into_iter().filter_map(line_of).collect();
-            for line in &lines {
+            let lines: BTreeSet<_> = group.iter().copied().filter_map(line_of).collect();
+            for (site, line) in group.into_iter().filter_map(|site| Some((site, line_of(site)?))) {
                 let name = |other| name(other, &line.0);
                 let others: Vec<_> =
-                    lines.iter().filter(|&other| other != line).take(MOST_LINES_NAMED).map(name).collect();
+                    lines.iter().filter(|&other| *other != line).take(MOST_LINES_NAMED).map(name).collect();
                 let more = if lines.len() > MOST_LINES_NAMED + 1 { " and more" } else { "" };
                 match others.len() {
                     0 => {}
-                    1 => self.remark(line.clone(), format!("{relation} line {}", others[0])),
-                    _ => self.remark(line.clone(), format!("{relation} lines {}{more}", others.join(", "))),
+                    1 => self.add_at(origins.location(site), format!("{relation} line {}", others[0])),
+                    _ => self.add_at(
+                        origins.location(site),
+                        format!("{relation} lines {}{more}", others.join(", ")),
+                    ),
                 }
             }
         }
@@ -38,36 +44,59 @@ impl Explanation {
                 Some(cause) => format!("line {}", name(&cause, &line.0)),
                 None => "another line".into(),
             };
-            self.remark(line, remark.replace("{line}", &cause));
+            self.add_at(origins.location(site), remark.replace("{line}", &cause));
         }
     }
 
     pub fn add_at(&mut self, location: Location, remark: String) {
-        if let Some(place) = location.place() {
-            self.remark((place.file.to_owned(), place.line), remark);
-        }
-    }
-
-    fn remark(&mut self, line: (String, u32), remark: String) {
-        let remarks = self.0.entry(line).or_default();
-        if !remarks.contains(&remark) {
-            remarks.push(remark);
+        let mut calls =
+            Vec::from_iter(location.chain().into_iter().map(|it| ((it.file.to_owned(), it.line), it.column)));
+        // The library's code is placed at its call.
+        calls.dedup();
+        if !calls.is_empty() {
+            let remarks = self.0.entry(calls.remove(0).0).or_default().entry(calls).or_default();
+            remarks.extend((!remarks.contains(&remark)).then_some(remark));
         }
     }
 
     pub fn render(&self, sources: &Sources) -> String {
         let mut text = String::new();
-        for ((file, line), remarks) in &self.0 {
+        for ((file, line), by_calls) in &self.0 {
             let source: String =
                 sources.line_text(file, *line).unwrap_or_default().trim().chars().take(100).collect();
             _ = writeln!(text, "{file}:{line}: {source}");
-            remarks.iter().for_each(|remark| _ = writeln!(text, "    {remark}"));
+            // Calls with the same remarks share them.
+            let mut cases: Vec<(&Vec<String>, Vec<String>)> = Vec::new();
+            for (calls, remarks) in by_calls {
+                let places = calls.iter().map(|(line, column)| format!("{}:{column}", name(line, file)));
+                let known = cases.iter().position(|case| case.0 == remarks).unwrap_or(cases.len());
+                cases.extend((known == cases.len()).then(|| (remarks, Vec::new())));
+                cases[known].1.push(Vec::from_iter(places).join(" from "));
+            }
+            for (remarks, calls) in &cases {
+                let heading = match &calls[..] {
+                    _ if cases.len() == 1 => String::new(),
+                    [only] if only.is_empty() => "  on its own:\n".into(),
+                    [only] => format!("  in the call at {only}:\n"),
+                    _ => {
+                        let more = if calls.len() > MOST_LINES_NAMED { " and more" } else { "" };
+                        let named = calls
+                            .iter()
+                            .filter(|it| !it.is_empty())
+                            .take(MOST_LINES_NAMED)
+                            .map(String::as_str);
+                        format!("  in the calls at {}{more}:\n", Vec::from_iter(named).join(", "))
+                    }
+                };
+                text += &heading;
+                remarks.iter().for_each(|remark| _ = writeln!(text, "    {remark}"));
+            }
         }
         text
     }
 }
 
 /// A line's number, with its file unless that is `here`.
-fn name((file, number): &(String, u32), here: &str) -> String {
+fn name((file, number): &Line, here: &str) -> String {
     if file == here { number.to_string() } else { format!("{file}:{number}") }
 }

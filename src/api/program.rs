@@ -73,7 +73,9 @@ impl Program {
         let mut sources = Sources::default();
         let file = sources.add(name, source);
         let module = stage(UNKNOWN_DEPTH, || {
-            syntax::load(&mut sources, file, imports).map_err(|errors| Error::compile(&sources, &errors))
+            syntax::load(&mut sources, file, imports)
+                .whole()
+                .map_err(|errors| Error::compile(&sources, &errors))
         })?;
         let depth = module.depth;
         let parsed = Arc::new(Parsed { sources, module: Deep::new(module, depth), options, steps });

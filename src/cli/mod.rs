@@ -3,6 +3,7 @@
 mod arguments;
 mod bench;
 mod check;
+mod format;
 mod options;
 mod output;
 mod repl;
@@ -17,6 +18,7 @@ use crate::runtime::pipe::QuietExit;
 use arguments::Arguments;
 use clap::CommandFactory;
 use options::{CommandLine, Emit, Language};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
@@ -28,12 +30,18 @@ const WRONG_USAGE: u8 = 2;
 
 /// Does what the process's arguments ask.
 pub fn main() -> ExitCode {
-    let line = match CommandLine::from_words(std::env::args_os()) {
-        Ok(line) => line,
+    status_of(std::env::args_os().collect()).into()
+}
+
+/// The same for these words, of which the first is the command's name.
+pub fn status_of(words: Vec<OsString>) -> u8 {
+    let is_bare = words.len() == 1 && io::stdin().is_terminal();
+    let line = match CommandLine::from_words(words) {
+        Ok(line) => CommandLine { repl: line.repl || is_bare, ..line },
         Err(error) if error.use_stderr() => error.exit(),
         Err(help) => {
             let _quiet = QuietExit::on_closed_pipe();
-            return conclude(output::to_stdout(|_| help.print())).into();
+            return conclude(output::to_stdout(|_| help.print()));
         }
     };
     let outcome = stack::on_large_stack(|| {
@@ -42,7 +50,7 @@ pub fn main() -> ExitCode {
         let _quiet = line.written_files().next().is_none().then(QuietExit::on_closed_pipe);
         perform(&line)
     });
-    conclude(outcome).into()
+    conclude(outcome)
 }
 
 /// Reports an error, and gives the exit status.
@@ -61,21 +69,38 @@ fn perform(line: &CommandLine) -> Result<(), Error> {
         clap_complete::generate(shell, &mut CommandLine::command(), "toyc", &mut script);
         return output::print_bytes(&script);
     }
+    if line.lsp {
+        return crate::lsp::serve()
+            .map_err(|cause| Error::new(ErrorKind::Io, format!("the language server stopped: {cause}")));
+    }
+    if !line.format.is_empty() {
+        return format::each(&line.format, format::rewrite);
+    }
+    if !line.format_check.is_empty() {
+        return format::each(&line.format_check, format::check);
+    }
     if line.list_passes {
         return output::print_bytes(list_of_steps().as_bytes());
     }
-    if line.repl || (std::env::args_os().len() == 1 && io::stdin().is_terminal()) {
+    if line.repl {
         return repl::run(line);
     }
     line.check_combination().map_err(Error::usage)?;
-    let (name, text) = match line.input_file() {
-        Some(path) => (path.to_string_lossy(), read_source(&path.to_string_lossy(), File::open(path))?),
-        None => ("<stdin>".into(), read_source("<stdin>", Ok(io::stdin()))?),
-    };
+    let (name, text) = read_input(line.input_file())?;
     match line.input_language() {
         Language::Toy => from_toy(line, &name, &text),
         Language::Mlir => from_mlir(line, &name, &text),
     }
+}
+
+/// The name and the text of a file, or of standard input.
+fn read_input(path: Option<&Path>) -> Result<(String, String), Error> {
+    let name = path.map_or("<stdin>".into(), |path| path.to_string_lossy().into_owned());
+    let text = match path {
+        Some(path) => read_source(&name, File::open(path))?,
+        None => read_source(&name, Ok(io::stdin()))?,
+    };
+    Ok((name, text))
 }
 
 fn list_of_steps() -> String {

@@ -20,6 +20,7 @@ Examples:
   toyc model.toy --type x=512x64xf32 --explain      see how each line was compiled
   toyc model.toy --type x=512x64xf32 -emit=mlir-affine -opt
   toyc model.toy --type x=512x64xf32 -emit=shared -opt -o libmodel.so
+  toyc --format model.toy
   toyc --repl
 
 Exit status: 0; 1 for an error in the program or its data; 2 for wrong usage; or the program's own.";
@@ -49,6 +50,15 @@ pub struct CommandLine {
     /// Print a completion script for a shell
     #[arg(long, value_name = "SHELL", exclusive = true)]
     pub completions: Option<clap_complete::Shell>,
+    /// Rewrite files in the one standard layout; - is from standard input to standard output
+    #[arg(long, value_name = "FILE", num_args = 1.., exclusive = true, value_hint = ValueHint::FilePath)]
+    pub format: Vec<PathBuf>,
+    /// Name the files that --format would change, and exit with 1 if there are any
+    #[arg(long, value_name = "FILE", num_args = 1.., exclusive = true, value_hint = ValueHint::FilePath)]
+    pub format_check: Vec<PathBuf>,
+    /// Be an editor's language server, on standard input and output
+    #[arg(long, exclusive = true)]
+    pub lsp: bool,
 
     /// An argument: FILE.npy, FILE.npz[:KEY], FILE.safetensors[:KEY] or a Toy literal
     #[arg(long = "arg", value_name = "NAME=VALUE", value_parser = named_text, help_heading = "Data")]

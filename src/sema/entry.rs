@@ -5,11 +5,13 @@ use super::call::{Callable, Outcome};
 use super::globals::Globals;
 use super::names::suggestion;
 use super::operand::Operand;
+use super::resolve::resolve;
 use super::tree::{Block, Callee, Expr, ExprKind, Function, FunctionId, Program, StatementKind, VariableId};
 use super::{Analyzer, Argument, Checked, Constant, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::Type;
 use crate::syntax::ast;
+use rustc_hash::FxHashSet;
 
 /// The value of a constant expression that stands alone, such as `[1, 2.5]`, `2 ** 10` or `"text"`.
 pub fn literal(expr: &ast::Expr) -> Result<Constant, String> {
@@ -36,10 +38,15 @@ pub fn analyze(
     results: Results,
 ) -> Result<Program, Vec<Diagnostic>> {
     let mut analyzer = Analyzer::new(Globals::of(module)?);
-    match analyzer.program(module, entry, arguments, results) {
-        Ok(entry) => Ok(analyzer.into_program(entry)),
-        Err(error) => Err(vec![analyzer.functions.explain(error)]),
-    }
+    analyzer.check_items(module)?;
+    let outcome =
+        analyzer.entry(module, entry).and_then(|function| analyzer.program(function, arguments, results));
+    let outcome = analyzer.caught(outcome);
+    analyzer.check_names(module);
+    let entry = outcome.filter(|_| analyzer.errors.found.is_empty());
+    let entry = entry.map_or_else(|| Ok(None), |entry| analyzer.conclude(entry).map(Some));
+    let entry = analyzer.verdict(entry)?.expect("only an error leaves no entry");
+    Ok(analyzer.into_program(entry))
 }
 
 impl<'a> Analyzer<'a> {
@@ -89,25 +96,38 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn program(
+    pub fn check_items(&mut self, module: &'a ast::Module) -> Result<(), Vec<Diagnostic>> {
+        for item in &module.items {
+            let outcome = if self.errors.is_final { Ok(()) } else { self.check_item(item) };
+            self.caught(outcome);
+        }
+        self.verdict(Ok(()))
+    }
+
+    /// Analyses an entry, with all that it calls.
+    pub fn program(
         &mut self,
-        module: &'a ast::Module,
-        name: &str,
+        function: &'a ast::Function,
         arguments: &[Argument],
         results: Results,
     ) -> Checked<FunctionId> {
-        module.items.iter().try_for_each(|item| self.check_item(item))?;
-        let function = self.entry(module, name)?;
-        let entry = self.call_entry(function, arguments, results)?;
+        let entry = self.call_entry(function, arguments, results);
+        let entry = self.caught(entry);
         self.finish()?;
-        for item in &module.items {
-            if let ast::Item::Function(function) = item
-                && !self.functions.is_called(function.prototype.span)
-            {
-                self.check_uncalled(function)?;
-            }
+        entry.map_or_else(|| self.errors.consequence(function.prototype.span), Ok)
+    }
+
+    /// Looks for unknown names in the functions that analysis has not been through.
+    fn check_names(&mut self, module: &'a ast::Module) {
+        let failed = FxHashSet::from_iter(self.functions.failures().map(|it| self.callables.get(it).span()));
+        let is_unchecked = |it: &ast::Function| {
+            !self.functions.is_called(it.prototype.span) || failed.contains(&it.prototype.span)
+        };
+        if !self.errors.is_final
+            && module.items.iter().any(|item| matches!(item, ast::Item::Function(it) if is_unchecked(it)))
+        {
+            resolve(module, is_unchecked).errors.into_iter().for_each(|error| self.errors.add(error));
         }
-        self.conclude(entry)
     }
 
     /// The steps that follow analysis. Gives the program's new entry.
@@ -118,8 +138,12 @@ impl<'a> Analyzer<'a> {
 
     /// Analyses the bodies that calls have left waiting, then checks what needs them all.
     pub fn finish(&mut self) -> Checked<()> {
-        while let Some(pending) = self.pending.pop() {
-            self.define(pending)?;
+        while let Some(pending) = self.pending.pop().filter(|_| !self.errors.is_final) {
+            let outcome = self.define(pending);
+            self.caught(outcome);
+        }
+        if !self.errors.found.is_empty() {
+            return self.errors.consequence(Span::default());
         }
         self.functions.check_quiet_calls()
     }

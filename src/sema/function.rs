@@ -55,6 +55,7 @@ impl<'a> Analyzer<'a> {
         arguments.splice(..0, captures);
 
         let id = match self.functions.find(&key) {
+            Some(id) if self.functions[id].has_failed => return self.errors.consequence(span),
             Some(id) => id,
             None => {
                 let origins = arguments
@@ -133,10 +134,13 @@ impl<'a> Analyzer<'a> {
         call: Span,
     ) -> Checked<FunctionId> {
         let origin = Origin { key: key.clone(), name: callable.name(), caller: self.frame.function, call };
-        let id = self.functions.begin(origin, callable.span())?;
+        let id =
+            self.functions.begin(origin, callable.span()).inspect_err(|_| self.errors.is_final = true)?;
         let (results, are_certain) = match (callable.results(), callable) {
             (Some(annotations), _) => {
-                self.in_signature(&signature, |analyzer| analyzer.stated_results(annotations, &key.1))?
+                let stated =
+                    self.in_signature(&signature, |analyzer| analyzer.stated_results(annotations, &key.1));
+                stated.inspect_err(|_| self.functions[id].has_failed = true)?
             }
             (None, Callable::Function(function)) if !function.returns_values => (Some(Vec::new()), false),
             (None, _) => (None, false),
@@ -158,6 +162,7 @@ impl<'a> Analyzer<'a> {
         let function = self.in_frame(frame, |analyzer| analyzer.function(pending));
         let mut function = function.inspect_err(|_| {
             self.functions.failed.get_or_insert(id);
+            self.functions[id].has_failed = true;
         })?;
         site.into_iter().for_each(|site| function.move_to(site));
         self.functions[id].results = Some(function.results.clone());
@@ -193,6 +198,9 @@ impl<'a> Analyzer<'a> {
             _ => unreachable!("it has no body"),
         };
 
+        if self.frame.has_failed {
+            return self.errors.consequence(span);
+        }
         let returns = std::mem::take(&mut self.frame.returns);
         if let ([(values, _)], [_], true) = (&returns[..], &body[..], library::contains(span))
             && let [Operand::Constant(constant, _)] = &values[..]
@@ -216,6 +224,9 @@ impl<'a> Analyzer<'a> {
         if flow == Flow::Continues && (!results.is_empty() || callable.results().is_some()) {
             let error = Diagnostic::at(end, format!("`{name}` can reach its end without returning a value"));
             return Err(error.with_note("in this function", span));
+        }
+        if let Callable::Function(function) = callable {
+            self.observe(function.prototype.name.span, || super::survey::results(&results));
         }
         fill_returns(&mut body, &mut returns.into_iter());
         Ok(Function {
@@ -244,7 +255,12 @@ impl<'a> Analyzer<'a> {
         self.frame.scopes = Scopes::inside(captured_bindings(callable, whole.as_ref()));
         let mut constants =
             signature.into_iter().filter(|binding| matches!(binding.meaning, Meaning::Constant(_)));
-        constants.try_for_each(|constant| self.frame.scopes.declare(constant))?;
+        constants.try_for_each(|binding| {
+            if let Meaning::Constant(constant) = &binding.meaning {
+                self.observe(binding.span, || format!(" = {constant}"));
+            }
+            self.frame.scopes.declare(binding)
+        })?;
         for (parameter, argument) in callable.parameters().iter().zip(arguments) {
             if let Argument::Typed(ty) = argument {
                 parameters.push(self.declare_variable(&parameter.name, ty.clone())?);

@@ -16,12 +16,16 @@ use super::builtin::Arguments;
 use super::call::Outcome;
 use super::globals::Globals;
 use super::operand::Operand;
+use super::resolve::{Definition, Kind};
 use super::{Analyzer, Checked};
 use crate::diagnostics::Span;
-use crate::syntax::{self, ast::Module};
+use crate::syntax::{
+    self,
+    ast::{Item, Module, Prototype},
+};
 use std::sync::LazyLock;
 
-const SOURCE: &str = concat!(
+pub const SOURCE: &str = concat!(
     include_str!("../library/common.toy"),
     include_str!("../library/types.toy"),
     include_str!("../library/complex.toy"),
@@ -40,12 +44,12 @@ const SOURCE: &str = concat!(
 pub const NONE: &str = "\"none\"";
 
 /// Its positions lie past those of any program.
-const START: u32 = 1 << 31;
+pub const START: u32 = 1 << 31;
 /// A place from which all its names are seen.
 const INSIDE: Span = Span { start: START, end: START };
 
 static MODULE: LazyLock<Module> = LazyLock::new(|| {
-    syntax::parse_text(SOURCE, START).unwrap_or_else(|errors| {
+    syntax::parse_text(SOURCE, START).whole().unwrap_or_else(|errors| {
         let rest = errors[0].span.map_or(SOURCE, |span| &SOURCE[(span.start - START) as usize..]);
         panic!("the library does not parse: {}, at {rest:.60}", errors[0].message)
     })
@@ -55,6 +59,20 @@ pub fn contains(span: Span) -> bool {
     span.start >= START
 }
 
+/// The functions that a program can call.
+pub fn functions() -> impl Iterator<Item = &'static Prototype> {
+    let functions = MODULE
+        .items
+        .iter()
+        .filter_map(|item| if let Item::Function(it) = item { Some(&it.prototype) } else { None });
+    functions.filter(|it| !it.name.text.starts_with('_') && !it.name.text.contains(' '))
+}
+
+pub fn definition(name: &str) -> Option<(Span, Definition<'static>)> {
+    let prototype = functions().find(|it| it.name.text == name)?;
+    Some((prototype.name.span, Definition::new(&prototype.name.text, Kind::Function(prototype), None)))
+}
+
 impl<'a> Analyzer<'a> {
     /// The items that code at `span` is written among.
     pub fn globals_at(&mut self, span: Span) -> &mut Globals<'a> {
@@ -62,15 +80,6 @@ impl<'a> Analyzer<'a> {
             true => self.library.get_or_insert_with(|| Globals::of(&MODULE).expect("its names differ")),
             false => &mut self.globals,
         }
-    }
-
-    /// The functions that a program can call.
-    pub fn library_names(&mut self) -> Vec<&'a str> {
-        let library = self.globals_at(INSIDE);
-        library
-            .names()
-            .filter(|name| !name.starts_with('_') && !name.contains(' ') && library.function(name).is_some())
-            .collect()
     }
 
     pub fn library_function(&mut self, name: &str) -> Option<super::call::Callable<'a>> {

@@ -1,7 +1,7 @@
 //! From the syntax tree to the typed tree: names, types, shapes and specialisation.
 //!
 //! Analysis starts at the entry and reaches each function once for each set of argument types. Of
-//! a function that nothing calls, only the names are checked. It stops at the first error.
+//! a function that nothing calls, only the names are checked.
 
 mod annotation;
 mod arguments;
@@ -25,9 +25,10 @@ mod gather;
 mod globals;
 mod habits;
 pub mod jumps;
-mod library;
+pub mod library;
 mod linear;
 mod loops;
+pub mod manual;
 mod names;
 mod notation;
 mod operand;
@@ -35,8 +36,10 @@ mod operators;
 mod origins;
 mod parameters;
 mod printing;
+mod recovery;
 mod reduction;
 mod represent;
+pub mod resolve;
 mod results;
 mod scopes;
 mod session;
@@ -45,16 +48,17 @@ mod sizes;
 mod specialisation;
 mod statement;
 mod subscript;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 pub mod tree;
-mod uncalled;
 pub mod walk;
 mod warnings;
 
 pub use constant::Constant;
 pub use dump::dump;
 pub use entry::{Results, analyze, literal};
+pub use names::{given_names, suggestion};
 pub use operand::describe;
 pub use parameters::{Accepts, Layout, ParameterInfo, entry_parameters};
 pub use session::{Session, Step};
@@ -63,6 +67,7 @@ pub use warnings::warnings;
 use crate::diagnostics::{Diagnostic, Span, counted};
 use crate::model::Type;
 use crate::{limits, stack};
+use builtin::Builtin;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree::{FunctionId, Variable, VariableId};
 
@@ -94,6 +99,9 @@ struct Analyzer<'a> {
     /// How many of the functions have been [represented](represent).
     represented: usize,
     derivatives: derive::Derivatives,
+    errors: recovery::Errors,
+    /// Kept only for an editor.
+    observations: Option<Vec<(Span, survey::Observation)>>,
 }
 
 /// The state of the function being analysed.
@@ -119,6 +127,9 @@ struct Frame<'a> {
     in_index_notation: bool,
     /// Whether values come from the host, whose structs nothing has checked yet.
     receives_arguments: bool,
+    /// Whether a statement has been left out for an error, and the names that such statements declare.
+    has_failed: bool,
+    lost_names: FxHashSet<&'a str>,
 }
 
 impl<'a> Analyzer<'a> {
@@ -133,6 +144,8 @@ impl<'a> Analyzer<'a> {
             operations: 0,
             represented: 0,
             derivatives: Default::default(),
+            errors: Default::default(),
+            observations: None,
         }
     }
 
@@ -153,6 +166,8 @@ impl<'a> Analyzer<'a> {
     /// Counts one operation against the limits that bound the analysis's time, memory and stack.
     fn spend(&mut self, span: Span) -> Checked<()> {
         self.operations += 1;
+        let is_too_deep = stack::bytes_used() > limits::STACK_BYTES / 2;
+        self.errors.is_final |= is_too_deep || self.operations > limits::OPERATIONS;
         if self.operations > limits::OPERATIONS {
             let limit = limits::OPERATIONS;
             return fail(
@@ -160,7 +175,7 @@ impl<'a> Analyzer<'a> {
                 format!("once specialised, the program is over the limit of {limit} operations"),
             );
         }
-        if stack::bytes_used() > limits::STACK_BYTES / 2 {
+        if is_too_deep {
             return fail(span, TOO_DEEP);
         }
         Ok(())

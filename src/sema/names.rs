@@ -38,6 +38,29 @@ pub fn suggestion<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>)
     }
 }
 
+pub fn is_builtin_constant(name: &str) -> bool {
+    BUILTIN_CONSTANTS.contains(&name)
+}
+
+/// All that a program can use without defining it.
+pub fn given_names() -> impl Iterator<Item = &'static str> {
+    let builtins = Builtin::all().map(Builtin::name).chain(BUILTIN_CONSTANTS).chain(["newaxis"]);
+    builtins.chain(library::functions().map(|prototype| &*prototype.name.text))
+}
+
+/// The error for a name that is none of the program's `own`, and is not given.
+pub fn unknown<'c>(name: &str, span: Span, is_call: bool, own: impl Iterator<Item = &'c str>) -> Diagnostic {
+    // Among so many names, a short one is always near something.
+    const LEAST_GUESSED_LENGTH: usize = 4;
+    let own = suggestion(name, own);
+    let hint = match habits::spelling_of_name(name) {
+        Some(spelling) => format!("; {spelling}"),
+        None if !own.is_empty() || name.len() < LEAST_GUESSED_LENGTH => own,
+        None => suggestion(name, given_names().filter(|other| other.chars().next() == name.chars().next())),
+    };
+    Diagnostic::at(span, format!("unknown {} `{name}`{hint}", if is_call { "function" } else { "name" }))
+}
+
 impl<'a> Analyzer<'a> {
     pub fn in_block<T>(&mut self, analyse: impl FnOnce(&mut Self) -> T) -> T {
         let outer = self.frame.scopes.open_block();
@@ -51,6 +74,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn new_variable(&mut self, name: Option<&str>, ty: Type, span: Span) -> VariableId {
+        if name.is_some() {
+            self.observe(span, || format!(": {}", super::survey::brief(&ty)));
+        }
         self.frame.variables.push(Variable {
             name: name.map(str::to_owned),
             span,
@@ -92,7 +118,9 @@ impl<'a> Analyzer<'a> {
             }
             Some(Global::Unevaluated(item)) => {
                 self.globals_at(span).values.insert(&item.name.text, Global::Evaluating);
-                let constant = self.in_frame(Frame::default(), |analyzer| analyzer.constant(item))?;
+                let constant = self.in_frame(Frame::default(), |analyzer| analyzer.constant(item));
+                self.globals_at(span).values.insert(&item.name.text, Global::Unevaluated(item));
+                let constant = constant?;
                 self.globals_at(span).add_constant(&item.name.text, constant.clone());
                 Ok(Operand::Constant(constant, span))
             }
@@ -102,7 +130,7 @@ impl<'a> Analyzer<'a> {
                 Some(array) => Ok(Operand::array(array, span)),
                 None => match self.given_function(name, span) {
                     Some(callable) => self.function_value(callable, Vec::new(), span),
-                    None => fail(span, format!("unknown name `{name}`{}", self.suggest(name))),
+                    None => self.unknown(name, span, false),
                 },
             },
         }
@@ -118,7 +146,7 @@ impl<'a> Analyzer<'a> {
             None if self.is_declared(name, span) || builtin_constant(name).is_some() => {
                 fail(span, format!("`{name}` is {}, not a function", self.look_up(name, span)?))
             }
-            None => fail(span, format!("unknown function `{name}`{}", self.suggest(name))),
+            None => self.unknown(name, span, true),
         }
     }
 
@@ -128,24 +156,16 @@ impl<'a> Analyzer<'a> {
         builtin.or_else(|| self.library_function(name).filter(|_| !name.starts_with('_')))
     }
 
-    fn suggest(&mut self, name: &str) -> String {
-        // Among so many names, a short one is always near something.
-        const LEAST_GUESSED_LENGTH: usize = 4;
-        let own = suggestion(name, self.frame.scopes.names().chain(self.globals.names()));
-        match habits::spelling_of_name(name) {
-            Some(spelling) => format!("; {spelling}"),
-            None if !own.is_empty() || name.len() < LEAST_GUESSED_LENGTH => own,
-            None => {
-                let builtins = Builtin::all().map(Builtin::name).chain(BUILTIN_CONSTANTS).chain(["newaxis"]);
-                let given = builtins.map(|it| it as &str).chain(self.library_names());
-                suggestion(name, given.filter(|other| other.chars().next() == name.chars().next()))
-            }
-        }
+    fn unknown<T>(&self, name: &str, span: Span, is_call: bool) -> Checked<T> {
+        Err(unknown(name, span, is_call, self.frame.scopes.names().chain(self.globals.names())))
     }
 
     pub fn constant(&mut self, item: &'a ast::Const) -> Checked<Constant> {
         match self.expression(&item.value)? {
-            Operand::Constant(constant, _) => Ok(constant),
+            Operand::Constant(constant, _) => {
+                self.observe(item.name.span, || format!(" = {constant}"));
+                Ok(constant)
+            }
             other => {
                 let (name, ty) = (&item.name.text, describe(&other.settle()?.ty));
                 let message = format!("`const {name}` needs a compile-time constant, not {ty}");

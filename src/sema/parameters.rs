@@ -91,7 +91,8 @@ pub fn entry_parameters(module: &ast::Module, entry: &str) -> Result<Vec<Paramet
         };
         Ok(ParameterInfo { name: text, span, is_const: parameter.is_const, default, accepts })
     });
-    parameters.collect::<Checked<_>>().map_err(|error| vec![analyzer.functions.explain(error)])
+    let parameters = parameters.collect::<Checked<_>>();
+    analyzer.verdict(parameters)
 }
 
 impl<'a> Analyzer<'a> {

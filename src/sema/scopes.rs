@@ -39,37 +39,49 @@ impl Meaning {
 }
 
 #[derive(Clone)]
-pub struct Binding<'a> {
+pub struct Binding<'a, M = Meaning> {
     pub name: &'a str,
     pub span: Span,
-    pub meaning: Meaning,
+    pub meaning: M,
 }
 
-#[derive(Default)]
-pub struct Scopes<'a> {
+pub struct Scopes<'a, M = Meaning> {
     /// Every binding in scope, outermost first.
-    bindings: Vec<Binding<'a>>,
+    bindings: Vec<Binding<'a, M>>,
     /// The positions in `bindings` of each name.
     positions: FxHashMap<&'a str, Vec<usize>>,
     /// Where the innermost block's bindings begin.
     block_start: usize,
 }
 
+impl<M> Default for Scopes<'_, M> {
+    fn default() -> Self {
+        Self { bindings: Vec::new(), positions: FxHashMap::default(), block_start: 0 }
+    }
+}
+
 impl<'a> Scopes<'a> {
+    /// The binding that a call sees.
+    pub fn find_function(&self, name: &str) -> Option<&Binding<'a>> {
+        self.all(name).find(|binding| binding.meaning.is_function())
+    }
+}
+
+impl<'a, M> Scopes<'a, M> {
     /// An empty block inside one that has these bindings.
-    pub fn inside(outer: impl IntoIterator<Item = Binding<'a>>) -> Self {
+    pub fn inside(outer: impl IntoIterator<Item = Binding<'a, M>>) -> Self {
         let mut scopes = Self::default();
         outer.into_iter().for_each(|binding| scopes.push(binding));
         scopes.block_start = scopes.bindings.len();
         scopes
     }
 
-    fn push(&mut self, binding: Binding<'a>) {
+    fn push(&mut self, binding: Binding<'a, M>) {
         self.positions.entry(binding.name).or_default().push(self.bindings.len());
         self.bindings.push(binding);
     }
 
-    pub fn declare(&mut self, binding: Binding<'a>) -> Checked<()> {
+    pub fn declare(&mut self, binding: Binding<'a, M>) -> Checked<()> {
         let last = self.positions.get(binding.name).and_then(|positions| positions.last());
         if let Some(&position) = last.filter(|&&position| position >= self.block_start) {
             let message = format!("`{}` is already declared in this block", binding.name);
@@ -81,17 +93,12 @@ impl<'a> Scopes<'a> {
     }
 
     /// The bindings of a name, innermost first.
-    fn all(&self, name: &str) -> impl Iterator<Item = &Binding<'a>> {
+    fn all(&self, name: &str) -> impl Iterator<Item = &Binding<'a, M>> {
         self.positions.get(name).into_iter().flatten().rev().map(|&position| &self.bindings[position])
     }
 
-    pub fn find(&self, name: &str) -> Option<&Binding<'a>> {
+    pub fn find(&self, name: &str) -> Option<&Binding<'a, M>> {
         self.all(name).next()
-    }
-
-    /// The binding that a call sees.
-    pub fn find_function(&self, name: &str) -> Option<&Binding<'a>> {
-        self.all(name).find(|binding| binding.meaning.is_function())
     }
 
     /// Starts a block, and gives what [`Self::close_block`] needs to end it.
@@ -110,7 +117,7 @@ impl<'a> Scopes<'a> {
         self.bindings.iter().map(|binding| binding.name)
     }
 
-    pub fn innermost_block(&self) -> &[Binding<'a>] {
+    pub fn innermost_block(&self) -> &[Binding<'a, M>] {
         &self.bindings[self.block_start..]
     }
 }

@@ -9,7 +9,7 @@ use super::operand::Operand;
 use super::scopes::{Binding, Meaning, Scopes};
 use super::tree::{Block, Function, Program, StatementKind};
 use super::{Analyzer, Argument, Checked, build, fail};
-use crate::diagnostics::Span;
+use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Type};
 use crate::syntax::ast;
 
@@ -52,12 +52,28 @@ impl<'a> Session<'a> {
         &self.names
     }
 
+    /// The functions and constants.
+    pub fn item_names(&self) -> impl Iterator<Item = &'a str> {
+        self.globals.names()
+    }
+
+    /// The function that has this name now, if the session has defined it.
+    pub fn function(&self, name: &str) -> Option<Span> {
+        self.globals.function(name).map(|callable| callable.span())
+    }
+
+    /// Adds a variable whose value comes from outside.
+    pub fn declare(&mut self, name: &'a str, ty: Type, span: Span) {
+        self.names.retain(|kept| kept.name != name);
+        self.names.push(Kept { name, holds: Argument::Typed(ty), span, is_size: false });
+    }
+
     pub fn struct_names(&self) -> impl Iterator<Item = &'a str> {
         self.globals.structs.keys().copied()
     }
 
     /// Changes nothing that a later statement can see, until [`Self::commit`].
-    pub fn analyze(&mut self, statement: &'a ast::Statement) -> Checked<(Program, Step<'a>)> {
+    pub fn analyze(&mut self, statement: &'a ast::Statement) -> Result<(Program, Step<'a>), Vec<Diagnostic>> {
         let mut analyzer = Analyzer::new(self.globals.clone());
         // A struct may have been defined again since a variable was made.
         analyzer.frame.receives_arguments = true;
@@ -68,7 +84,7 @@ impl<'a> Session<'a> {
             Ok((analyzer.conclude(entry)?, step))
         });
         self.callables = std::mem::take(&mut analyzer.callables);
-        let (entry, step) = analysed.map_err(|error| analyzer.functions.explain(error))?;
+        let (entry, step) = analyzer.verdict(analysed)?;
         Ok((analyzer.into_program(entry), step))
     }
 

@@ -20,6 +20,16 @@ pub struct Origin<'a> {
     pub call: Span,
 }
 
+impl Origin<'_> {
+    pub fn arguments(&self) -> Vec<String> {
+        let describe = |argument: &Argument| match argument {
+            Argument::Typed(ty) => ty.to_string(),
+            Argument::Constant(constant) => constant.to_string(),
+        };
+        self.key.1.iter().map(describe).collect()
+    }
+}
+
 #[derive(Default)]
 pub struct Specialisation<'a> {
     origin: Option<Origin<'a>>,
@@ -30,6 +40,7 @@ pub struct Specialisation<'a> {
     /// The first call that relied on `results` before the body was done.
     pub early_call: Option<Span>,
     pub function: Option<Function>,
+    pub has_failed: bool,
     /// What a function of the library gives, if it does nothing else and that is a constant.
     pub constant: Option<Constant>,
     /// Where it prints, itself or through a callee.
@@ -82,6 +93,16 @@ impl<'a> Functions<'a> {
 
     pub fn is_called(&self, definition: Span) -> bool {
         self.counts.contains_key(&definition)
+    }
+
+    /// Those that have been specialised.
+    pub fn definitions(&self) -> impl Iterator<Item = Span> {
+        self.counts.keys().copied()
+    }
+
+    /// The callables that have a specialisation with an error.
+    pub fn failures(&self) -> impl Iterator<Item = u32> {
+        self.all.iter().filter(|it| it.has_failed).filter_map(|it| Some(it.origin.as_ref()?.key.0))
     }
 
     /// Starts a specialisation of the function that is defined at `definition`.
@@ -173,11 +194,7 @@ impl<'a> Functions<'a> {
         // The library may have called back into the program, as `grad` does.
         let (mut function, mut is_in_program) = (self.failed, false);
         while let Some(origin) = function.and_then(|id| self[id].origin.as_ref()) {
-            let describe = |argument: &Argument| match argument {
-                Argument::Typed(ty) => ty.to_string(),
-                Argument::Constant(constant) => constant.to_string(),
-            };
-            let arguments: Vec<_> = origin.key.1.iter().map(describe).collect();
+            let arguments = origin.arguments();
             let call = format!("{}({})", origin.name, arguments.join(", "));
             is_in_program |= origin.key.2.is_none();
             match origin.caller {

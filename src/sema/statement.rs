@@ -31,8 +31,7 @@ impl<'a> Analyzer<'a> {
     pub fn statements(&mut self, statements: &'a [ast::Statement], block: &mut Block) -> Checked<Flow> {
         let mut flow = Flow::Continues;
         for statement in statements {
-            let outcome = self.deeper(statement.span, |analyzer| analyzer.statement(statement, block));
-            flow = flow.max(self.frame.origins.conclude(outcome)?);
+            flow = flow.max(self.statement_or_none(statement, block)?);
             if flow == Flow::Jumps {
                 break;
             }
@@ -40,7 +39,7 @@ impl<'a> Analyzer<'a> {
         Ok(flow)
     }
 
-    fn statement(&mut self, statement: &'a ast::Statement, block: &mut Block) -> Checked<Flow> {
+    pub fn statement(&mut self, statement: &'a ast::Statement, block: &mut Block) -> Checked<Flow> {
         use ast::StatementKind::*;
         let span = statement.span;
         self.spend(span)?;

@@ -51,48 +51,19 @@ impl Uses<'_> {
 
     fn statement(&mut self, statement: &Statement, repeated_from: Option<u32>) {
         use StatementKind::*;
-        let in_loop = repeated_from.or(Some(statement.span.start));
         let since = repeated_from.unwrap_or(statement.span.end);
         match &statement.kind {
             Assign(targets, values) => self.assignment(targets, values, since),
             Update { target, value, .. } => {
                 self.assignment(std::slice::from_ref(target), std::slice::from_ref(value), since)
             }
-            Var(declared, values) => {
-                self.reads(values, &[]);
-                declared.iter().for_each(|it| _ = self.0.remove(&*it.name.text));
+            _ => {
+                self.reads(statement.exprs(), &[]);
+                statement.declared().iter().for_each(|(name, _)| _ = self.0.remove(&*name.text));
+                let is_loop = matches!(statement.kind, While(..) | For { .. } | ForEach { .. });
+                let repeated_from = repeated_from.or(is_loop.then_some(statement.span.start));
+                statement.blocks().into_iter().for_each(|body| self.block(body, repeated_from));
             }
-            Reshape { name, sizes, value } => {
-                self.reads(sizes.iter().chain([value]), &[]);
-                self.0.remove(&*name.text);
-            }
-            Define { declared, indices, body } => {
-                self.reads(
-                    indices.iter().flat_map(|it| &it.range).flat_map(|(a, b)| [a, b]).chain([body]),
-                    &[],
-                );
-                self.0.remove(&*declared.name.text);
-            }
-            If(branches, otherwise) => {
-                self.reads(branches.iter().map(|it| &it.0), &[]);
-                branches
-                    .iter()
-                    .map(|it| &it.1)
-                    .chain(otherwise)
-                    .for_each(|body| self.block(body, repeated_from));
-            }
-            While(head, body) | ForEach { items: head, body, .. } => {
-                self.reads([head], &[]);
-                self.block(body, in_loop);
-            }
-            For { start, stop, body, .. } => {
-                self.reads([start, stop], &[]);
-                self.block(body, in_loop);
-            }
-            Block(inner) => self.block(inner, repeated_from),
-            Return(values) => self.reads(values, &[]),
-            Expr(value) => self.reads([value], &[]),
-            Const(_) | Break | Continue => {}
         }
     }
 

@@ -6,6 +6,8 @@ use crate::diagnostics::Span;
 #[derive(Debug, Default)]
 pub struct Module {
     pub items: Vec<Item>,
+    /// In the order of their positions.
+    pub comments: Vec<Span>,
     /// The start of the first file, where an error about the whole program points.
     pub span: Span,
     /// How deep blocks and expressions nest, at most.
@@ -334,6 +336,18 @@ impl Expr {
             _ => None,
         }
     }
+
+    /// Whether it, or any expression inside it, is a name that passes the test.
+    pub fn mentions(&self, test: &impl Fn(&str) -> bool) -> bool {
+        let mut waiting = vec![self];
+        while let Some(expr) = waiting.pop().filter(|expr| !expr.as_name().is_some_and(test)) {
+            waiting.extend(expr.kind.children());
+            if waiting.is_empty() {
+                return false;
+            }
+        }
+        true
+    }
 }
 
 impl Closure {
@@ -353,7 +367,7 @@ impl Closure {
 
     fn in_annotations(&self) -> impl Iterator<Item = &Expr> {
         let annotations = self.parameters.iter().filter_map(|parameter| parameter.annotation.as_ref());
-        annotations.flat_map(|annotation| annotation.sizes.iter().flatten().chain(annotation.like.as_deref()))
+        annotations.flat_map(Annotation::exprs)
     }
 }
 
@@ -382,9 +396,62 @@ impl ExprKind {
             Self::If(condition, then, otherwise) => vec![condition, then, otherwise],
             Self::Closure(closure) => vec![&closure.body],
             Self::Fold { indices, body, .. } => {
-                let ranges = indices.iter().filter_map(|index| index.range.as_ref());
-                ranges.flat_map(|(start, stop)| [start, stop]).chain([&**body]).collect()
+                indices.iter().flat_map(Index::bounds).chain([&**body]).collect()
             }
         }
+    }
+}
+
+impl Annotation {
+    pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
+        self.sizes.iter().flatten().chain(self.like.as_deref())
+    }
+}
+
+impl Index {
+    pub fn bounds(&self) -> impl Iterator<Item = &Expr> {
+        self.range.iter().flat_map(|(start, stop)| [start, stop])
+    }
+}
+
+impl Statement {
+    /// Its own expressions, without those of its annotations and its blocks.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        use StatementKind::*;
+        match &self.kind {
+            Var(_, values) | Return(values) => values.iter().collect(),
+            Reshape { sizes, value, .. } => sizes.iter().chain([value]).collect(),
+            Define { indices, body, .. } => indices.iter().flat_map(Index::bounds).chain([body]).collect(),
+            Const(self::Const { value, .. })
+            | While(value, _)
+            | ForEach { items: value, .. }
+            | Expr(value) => vec![value],
+            Assign(targets, values) => targets.iter().chain(values).collect(),
+            Update { target, value, .. } => vec![target, value],
+            If(branches, _) => branches.iter().map(|(condition, _)| condition).collect(),
+            For { start, stop, step, .. } => [start, stop].into_iter().chain(step).collect(),
+            Block(_) | Break | Continue => Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> Vec<&Block> {
+        use StatementKind::*;
+        match &self.kind {
+            If(branches, last) => branches.iter().map(|(_, body)| body).chain(last).collect(),
+            While(_, body) | For { body, .. } | ForEach { body, .. } | Block(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The names that it adds to its block, apart from size names.
+    pub fn declared(&self) -> Vec<(&Name, Option<&Annotation>)> {
+        use StatementKind::*;
+        let declared = match &self.kind {
+            Var(declared, _) => &declared[..],
+            Define { declared, .. } => std::slice::from_ref(declared),
+            Reshape { name, .. } | Const(self::Const { name, .. }) => return vec![(name, None)],
+            _ => &[],
+        };
+        declared.iter().map(|each| (&each.name, each.annotation.as_ref())).collect()
     }
 }

@@ -1,8 +1,9 @@
 //! The grammar of expressions, by precedence climbing.
 
 use super::ast::{
-    Argument, Binary, BinaryOp, Closure, Expr, ExprKind, Index, Name, Precedence, Subscript, UnaryOp,
+    Argument, Binary, BinaryOp, Closure, Expr, ExprKind, Index, Precedence, Subscript, UnaryOp, operator_name,
 };
+use super::layout::{Bracket, Role};
 use super::lexer::{self, Kind};
 use super::parser::{Parsed, Parser};
 use crate::diagnostics::{Diagnostic, Span};
@@ -62,16 +63,15 @@ impl Parser<'_> {
             }
             compared = compares;
             let is_new = self.peek() == Kind::Dollar;
-            let (op_span, name) =
-                if is_new { (self.span(), Some(self.operator()?)) } else { (self.take(), None) };
+            let (op_span, symbol) = (self.span(), self.operator(Role::Infix(op.precedence()))?);
             let after_op = self.span();
             let right = match op {
                 BinaryOp::Pow => self.nested(|parser| parser.tighter_than(Precedence::Product))?,
                 _ => self.tighter_than(op.precedence())?,
             };
-            left = match name {
-                Some(name) => self.operator_call(start, name, [left, right])?,
-                None => self
+            left = match is_new {
+                true => self.operator_call(start, symbol, [left, right])?,
+                false => self
                     .node(start, ExprKind::Binary(Box::new(Binary { op, op_span, left, right, after_op })))?,
             };
         }
@@ -86,10 +86,14 @@ impl Parser<'_> {
     fn operator_call(
         &mut self,
         start: Span,
-        name: Name,
+        symbol: Span,
         operands: impl IntoIterator<Item = Expr>,
     ) -> Parsed<Expr> {
-        let callee = Box::new(Expr { kind: ExprKind::Name(name.text), span: name.span, height: 0 });
+        let callee = Box::new(Expr {
+            kind: ExprKind::Name(operator_name(self.text_of(symbol))),
+            span: symbol,
+            height: 0,
+        });
         let arguments = operands.into_iter().map(|value| Argument { keyword: None, value });
         self.node(start, ExprKind::Call(callee, arguments.collect()))
     }
@@ -101,10 +105,11 @@ impl Parser<'_> {
             Kind::Invert => UnaryOp::Invert,
             _ => return self.suffixed(),
         };
-        let (start, is_new, name) = (self.span(), self.peek() == Kind::Dollar, self.operator()?);
+        let (start, is_new, symbol) = (self.span(), self.peek() == Kind::Dollar, self.operator(Role::Plain)?);
+        self.glue();
         let operand = self.nested(|parser| parser.tighter_than(Precedence::Product))?;
         match is_new {
-            true => self.operator_call(start, name, [operand]),
+            true => self.operator_call(start, symbol, [operand]),
             false => self.node(start, ExprKind::Unary(op, Box::new(operand))),
         }
     }
@@ -113,6 +118,9 @@ impl Parser<'_> {
         let start = self.span();
         let mut operand = self.primary()?;
         loop {
+            if matches!(self.peek(), Kind::OpenParen | Kind::OpenBracket) {
+                self.glue();
+            }
             let kind = match self.peek() {
                 Kind::OpenParen => ExprKind::Call(Box::new(operand), self.bracketed(Self::argument)?),
                 Kind::OpenBracket if self.ahead(1) == Kind::CloseBracket => {
@@ -139,8 +147,9 @@ impl Parser<'_> {
             Kind::OpenParen => return self.parenthesised(),
             Kind::Name if self.at_if_expression() => return self.if_expression(),
             Kind::Name if self.at_fold() => {
-                let name = self.name("a reduction")?;
-                ExprKind::Fold { name, indices: self.indices()?, body: Box::new(self.parenthesised()?) }
+                let (name, indices) = (self.name("a reduction")?, self.indices()?);
+                self.glue();
+                ExprKind::Fold { name, indices, body: Box::new(self.parenthesised()?) }
             }
             Kind::Name => ExprKind::Name(self.name("a name")?.text),
             _ => return Err(self.unexpected("an expression")),
@@ -152,6 +161,7 @@ impl Parser<'_> {
         let span = self.take();
         if matches!(self.peek(), Kind::Number | Kind::Name) && self.span().start == span.end {
             if let (true, Ok(value)) = (self.at_word("j"), self.text_of(span).replace('_', "").parse()) {
+                self.glue();
                 self.take();
                 return Ok(ExprKind::Imaginary(value));
             }
@@ -178,7 +188,9 @@ impl Parser<'_> {
         let mut keyword = None;
         if self.peek() == Kind::Name && self.ahead(1) == Kind::Assign {
             keyword = Some(self.name("a keyword")?);
+            self.glue();
             self.take();
+            self.glue();
         }
         Ok(Argument { keyword, value: self.expression()? })
     }
@@ -189,15 +201,15 @@ impl Parser<'_> {
             return Ok(Subscript::Ellipsis(first));
         }
         let mut start = None;
-        if !self.eat(Kind::Colon) {
+        if !self.eat_range_colon() {
             let index = self.expression()?;
-            if !self.eat(Kind::Colon) {
+            if !self.eat_range_colon() {
                 return Ok(Subscript::Index(index));
             }
             start = Some(Box::new(index));
         }
         let stop = self.slice_part()?;
-        let step = if self.eat(Kind::Colon) { self.slice_part()? } else { None };
+        let step = if self.eat_range_colon() { self.slice_part()? } else { None };
         Ok(Subscript::Slice { start, stop, step, span: first.to(self.previous) })
     }
 
@@ -214,6 +226,7 @@ impl Parser<'_> {
 
     /// `[i, j in 0:n]`
     pub fn indices(&mut self) -> Parsed<Vec<Index>> {
+        self.glue();
         self.take();
         let indices = self.separated(|parser| {
             let name = parser.name("an index's name")?;
@@ -223,6 +236,7 @@ impl Parser<'_> {
             parser.take();
             let start = parser.expression()?;
             parser.expect(Kind::Colon, "`:`, as in `i in 0:n`")?;
+            parser.glue();
             Ok(Index { name, range: Some((start, parser.expression()?)) })
         })?;
         self.expect(Kind::CloseBracket, "`,` or `]`")?;
@@ -242,7 +256,9 @@ impl Parser<'_> {
     fn if_expression(&mut self) -> Parsed<Expr> {
         let mut branches = Vec::new();
         while self.at_word("if") {
-            branches.push((self.take(), self.expression()?, self.side()?));
+            let start = self.take();
+            self.mark(if branches.is_empty() { Role::Choice } else { Role::Plain });
+            branches.push((start, self.expression()?, self.side()?));
             if !self.at_word("else") {
                 return Err(self.unexpected("`else`, which an `if` that gives a value needs"));
             }
@@ -256,6 +272,7 @@ impl Parser<'_> {
 
     fn side(&mut self) -> Parsed<Expr> {
         self.expect(Kind::OpenBrace, "`{`")?;
+        self.mark(Role::Open(Bracket::Side));
         let value = self.expression()?;
         self.expect(Kind::CloseBrace, "`}`")?;
         Ok(value)
@@ -268,6 +285,7 @@ impl Parser<'_> {
         let mut parameters = Vec::new();
         if !self.eat(TWO_BARS) {
             self.take();
+            self.mark(Role::Open(Bracket::List));
             if self.peek() != BAR {
                 parameters = self.separated(|parser| parser.parameter(Precedence::Or))?;
             }
@@ -276,6 +294,7 @@ impl Parser<'_> {
             } else {
                 self.expect(BAR, "`,` or `|`")?;
             }
+            self.mark(Role::Close);
         }
         let body = self.expression()?;
         self.node(start, ExprKind::Closure(Box::new(Closure { parameters, body })))

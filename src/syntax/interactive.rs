@@ -1,4 +1,5 @@
-//! The grammar of the REPL's input, where items and statements mix and the last `;` may be left off.
+//! Text that is being typed: the REPL's input, where items and statements mix and the last `;` may be left off, and
+//! the word that is to be completed.
 
 use super::ast::{Item, Statement, StatementKind};
 use super::lexer::Kind;
@@ -73,7 +74,9 @@ impl OpenInput {
     /// Whether more lines must follow this one: a bracket is open, or a definition has no body yet.
     pub fn continues_after(&mut self, line: &str) -> bool {
         self.bytes += line.len() + 1;
-        for kind in Kind::lexer(line).map(|kind| kind.unwrap_or(Kind::Stray)) {
+        for kind in
+            Kind::lexer(line).map(|kind| kind.unwrap_or(Kind::Stray)).filter(|&kind| kind != Kind::Comment)
+        {
             if self.start.len() < 3 {
                 self.start.push(kind);
             }
@@ -95,4 +98,31 @@ impl OpenInput {
             matches!(self.start[..], [Kind::Def, Kind::Name, _] | [Kind::Struct, Kind::Name, ..]);
         self.bytes <= limits::SOURCE_BYTES && (!self.awaited.is_empty() || (is_definition && !self.has_body))
     }
+}
+
+pub const KEYWORDS: [&str; 16] = [
+    "break", "const", "continue", "def", "else", "extern", "for", "if", "import", "in", "operator", "return",
+    "string", "struct", "var", "while",
+];
+
+/// The names whose field the last word of a line is: `a` and `b` for `a.b[0].c`. `None` where no name can be.
+pub fn path_before_word(line: &str) -> Option<Vec<&str>> {
+    let mut tokens =
+        Vec::from_iter(Kind::lexer(line).spanned().map(|(kind, at)| (kind.unwrap_or(Kind::Stray), at)));
+    let is_touched = tokens.last().is_some_and(|last| last.1.end == line.len());
+    match tokens.last().map(|last| last.0) {
+        Some(Kind::Comment) => return None,
+        Some(Kind::String | Kind::Number) if is_touched => return None,
+        Some(Kind::Name) if is_touched => _ = tokens.pop(),
+        _ => {}
+    }
+    let mut path = Vec::new();
+    while tokens.pop_if(|last| last.0 == Kind::Dot).is_some() {
+        let mut depth = 0;
+        while let Some((kind, _)) = tokens.pop_if(|last| depth > 0 || last.0 == Kind::CloseBracket) {
+            depth += i32::from(kind == Kind::CloseBracket) - i32::from(kind == Kind::OpenBracket);
+        }
+        path.insert(0, tokens.pop().map_or("", |(_, at)| &line[at]));
+    }
+    Some(path)
 }

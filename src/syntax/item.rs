@@ -4,9 +4,10 @@ use super::ast::{
     Annotation, BinaryOp, Const, Expr, Field, Function, Item, Name, Parameter, Precedence, Prototype, Struct,
     operator_name,
 };
+use super::layout::{Bracket, Role};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
-use crate::diagnostics::Diagnostic;
+use crate::diagnostics::{Diagnostic, Span};
 
 impl Parser<'_> {
     pub fn items(&mut self) -> Vec<Item> {
@@ -16,6 +17,7 @@ impl Parser<'_> {
             if self.eat(Kind::Semicolon) {
                 continue;
             }
+            self.begin_line();
             match self.item() {
                 Ok(item) => items.push(item),
                 Err(error) => {
@@ -64,7 +66,8 @@ impl Parser<'_> {
         let mut name = self.name("the function's name")?;
         let is_operator = name.text == "operator" && self.peek() != Kind::OpenParen;
         if is_operator {
-            name = self.operator()?;
+            let span = self.operator(Role::Plain)?;
+            name = Name { text: operator_name(self.text_of(span)), span };
         }
         // A function's own derivative has a name with a space in it, which no call can spell.
         if ["jvp", "vjp"].contains(&&*name.text) && self.peek() == Kind::Name {
@@ -75,6 +78,7 @@ impl Parser<'_> {
         if self.peek() != Kind::OpenParen {
             return Err(self.unexpected("`(`"));
         }
+        self.glue();
         let parameters = self.bracketed(|parser| parser.parameter(Precedence::Loosest))?;
         let written = |it: &Parameter| it.annotation.as_ref().map_or("", |it| self.text_of(it.span));
         let overload = is_operator.then(|| {
@@ -84,10 +88,10 @@ impl Parser<'_> {
         Ok(Prototype { name, parameters, results, overload, span: start.to(self.previous) })
     }
 
-    /// An operator, perhaps after `$`, as the name of its function.
-    pub fn operator(&mut self) -> Parsed<Name> {
+    /// An operator, perhaps after `$`.
+    pub fn operator(&mut self, role: Role) -> Parsed<Span> {
         let start = self.span();
-        let is_new = self.eat(Kind::Dollar);
+        let is_new = self.eat(Kind::Dollar).then(|| self.mark(role)).is_some();
         if is_new && self.span().start != start.end {
             return Err(Diagnostic::at(start, "`$` must stand directly before an operator, as in `$*`"));
         }
@@ -95,7 +99,8 @@ impl Parser<'_> {
             return Err(self.unexpected("an operator"));
         }
         let span = start.to(self.take());
-        Ok(Name { text: operator_name(self.text_of(span)), span })
+        self.mark(if is_new { Role::Plain } else { role });
+        Ok(span)
     }
 
     /// The operators in its default value must bind more tightly than `floor`.
@@ -120,7 +125,13 @@ impl Parser<'_> {
         let start = self.span();
         let is_like = self.at_word("dtype") && self.ahead(1) == Kind::OpenParen;
         let name = (!self.at_sizes()).then(|| self.name("a type")).transpose()?.filter(|_| !is_like);
+        if is_like {
+            self.glue();
+        }
         let like = is_like.then(|| self.parenthesised().map(Box::new)).transpose()?;
+        if self.at_sizes() && self.span() != start {
+            self.glue();
+        }
         let sizes = self.at_sizes().then(|| self.sizes()).transpose()?;
         Ok(Annotation { name, like, sizes, span: start.to(self.previous) })
     }
@@ -132,6 +143,7 @@ impl Parser<'_> {
     /// `<2, N + 1>`
     pub fn sizes(&mut self) -> Parsed<Vec<Expr>> {
         self.take();
+        self.mark(Role::Open(Bracket::List));
         let mut sizes = Vec::new();
         while !matches!(self.peek(), Kind::Operator(BinaryOp::Gt | BinaryOp::Ge)) {
             sizes.push(self.nested(Self::size)?);
@@ -145,6 +157,7 @@ impl Parser<'_> {
         } else {
             self.expect(Kind::Operator(BinaryOp::Gt), "`,` or `>`")?;
         }
+        self.mark(Role::Close);
         Ok(sizes)
     }
 
@@ -173,9 +186,14 @@ impl Parser<'_> {
         };
         let name = self.name("the field's name")?;
         let mut count = None;
-        if self.eat(Kind::OpenBracket) {
+        if self.peek() == Kind::OpenBracket {
+            self.glue();
+            self.take();
             count = Some(self.expression()?);
             self.expect(Kind::CloseBracket, "`]`")?;
+        }
+        if self.at_sizes() {
+            self.glue();
         }
         if annotation.is_none() && (self.at_sizes() || self.eat(Kind::Colon)) {
             annotation = Some(self.annotation()?);

@@ -7,8 +7,9 @@ use logos::Logos;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n\x0b\x0c]+")]
-#[logos(skip(r"#[^\r\n]*", allow_greedy = true))]
 pub enum Kind {
+    #[regex(r"#[^\r\n]*", allow_greedy = true)]
+    Comment,
     #[token("def")]
     Def,
     #[token("var")]
@@ -109,20 +110,25 @@ pub struct Token {
     pub closer: Option<u32>,
 }
 
-/// The tokens of `text`, whose first byte has the position `start`. The last one is `End`.
+/// The tokens of `text`, whose first byte has the position `start`, and its comments. The last token is `End`.
 ///
 /// They stop just past the limit on their number.
-pub fn tokens(text: &str, start: u32) -> Vec<Token> {
+pub fn tokens(text: &str, start: u32) -> (Vec<Token>, Vec<Span>) {
     let token = |kind, range: std::ops::Range<usize>| {
         let span = Span { start: start + range.start as u32, end: start + range.end as u32 };
         Token { kind, span, closer: None }
     };
     let lexed = Kind::lexer(text).spanned().map(|(kind, range)| token(kind.unwrap_or(Kind::Stray), range));
-    let mut tokens: Vec<Token> = lexed.take(limits::TOKENS + 1).collect();
+    let mut comments = Vec::new();
+    let is_code = |token: &Token| {
+        comments.extend((token.kind == Kind::Comment).then_some(token.span));
+        token.kind != Kind::Comment
+    };
+    let mut tokens: Vec<Token> = lexed.filter(is_code).take(limits::TOKENS + 1).collect();
     let end = text.trim_end().len();
     tokens.push(token(Kind::End, end..end));
     pair_brackets(&mut tokens);
-    tokens
+    (tokens, comments)
 }
 
 /// Pairs each kind of bracket on its own, so that a missing `)` leaves the blocks intact.

@@ -3,9 +3,11 @@
 pub mod ast;
 mod dump;
 mod expression;
+mod format;
 mod habits;
 mod interactive;
 mod item;
+mod layout;
 mod lexer;
 mod parser;
 mod statement;
@@ -13,7 +15,8 @@ mod statement;
 mod tests;
 
 pub use dump::dump;
-pub use interactive::{Entry, OpenInput, parse_entries};
+pub use format::format;
+pub use interactive::{Entry, KEYWORDS, OpenInput, parse_entries, path_before_word};
 
 use crate::diagnostics::{Diagnostic, FileId, Sources, Span};
 use crate::limits;
@@ -24,18 +27,38 @@ use rustc_hash::FxHashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// A tree, without the statements and items that have errors.
+#[derive(Default)]
+pub struct Recovered {
+    pub module: Module,
+    pub errors: Vec<Diagnostic>,
+}
+
+impl Recovered {
+    pub fn whole(self) -> Result<Module, Vec<Diagnostic>> {
+        if self.errors.is_empty() { Ok(self.module) } else { Err(self.errors) }
+    }
+}
+
 /// Parses one file. Its imports stay in the module as items; [`load`] follows them.
-pub fn parse(sources: &Sources, file: FileId) -> Result<Module, Vec<Diagnostic>> {
-    check_size(sources, file).map_err(|error| vec![error])?;
-    parse_text(sources.text(file), sources.start(file))
+pub fn parse(sources: &Sources, file: FileId) -> Recovered {
+    match check_size(sources, file) {
+        Ok(()) => parse_text(sources.text(file), sources.start(file)),
+        Err(error) => Recovered { errors: vec![error], ..Recovered::default() },
+    }
 }
 
 /// Parses text whose first byte has the position `start`.
-pub fn parse_text(text: &str, start: u32) -> Result<Module, Vec<Diagnostic>> {
+pub fn parse_text(text: &str, start: u32) -> Recovered {
     let mut parser = Parser::new(text, start);
     let items = parser.items();
-    let module = Module { items, span: Span::at(start), depth: parser.depth };
-    if parser.errors.is_empty() { Ok(module) } else { Err(parser.errors) }
+    let Parser { comments, depth, errors, .. } = parser;
+    Recovered { module: Module { items, comments, span: Span::at(start), depth }, errors }
+}
+
+/// Whether a text can be the name of a variable or a function.
+pub fn is_name(text: &str) -> bool {
+    matches!(&lexer::tokens(text, 0).0[..], [only, _] if only.kind == Kind::Name && only.span == Span { start: 0, end: text.len() as u32 })
 }
 
 pub fn check_size(sources: &Sources, file: FileId) -> Result<(), Diagnostic> {
@@ -55,11 +78,10 @@ pub trait Files {
 }
 
 /// Parses a file and all that it imports, each once. A path is relative to the file that names it.
-pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Result<Module, Vec<Diagnostic>> {
-    let mut module = parse(sources, file)?;
+pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Recovered {
+    let Recovered { mut module, mut errors } = parse(sources, file);
     // Standard input has no identity, and nothing can import it.
     let mut seen: FxHashSet<_> = files.identify(Path::new(sources.name(file))).into_iter().collect();
-    let mut errors = Vec::new();
     let mut next = 0;
     while let Some(item) = module.items.get(next) {
         next += 1;
@@ -70,13 +92,11 @@ pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Result<Mo
             Ok(None) => {}
             Ok(Some(text)) => {
                 let imported = sources.add(path.to_string_lossy(), text);
-                match parse(sources, imported) {
-                    Ok(imported) => {
-                        module.items.extend(imported.items);
-                        module.depth = module.depth.max(imported.depth);
-                    }
-                    Err(more) => errors.extend(more),
-                }
+                let imported = parse(sources, imported);
+                module.items.extend(imported.module.items);
+                module.comments.extend(imported.module.comments);
+                module.depth = module.depth.max(imported.module.depth);
+                errors.extend(imported.errors);
             }
             Err(error) => {
                 errors.push(Diagnostic::at(*span, format!("cannot import {}: {error}", path.display())))
@@ -84,7 +104,7 @@ pub fn load(sources: &mut Sources, file: FileId, files: &dyn Files) -> Result<Mo
         }
     }
     errors.truncate(limits::ERRORS);
-    if errors.is_empty() { Ok(module) } else { Err(errors) }
+    Recovered { module, errors }
 }
 
 /// Parses text that is one expression and belongs to no file.

@@ -4,6 +4,7 @@
 
 use super::ast::Name;
 use super::habits;
+use super::layout::{Bracket, Layout, Role};
 use super::lexer::{self, Kind, Token};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
@@ -15,6 +16,8 @@ pub struct Parser<'a> {
     text: &'a str,
     start: u32,
     pub tokens: Vec<Token>,
+    pub comments: Vec<Span>,
+    pub layout: Option<Layout>,
     /// For each token, the first from there on that no condition runs past. Groups are skipped whole.
     pub condition_ends: Vec<u32>,
     pub next: usize,
@@ -34,10 +37,13 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, start: u32) -> Self {
+        let (tokens, comments) = lexer::tokens(text, start);
         let mut parser = Self {
             text,
             start,
-            tokens: lexer::tokens(text, start),
+            tokens,
+            comments,
+            layout: None,
             condition_ends: Vec::new(),
             next: 0,
             previous: Span::at(start),
@@ -61,6 +67,10 @@ impl<'a> Parser<'a> {
 
     pub fn text_of(&self, span: Span) -> &'a str {
         &self.text[(span.start - self.start) as usize..(span.end - self.start) as usize]
+    }
+
+    pub fn text_before(&self, span: Span) -> &'a str {
+        self.text_of(Span { start: self.start, end: span.start })
     }
 
     pub fn token(&self, index: usize) -> Token {
@@ -94,9 +104,19 @@ impl<'a> Parser<'a> {
     }
 
     pub fn take(&mut self) -> Span {
-        self.previous = self.span();
+        self.pass(self.peek(), self.span());
         self.next = (self.next + 1).min(self.tokens.len() - 1);
         self.previous
+    }
+
+    fn pass(&mut self, kind: Kind, span: Span) {
+        self.previous = span;
+        self.layout.iter_mut().for_each(|layout| layout.add(kind, span));
+    }
+
+    /// Takes the `:` of a range or a slice, if that comes next.
+    pub fn eat_range_colon(&mut self) -> bool {
+        self.eat(Kind::Colon).then(|| self.glue()).is_some()
     }
 
     pub fn eat(&mut self, kind: Kind) -> bool {
@@ -109,8 +129,9 @@ impl<'a> Parser<'a> {
 
     /// Takes the first character of a two-character token, and leaves the second as `rest`.
     pub fn split(&mut self, rest: Kind) {
+        let start = self.span().start;
+        self.pass(self.peek(), Span { start, end: start + 1 });
         let token = &mut self.tokens[self.next];
-        self.previous = Span { start: token.span.start, end: token.span.start + 1 };
         token.span.start += 1;
         token.kind = rest;
     }
@@ -221,19 +242,24 @@ impl<'a> Parser<'a> {
         matches!(self.peek(), Kind::Def | Kind::Struct | Kind::End) && self.ahead(1) != Kind::Assign
     }
 
-    /// The members of the `{ … }` at the cursor. One that fails to parse is reported and skipped.
+    /// The members of the `{ … }` at the cursor. One that fails to parse is reported and skipped, as is a missing `}`.
     pub fn members<T>(&mut self, mut member: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let opening = self.expect(Kind::OpenBrace, "`{`")?;
+        self.mark(Role::Open(Bracket::Block));
         let mut members = Vec::new();
         while !self.eat(Kind::CloseBrace) {
             if self.at_item() {
                 let message = self.unexpected("`}`").message;
-                return Err(Diagnostic::at(self.span(), message).with_note("to match this `{`", opening));
+                self.report(Diagnostic::at(self.span(), message).with_note("to match this `{`", opening));
+                // The block reaches as far as it can, for whoever is typing at its end.
+                self.previous = Span::at(self.span().start);
+                break;
             }
             let first = self.next;
             if self.eat(Kind::Semicolon) {
                 continue;
             }
+            self.begin_line();
             match member(self) {
                 Ok(parsed) => members.push(parsed),
                 Err(mut error) => {

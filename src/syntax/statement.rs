@@ -103,8 +103,9 @@ impl Parser<'_> {
             return Ok(StatementKind::ForEach { item: index, items: start, body: self.block()? });
         }
         self.expect(Kind::Colon, "`:`, as in `for i in 0:n`")?;
+        self.glue();
         let stop = self.expression()?;
-        let step = self.eat(Kind::Colon).then(|| self.expression()).transpose()?;
+        let step = self.eat_range_colon().then(|| self.expression()).transpose()?;
         Ok(StatementKind::For { index, start, stop, step, body: self.block()? })
     }
 
@@ -140,6 +141,7 @@ impl Parser<'_> {
         match self.ahead(1) {
             Kind::Operator(BinaryOp::Lt) => {
                 let name = self.name("the variable's name")?;
+                self.glue();
                 let sizes = self.sizes()?;
                 self.expect(Kind::Assign, VALUE)?;
                 let value = self.expression()?;

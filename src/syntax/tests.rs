@@ -5,7 +5,7 @@ use super::*;
 fn errors(source: &str) -> Vec<String> {
     let mut sources = Sources::default();
     let file = sources.add("t.toy", source);
-    let errors = parse(&sources, file).err().unwrap_or_default();
+    let errors = parse(&sources, file).whole().err().unwrap_or_default();
     errors.iter().map(|error| sources.render(error).lines().next().unwrap().to_owned()).collect()
 }
 
@@ -71,7 +71,7 @@ for i in 0:N { x[:i] += (0xff); }
 return sum[j](-g(x.y, axis=[1, .5]));
 }";
     let file = sources.add("t", source);
-    let dumped = dump(&parse(&sources, file).unwrap(), &sources).replace(" \n", "\n");
+    let dumped = dump(&parse(&sources, file).whole().unwrap(), &sources).replace(" \n", "\n");
     assert_eq!(
         dumped,
         "  Module:
@@ -128,7 +128,7 @@ fn imports_are_relative_and_read_once() {
     let load_main = || {
         let (mut sources, path) = (Sources::default(), folder.path().join("main.toy"));
         let file = sources.add(path.to_string_lossy(), Disk.read(&path).unwrap());
-        load(&mut sources, file, &Disk).map_err(|errors| sources.render(&errors[0]))
+        load(&mut sources, file, &Disk).whole().map_err(|errors| sources.render(&errors[0]))
     };
     std::fs::create_dir(folder.path().join("lib")).unwrap();
     write("main.toy", "import \"lib/a.toy\"; import \"lib/b.toy\"; def main() {}");

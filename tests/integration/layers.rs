@@ -41,7 +41,8 @@ const LAYERS: &[(&str, &str)] = &[
          ir dialect emit passes affine lower backend",
     ),
     ("api", "limits stack cache diagnostics model runtime syntax sema reference data pipeline"),
-    ("cli", "limits stack diagnostics model runtime syntax sema reference data backend pipeline api"),
+    ("lsp", "diagnostics syntax sema api"),
+    ("cli", "limits stack diagnostics model runtime syntax sema reference data backend pipeline api lsp"),
     ("lib", ""),
     ("main", ""),
 ];

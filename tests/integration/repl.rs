@@ -126,11 +126,54 @@ fn a_terminal_has_editing_and_history() {
     let (mut toyc, mut terminal) = Terminal::start(&workshop);
     terminal.enter("toy> ", "def f(x) {", "\n");
     terminal.enter("...> ", "return x * 6; }", "\n");
-    terminal.enter("toy> ", &format!("(7){CTRL_A}f"), "42.000000");
-    terminal.enter("toy> ", &format!("{UP} + 1"), "43.000000");
+    terminal.enter("toy> ", &format!("(7){CTRL_A}f"), "42.0: f64");
+    terminal.enter("toy> ", &format!("{UP} + 1"), "43.0: f64");
     terminal.enter("toy> ", ":quit", "\n");
     assert!(toyc.wait().unwrap().success());
     assert!(fs::read_to_string(workshop.path(".toyc_history")).unwrap().contains("f(7) + 1"));
+}
+
+#[test]
+fn a_terminal_completes_and_shows_values_to_be_read() {
+    let workshop = Workshop::with(&[("shapes.toy", "struct Box { var width; var height; }")]);
+    let (mut toyc, mut terminal) = Terminal::start(&workshop);
+    terminal.enter("toy> ", ":lo\t sha\t", "shapes.toy");
+    terminal.enter("toy> ", "Box crate = {3e-8, arange(1000)}", "\n");
+    terminal.enter("toy> ", "cra\t.w\t", "3e-8: f64");
+    terminal.enter("toy> ", "cumsu\t(crate.h\t)", "i64<1000>\r\n0  1  3  ...  497503  498501  499500");
+    terminal.enter("toy> ", "u16([1, 65535]) * 1", "u16<2>\r\n1  65535");
+    terminal.enter("toy> ", "1.5 - 2j", "1.5-2.0j: c128");
+    terminal.enter("toy> ", ":q", "\n");
+    assert!(toyc.wait().unwrap().success());
+}
+
+#[test]
+fn help_shows_usage_and_comments() {
+    let shown =
+        printed("def twice(x) { return 2 * x; }\nvar v = 1\n:help twice\n:help std\n:help where\n:help v");
+    for part in [
+        "def twice(x)\n",
+        "std(x, const axis=none",
+        "  The standard deviation",
+        "where(condition, a, b)",
+        "v: f64",
+    ] {
+        assert!(shown.contains(part), "{shown}");
+    }
+    assert!(session(":help lenn").1.contains("did you mean `len`?"));
+}
+
+#[test]
+fn data_files_load_into_variables() {
+    let source = "struct P { var w; var b; } def main() { P p = {eye(2, f32), u16([7])}; return p; }";
+    let input =
+        ":load p = p.npz\n:load w = p.npz:w\nsum(p.w + w)\np.b\n:load p.npz\n:load q = none.npy\n:vars";
+    let workshop = Workshop::with(&[("a.toy", source), ("input", input)]);
+    workshop.run("toyc a.toy --out p.npz");
+    let output = outcome(workshop.command("toyc --repl").stdin(File::open(workshop.path("input")).unwrap()));
+    let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(printed.contains("w: f32<2, 2>\n4.000000\n7 \n") && !printed.contains("q:"), "{printed}");
+    assert!(said.contains("`:load x = p.npz`") && said.contains("cannot read none.npy"), "{said}");
 }
 
 #[test]

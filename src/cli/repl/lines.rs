@@ -1,16 +1,18 @@
 //! The REPL's source of lines: an editor with history on a terminal, and plain reading otherwise.
 
+use super::completion::Completion;
 use crate::api::{Error, ErrorKind};
 use crate::cli::output;
-use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
+use rustyline::history::DefaultHistory;
+use rustyline::{CompletionType, Config, Editor};
 use std::io::{self, BufRead};
 use std::path::PathBuf;
 
 const HISTORY_FILE: &str = ".toyc_history";
 
 pub enum Lines {
-    Terminal { editor: Box<DefaultEditor>, history: Option<PathBuf> },
+    Terminal { editor: Box<Editor<Completion, DefaultHistory>>, history: Option<PathBuf> },
     Piped,
 }
 
@@ -23,7 +25,8 @@ pub enum Line {
 
 impl Lines {
     pub fn terminal() -> Result<Self, Error> {
-        let mut editor = Box::new(DefaultEditor::new().map_err(unreadable)?);
+        let config = Config::builder().completion_type(CompletionType::List).build();
+        let mut editor = Box::new(Editor::with_config(config).map_err(unreadable)?);
         let history = std::env::home_dir().map(|home| home.join(HISTORY_FILE));
         if let Some(path) = &history {
             // There is none the first time.
@@ -35,6 +38,12 @@ impl Lines {
             "; :help lists the commands, Ctrl-D leaves"
         ));
         Ok(Self::Terminal { editor, history })
+    }
+
+    pub fn complete_with(&mut self, words: impl FnOnce() -> Vec<String>) {
+        if let Self::Terminal { editor, .. } = self {
+            editor.set_helper(Some(Completion(words())));
+        }
     }
 
     pub fn read(&mut self, prompt: &str) -> Result<Line, Error> {

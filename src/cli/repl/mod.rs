@@ -1,6 +1,8 @@
 //! `--repl`: reads inputs, and runs each on the JIT.
 
 mod command;
+mod completion;
+mod display;
 mod lines;
 mod workspace;
 
@@ -10,6 +12,7 @@ use crate::api::{Error, ErrorKind};
 use crate::runtime::standby;
 use crate::syntax::OpenInput;
 use command::Flow;
+use display::Style;
 use lines::{Line, Lines};
 use std::io::{self, IsTerminal};
 use std::process;
@@ -25,11 +28,12 @@ pub fn run(line: &CommandLine) -> Result<(), Error> {
 
 fn session(line: &CommandLine, mut lines: Lines) -> Result<(), Error> {
     let trees = elsa::FrozenVec::new();
-    let mut workspace = Workspace::new(&trees, line.options());
+    let style = if matches!(lines, Lines::Piped) { Style::Printed } else { Style::Readable };
+    let mut workspace = Workspace::new(&trees, line.options(), style);
     if let Some(path) = line.input_file() {
         workspace.load(path)?;
     }
-    while let Some(input) = read_input(&mut lines)? {
+    while let Some(input) = read_input(&mut lines, &workspace)? {
         let mut perform = || match input.trim_start().strip_prefix(':') {
             Some(command) => command::perform(&mut workspace, command),
             None => workspace.run(&input).map(|_| Flow::Continue),
@@ -59,7 +63,8 @@ fn cannot_fork(cause: io::Error) -> Error {
 }
 
 /// Reads lines until they make a whole input. Gives `None` at the end.
-fn read_input(lines: &mut Lines) -> Result<Option<String>, Error> {
+fn read_input(lines: &mut Lines, workspace: &Workspace) -> Result<Option<String>, Error> {
+    lines.complete_with(|| workspace.words());
     let (mut input, mut open) = (String::new(), OpenInput::default());
     loop {
         match lines.read(if input.is_empty() { "toy> " } else { "...> " })? {

@@ -1,11 +1,12 @@
 //! The definitions and values of a session. A statement that fails changes neither.
 
+use super::display::Style;
 use crate::api::program::{Disk, read_source};
 use crate::api::{Argument, Error, Options, Specialization};
-use crate::cli::output;
+use crate::data::FileKey;
 use crate::diagnostics::Sources;
-use crate::model::{Type, Value};
-use crate::sema::{self, Session, Step};
+use crate::model::{Field, StructType, Type, Value};
+use crate::sema::{self, Session, Step, manual};
 use crate::syntax::{self, Entry, ast};
 use elsa::FrozenVec;
 use rustc_hash::FxHashMap;
@@ -21,12 +22,13 @@ pub struct Workspace<'a> {
     values: FxHashMap<&'a str, Value>,
     options: Options,
     inputs: usize,
+    style: Style,
 }
 
 impl<'a> Workspace<'a> {
-    pub fn new(trees: &'a FrozenVec<Vec<Entry>>, options: Options) -> Self {
+    pub fn new(trees: &'a FrozenVec<Vec<Entry>>, options: Options, style: Style) -> Self {
         let (sources, session, values) = Default::default();
-        Self { trees, sources, session, values, options, inputs: 0 }
+        Self { trees, sources, session, values, options, inputs: 0, style }
     }
 
     /// Adds the definitions of a file and of its imports.
@@ -34,6 +36,7 @@ impl<'a> Workspace<'a> {
         let name = path.to_string_lossy();
         let file = self.sources.add(&*name, read_source(&name, File::open(path))?);
         let module = syntax::load(&mut self.sources, file, &Disk)
+            .whole()
             .map_err(|errors| Error::compile(&self.sources, &errors))?;
         for entry in self.trees.push_get(module.items.into_iter().map(Entry::Item).collect()) {
             if let Entry::Item(item) = entry {
@@ -41,6 +44,50 @@ impl<'a> Workspace<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Makes a variable of a file's data, and describes it.
+    pub fn load_data(&mut self, name: &str, file: &str) -> Result<String, Error> {
+        let value = FileKey::parse(file).unwrap_or_else(|| FileKey::whole(file)).read(&Default::default())?;
+        // The name must last as long as the trees do.
+        let [Entry::Statement(declaration)] = self.parse(&format!("var {name} = 0"))? else {
+            unreachable!("it is a name")
+        };
+        let (name, ty) = (declaration.declared()[0].0, type_of(&value));
+        let described = format!("{}: {}\n", name.text, sema::describe(&ty));
+        self.session.declare(&name.text, ty, name.span);
+        self.values.insert(&name.text, value);
+        Ok(described)
+    }
+
+    pub fn help(&self, name: &str) -> Result<String, Error> {
+        if let Some(line) = self.variables().lines().find(|line| line.split([':', ' ']).next() == Some(name))
+        {
+            return Ok(format!("{line}\n"));
+        }
+        let own = self.session.function(name).map(|span| manual::Entry::at(&self.sources, span));
+        let Some(manual::Entry { usage, meaning }) = own.or_else(|| manual::Entry::of_given(name)) else {
+            let hint = sema::suggestion(
+                name,
+                self.session.item_names().chain(sema::given_names().map(|it| it as &str)),
+            );
+            return Err(Error::usage(format!("there is no function or variable `{name}`{hint}")));
+        };
+        Ok(format!("{usage}\n") + &String::from_iter(meaning.lines().map(|line| format!("  {line}\n"))))
+    }
+
+    /// The names that can be written, and the paths to the variables' fields.
+    pub fn words(&self) -> Vec<String> {
+        let paths =
+            self.session.names().iter().filter_map(|it| Some(self.values.get(it.name)?.leaves(it.name)));
+        let own = self
+            .session
+            .names()
+            .iter()
+            .map(|it| it.name)
+            .chain(self.session.item_names())
+            .chain(self.session.struct_names());
+        own.map(String::from).chain(paths.flatten().map(|(path, _)| path)).collect()
     }
 
     /// Carries out each item and statement in turn. Gives the time spent compiling and running.
@@ -74,7 +121,10 @@ impl<'a> Workspace<'a> {
         let changed = shown.split_off(shown.len() - step.outputs.len());
         self.values.extend(step.outputs.iter().copied().zip(changed));
         self.session.commit(step);
-        shown.iter().zip(&code.signature()?.results).try_for_each(|(value, ty)| show("", value, ty))
+        shown
+            .iter()
+            .zip(&code.signature()?.results)
+            .try_for_each(|(value, ty)| self.style.show("", value, ty))
     }
 
     /// The code that a statement would run.
@@ -109,29 +159,19 @@ impl<'a> Workspace<'a> {
 
     fn analyze(&mut self, statement: &'a ast::Statement) -> Result<(Specialization, Step<'a>), Error> {
         let (tree, step) =
-            self.session.analyze(statement).map_err(|error| Error::compile(&self.sources, &[error]))?;
+            self.session.analyze(statement).map_err(|errors| Error::compile(&self.sources, &errors))?;
         Ok((Specialization::from_tree(self.sources.clone(), tree, self.options.clone()), step))
     }
 }
 
-/// Prints a value as a result is printed, but with each field's name before it.
-fn show(path: &str, value: &Value, ty: &Type) -> Result<(), Error> {
-    if let (Value::Struct(values), Type::Struct(record)) = (value, ty)
-        && record.callable.is_none()
-        && ty.as_extended().is_none()
-    {
-        let mut fields = values.iter().zip(&record.fields);
-        return fields
-            .try_for_each(|((name, value), field)| show(&format!("{path}.{name}"), value, &field.ty));
-    }
-    if !path.is_empty() {
-        let has_rows = value.tensor_type().is_some_and(|ty| ty.shape.len() > 1);
-        output::print_bytes(format!("{path} ={}", if has_rows { "\n" } else { " " }).as_bytes())?;
-    }
-    match value {
-        Value::Struct(_) if ty.as_extended().is_none() => {
-            output::print_bytes(format!("{}\n", sema::describe(ty)).as_bytes())
+fn type_of(value: &Value) -> Type {
+    match (value.tensor_type(), value) {
+        (Some(ty), _) => Type::Tensor(ty).for_host(),
+        (_, Value::Struct(fields)) => {
+            let fields =
+                fields.iter().map(|(name, field)| Field { name: name.clone(), ty: type_of(field) }).collect();
+            Type::Struct(StructType { name: StructType::UNNAMED.into(), fields, callable: None }.into())
         }
-        _ => output::print_results(std::slice::from_ref(value)),
+        _ => Type::String,
     }
 }

@@ -58,7 +58,7 @@ fn parameters_describe_their_layout() {
     let source = "struct L { var w: f32<N>; } struct M { L layers[2] = \"encoder.layer\"; }
                   def main(M m, x: i8, const n) {}";
     let file = sources.add("t.toy", source);
-    let parameters = entry_parameters(&syntax::parse(&sources, file).unwrap(), "main").unwrap();
+    let parameters = entry_parameters(&syntax::parse(&sources, file).whole().unwrap(), "main").unwrap();
     assert!(parameters[1].accepts.element == Some(Element::I8) && parameters[2].is_const);
     let layers = &parameters[0].accepts.layout.as_ref().unwrap().fields[0];
     assert_eq!(layers.key, "encoder.layer");

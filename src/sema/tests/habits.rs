@@ -48,7 +48,7 @@ fn only_a_close_name_is_guessed() {
 fn warnings(body: &str) -> usize {
     let mut sources = Sources::default();
     let file = sources.add("t.toy", format!("def f(a, n: i64) {{ {body} }}"));
-    sema::warnings(&syntax::parse(&sources, file).unwrap()).len()
+    sema::warnings(&syntax::parse(&sources, file).whole().unwrap()).len()
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Small programs, run on the reference interpreter, with what they print or the error they get.
 
 mod entry;
+mod errors;
 mod expressions;
 mod functions;
 mod habits;
@@ -25,6 +26,7 @@ fn compile(source: &str, arguments: &[Argument]) -> (Sources, Result<Program, St
         if source.contains("def main") { source.into() } else { format!("def main() {{ {source} }}") };
     let file = sources.add("t.toy", whole);
     let program = syntax::parse(&sources, file)
+        .whole()
         .and_then(|module| analyze(&module, "main", arguments, super::Results::Returned));
     let program = program.map_err(|errors| sources.render(&errors[0]));
     (sources, program)

@@ -3,8 +3,12 @@
 use super::generator::{Accuracy, Program};
 use toyc::{Element, Tensor};
 
-/// The results, or the line of a run-time error.
-pub type Outcome = Result<Vec<Tensor>, u32>;
+#[derive(Clone)]
+pub struct Outcome {
+    pub printed: Vec<u8>,
+    /// The results, or the line of a run-time error.
+    pub ending: Result<Vec<Tensor>, u32>,
+}
 
 #[derive(Clone, Copy)]
 pub enum Strictness {
@@ -21,6 +25,11 @@ pub fn difference(
     actual: &Outcome,
     strictness: Strictness,
 ) -> Option<String> {
+    if expected.printed != actual.printed {
+        let [expected, actual] = [expected, actual].map(|it| String::from_utf8_lossy(&it.printed));
+        return Some(format!("expected it to print\n{expected:.2000}\nbut it printed\n{actual:.2000}"));
+    }
+    let (expected, actual) = (&expected.ending, &actual.ending);
     let (Ok(expected), Ok(actual)) = (expected, actual) else {
         let [expected, actual] = [expected, actual].map(|outcome| match outcome {
             Ok(_) => "results".to_owned(),

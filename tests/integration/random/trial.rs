@@ -51,30 +51,32 @@ fn run(program: &Program, mode: Mode, cpu: Option<&str>) -> Result<Outcome, Stri
     if let Mode::Compiled { level, threads, debug } = mode {
         options = Options { level, threads: Some(threads), debug, ..options };
     }
+    let mut printed = Vec::new();
     let results = toyc::Program::compile_with("main.toy", &program.source, options)
         .and_then(|parsed| parsed.function("main"))
         .and_then(|main| match mode {
             Mode::Reference => {
                 let arguments: Vec<_> = program.arguments.iter().map(|(_, it)| Argument::from(it)).collect();
-                main.specialize(&arguments)?.interpret(&arguments, &mut io::sink())
+                main.specialize(&arguments)?.interpret(&arguments, &mut printed)
             }
-            Mode::Compiled { .. } => call(&main, program),
+            Mode::Compiled { .. } => call(&main, program, &mut printed),
         });
     let tensor = |value| match value {
         Value::Tensor(tensor) => Ok(tensor),
         other => Err(format!("a result is {other:?}")),
     };
-    match results {
+    let ending = match results {
         Ok(values) => values.into_iter().map(tensor).collect::<Result<_, _>>().map(Ok),
         Err(error) => match error.location() {
             Some(location) if error.kind() == ErrorKind::Run => Ok(Err(location.line)),
             _ => Err(error.to_string()),
         },
-    }
+    };
+    Ok(Outcome { printed, ending: ending? })
 }
 
 /// Makes an `out` of each argument that the program wants overwritten.
-fn call(main: &Function, program: &Program) -> Result<Vec<Value>, toyc::Error> {
+fn call(main: &Function, program: &Program, printed: &mut Vec<u8>) -> Result<Vec<Value>, toyc::Error> {
     let mut tensors: Vec<_> = program.arguments.iter().map(|(_, tensor)| tensor.clone()).collect();
     let (mut arguments, mut outs) = (Vec::new(), Vec::new());
     for (tensor, result) in tensors.iter_mut().zip(&program.overwritten_by) {
@@ -86,7 +88,7 @@ fn call(main: &Function, program: &Program) -> Result<Vec<Value>, toyc::Error> {
             }
         }
     }
-    let mut results = main.call_into(&arguments, outs)?;
+    let mut results = main.specialize(&arguments)?.call_into(&arguments, outs, Some(printed))?;
     drop(arguments);
     for (tensor, result) in tensors.into_iter().zip(&program.overwritten_by) {
         result.inspect(|&result| results[result] = Value::Tensor(tensor));

@@ -11,6 +11,7 @@ mod data;
 mod expr;
 mod functions;
 mod library;
+mod prints;
 mod reductions;
 mod results;
 mod sizes;
@@ -100,6 +101,8 @@ struct Frame {
     lines: Vec<String>,
     indent: usize,
     is_in_loop: bool,
+    /// Only the entry does, since index notation may call any other function.
+    may_print: bool,
     /// What an early `return` gives, where there may be one.
     results: Vec<Want>,
 }

@@ -7,6 +7,7 @@ use toyc::Element;
 impl Generator {
     pub(super) fn program(&mut self) -> Program {
         let data_seed = self.choices.below(1 << 16) as u64;
+        self.frame.may_print = self.choices.chance(30);
         self.statements(72);
 
         let mut results = Vec::new();

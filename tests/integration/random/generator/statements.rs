@@ -44,6 +44,9 @@ impl Generator {
         if may_jump && self.choices.chance(15) {
             return self.jump();
         }
+        if self.frame.may_print && self.choices.chance(20) {
+            return self.print();
+        }
         let forms = if self.depth < 4 && self.choices.chance(35) { COMPOUND } else { SIMPLE };
         self.choices.weighted(forms)(self);
     }
