@@ -19,7 +19,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
     all.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
 }
 
-fn block_with(page: &str, language: &str, part: &str) -> String {
+pub fn block_with(page: &str, language: &str, part: &str) -> String {
     let found = blocks(page, language).into_iter().find(|block| block.contains(part));
     found.unwrap_or_else(|| panic!("{page} shows no {part}"))
 }
@@ -49,16 +49,6 @@ fn the_c_example_builds_as_shown() {
     let printed = shell(&workshop, &format!("{strict}\n{}", block_with("docs/embedding.md", "sh", "main.c")));
     assert!(printed.starts_with("point 3 at distance 1\nnearest.toy:7:"), "{printed}");
     assert!(printed.contains("no point is close enough"), "{printed}");
-}
-
-#[test]
-fn the_repl_answers_as_shown() {
-    let session = block_with("docs/command-line.md", "text", "toy> ");
-    let typed = |line: &'_ str| line.strip_prefix("toy> ").or(line.strip_prefix("...> ")).map(str::to_owned);
-    let input: Vec<_> = session.lines().filter_map(typed).collect();
-    let answers: Vec<_> = session.lines().filter(|line| typed(line).is_none()).map(str::trim_end).collect();
-    let printed = shell(&Workshop::with(&[("input", &input.join("\n"))]), "toyc --repl < input");
-    assert_eq!(Vec::from_iter(printed.lines().map(str::trim_end)), answers);
 }
 
 /// The stages after affine MLIR are renumbered by every change to the back end, so they need only exist.

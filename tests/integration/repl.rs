@@ -148,6 +148,20 @@ fn a_terminal_completes_and_shows_values_to_be_read() {
 }
 
 #[test]
+fn a_terminal_answers_as_the_manual_shows() {
+    let workshop = Workshop::with(&[]);
+    let (mut toyc, mut terminal) = Terminal::start(&workshop);
+    for line in crate::manual::block_with("docs/command-line.md", "text", "toy> ").lines().chain(["toy> :q"])
+    {
+        match line.split_at(5) {
+            (prompt @ ("toy> " | "...> "), typed) => terminal.enter(prompt, typed, "\n"),
+            _ => terminal.wait_for(&format!("{line}\r\n")),
+        }
+    }
+    assert!(toyc.wait().unwrap().success());
+}
+
+#[test]
 fn help_shows_usage_and_comments() {
     let shown =
         printed("def twice(x) { return 2 * x; }\nvar v = 1\n:help twice\n:help std\n:help where\n:help v");
