@@ -54,7 +54,9 @@ void widenMask(PHINode &mask) {
     builder.SetInsertPoint(mask.getIncomingBlock(1 - back)->getTerminator());
     wide->addIncoming(builder.CreateSExt(mask.getIncomingValue(1 - back), lanes), builder.GetInsertBlock());
     builder.SetInsertPoint(cast<Instruction>(next));
-    wide->addIncoming(builder.CreateAnd(wide, builder.CreateSExt(condition, lanes)), mask.getIncomingBlock(back));
+    // A lane that has finished may compare poison, which only a `select` would have kept out.
+    Value *kept = builder.CreateFreeze(builder.CreateSExt(condition, lanes));
+    wide->addIncoming(builder.CreateAnd(wide, kept), mask.getIncomingBlock(back));
     next->replaceAllUsesWith(builder.CreateIsNeg(wide->getIncomingValue(1)));
     builder.SetInsertPoint(mask.getParent()->getFirstInsertionPt());
     mask.replaceAllUsesWith(builder.CreateIsNeg(wide));

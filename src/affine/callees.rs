@@ -1,7 +1,7 @@
 //! What a call can do, as far as its caller needs to know.
 
 use super::read::restates_parameter;
-use crate::dialect::{attributes, handover};
+use crate::dialect::{CallGroups, Function, attributes, handover};
 use crate::ir::{Attribute, Module, Op, Value};
 use crate::loops::{Map, Set};
 
@@ -20,12 +20,11 @@ pub struct Callees<'m> {
 impl<'m> Callees<'m> {
     /// Also marks each function whose parameters may overlap.
     pub fn of(module: &'m Module) -> Self {
-        let symbols =
-            module.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
         let (written, impure, foreign, recursing) = Default::default();
-        let mut callees = Self { symbols, written, impure, foreign, recursing };
+        let mut callees = Self { symbols: module.symbols(), written, impure, foreign, recursing };
         let (mut calls, mut parameters) = (Vec::new(), Vec::new());
-        for function in module.body().ops().into_iter().filter(|op| op.name() == "func.func") {
+        let functions = Vec::from_iter(module.body().ops().into_iter().filter(|op| op.name() == "func.func"));
+        for &function in &functions {
             let Some(&body) = function.blocks(0).first() else {
                 callees.declare(function);
                 continue;
@@ -40,15 +39,13 @@ impl<'m> Callees<'m> {
             }
         }
         while callees.spread(module, &calls, &parameters) {}
-        // What is left once the calls of leaves have been peeled off.
-        loop {
-            let count = calls.len();
-            callees.recursing = calls.iter().map(|&(caller, ..)| caller).collect();
-            calls.retain(|(.., callee)| callees.recursing.contains(callee));
-            if calls.len() == count {
-                return callees;
+        for group in CallGroups::of(functions).groups {
+            let mut calls = group.functions.iter().flat_map(|&function| Function(function).calls());
+            if group.is_recursive || calls.any(|call| callees.may_recurse(call)) {
+                callees.recursing.extend(group.functions);
             }
         }
+        callees
     }
 
     fn declare(&mut self, declaration: Op<'m>) {

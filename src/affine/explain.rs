@@ -12,10 +12,12 @@ const MOST_LINES_NAMED: usize = 12;
 
 /// A line of a file.
 type Line = (String, u32);
+/// The line and column of each call at which code was inlined, from the innermost out.
+type Calls = Vec<(Line, u32)>;
 
-/// The remarks on each line, kept apart by the calls at which it was inlined, from the innermost out.
+/// The remarks on each line, kept apart by the calls at which it was inlined.
 #[derive(Clone, Debug, Default)]
-pub struct Explanation(BTreeMap<Line, BTreeMap<Vec<(Line, u32)>, Vec<String>>>);
+pub struct Explanation(BTreeMap<Line, BTreeMap<Calls, Vec<String>>>);
 
 impl Explanation {
     pub fn add(&mut self, notes: Notes, origins: &Origins) {

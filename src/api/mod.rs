@@ -13,6 +13,7 @@ mod recent;
 mod shapes;
 mod specialization;
 pub(crate) mod stack;
+mod typing;
 
 pub use argument::Argument;
 pub(crate) use bind::fitted;

@@ -1,13 +1,11 @@
 //! Finds the entry function of a lowered module, and reads its signature.
 
 use crate::diagnostics::{Diagnostic, Sources};
+use crate::dialect::attributes::ENTRY;
 use crate::dialect::{Function, attributes, model_type};
 use crate::ir::{Attribute, Module, Op};
 use crate::model::Type;
 use crate::runtime::{InPlace, Signature};
-
-/// Marks the entry, and holds its name in the source.
-pub const ENTRY: &str = "toy.entry";
 
 fn defined_functions(module: &Module) -> Vec<Op<'_>> {
     let mut ops = module.body().ops();

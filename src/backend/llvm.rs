@@ -256,7 +256,7 @@ impl<'c> Module<'c> {
         }
     }
 
-    /// Runs a pipeline in `opt`'s notation. It neither vectorises nor unrolls: the lowering has decided.
+    /// Runs a pipeline in `opt`'s notation. It neither vectorises nor unrolls: the schedule has decided.
     pub fn run_passes(&mut self, passes: &str, machine: &TargetMachine) {
         disable_vectorisers();
         // SAFETY: see the type. The options live until after the run.

@@ -1,6 +1,6 @@
 //! Which of LLVM's passes run on a program.
 
-/// For code whose loops the lowering has already arranged. It takes a quarter of the time that
+/// For code whose loops the schedule has already arranged. It takes a quarter of the time that
 /// `default<O3>` does: it only puts variables in registers, inlines, and shares and hoists work.
 const TIDY: &str = "function(sroa,early-cse,simplifycfg),\
     cgscc(inline,function(\

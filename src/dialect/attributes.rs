@@ -1,4 +1,4 @@
-//! The names of the attributes that `toy` puts on functions and loops, those of other dialects included.
+//! The names of the attributes that `toy` puts on modules, functions and loops, those of other dialects included.
 
 /// On a function: the name that the user gave it.
 pub const NAME: &str = "toy.name";
@@ -38,3 +38,13 @@ pub const UPDATES: &str = "toy.updates";
 pub const GIVES: &str = "toy.gives";
 /// On a declaration that makes a memref of such an address and of its sizes. The caller then owns it.
 pub const TAKES: &str = "toy.takes";
+/// On the entry: its name in the source.
+pub const ENTRY: &str = "toy.entry";
+/// On the module: the places that can fail, each a file, a line and a column, and the same for each call that led there.
+pub const SITES: &str = "toy.sites";
+/// On an allocation that the host provides: which of the entry's results with run-time sizes it is.
+pub const RESULT: &str = "toy.result";
+/// On the module: that some of its work is in recursion or in loops without vectors.
+pub const SCALAR_WORK: &str = "toy.scalar_work";
+/// On a function that may have many frames on the stack at once.
+pub const RECURSIVE: &str = "toy.recursive";

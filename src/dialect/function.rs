@@ -60,6 +60,10 @@ impl<'m> Function<'m> {
         self.0.body(0)
     }
 
+    pub fn exit(self) -> Op<'m> {
+        self.body().terminator().expect("a function ends in a return")
+    }
+
     pub fn parameter_types(self) -> Vec<Type<'m>> {
         self.body().arguments().into_iter().map(|argument| argument.ty()).collect()
     }
@@ -86,8 +90,8 @@ impl<'m> Function<'m> {
         (0..self.body().argument_count()).map(name).collect()
     }
 
-    pub fn set_parameter_names(self, module: &'m Module, names: &[&str]) {
-        let names: Vec<_> = names.iter().map(|name| Attribute::string(module, name)).collect();
+    pub fn set_parameter_names(self, module: &'m Module, names: &[impl AsRef<str>]) {
+        let names: Vec<_> = names.iter().map(|name| Attribute::string(module, name.as_ref())).collect();
         self.0.set_attribute(PARAMETERS, Attribute::array(module, &names));
     }
 

@@ -2,12 +2,14 @@
 
 pub mod attributes;
 mod build;
+mod call_groups;
 mod decode;
 mod function;
 mod ops;
 mod symbols;
 mod types;
 
+pub use call_groups::CallGroups;
 pub use decode::declaration;
 pub use function::{Function, handover};
 pub use ops::{Bound, Literal, ToyOp};

@@ -2,7 +2,6 @@
 
 use crate::ir::{Module, Type};
 use crate::model::{self, Field, StructType, TensorType};
-use std::sync::Arc;
 
 pub fn mlir_type<'m>(module: &'m Module, ty: &model::Type) -> Type<'m> {
     match ty {
@@ -39,11 +38,7 @@ pub fn model_type(ty: Type) -> Option<model::Type> {
     };
     let field = |(index, ty): (usize, Type)| Some(Field { name: index.to_string(), ty: model_type(ty)? });
     let fields = fields.into_iter().enumerate().map(field).collect::<Option<_>>()?;
-    Some(model::Type::Struct(Arc::new(StructType {
-        name: StructType::UNNAMED.into(),
-        fields,
-        callable: None,
-    })))
+    Some(model::Type::structure(StructType::UNNAMED, fields))
 }
 
 /// The [`model_type`] of a value in a module whose shapes have been inferred.

@@ -68,6 +68,11 @@ impl Module {
         Block(self.program.body())
     }
 
+    /// The top-level ops by their symbol names.
+    pub fn symbols(&self) -> rustc_hash::FxHashMap<&str, Op<'_>> {
+        self.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect()
+    }
+
     /// The top-level op with this symbol name. It searches the whole module.
     pub fn symbol(&self, name: &str) -> Option<Op<'_>> {
         self.body().ops().into_iter().find(|op| op.symbol_name() == Some(name))

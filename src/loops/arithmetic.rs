@@ -2,8 +2,9 @@
 
 use super::{Access, Buffer, Check, Expr, Node, Op, Plan, Reduce};
 use crate::model::Elementwise::{self, *};
+use crate::model::number::{Number, Numeric};
+use crate::model::tensor::with_array;
 use crate::model::{Element, Tensor};
-use ndarray::ArrayRefD;
 
 /// An `If` with no more work than this on its sides does both instead of branching.
 const MOST_SPECULATED_COST: f64 = 12.0;
@@ -11,18 +12,15 @@ const MOST_SPECULATED_COST: f64 = 12.0;
 impl Plan {
     /// An integer wraps into the type; a float type gets the nearest value.
     pub fn integer(&self, element: Element, value: i64) -> Expr {
-        let wrapped = match element {
-            Element::I64 => return self.int(value),
-            Element::F32 => return self.float(element, (value as f32).into()),
-            Element::F64 => return self.float(element, value as f64),
-            Element::Bool => (value != 0).into(),
-            Element::U8 => (value as u8).into(),
-            Element::I8 => (value as i8).into(),
-            Element::I16 => (value as i16).into(),
-            Element::I32 => (value as i32).into(),
-            extended => unreachable!("sema leaves no {extended}"),
-        };
-        self.intern(Node::Integer(element, wrapped))
+        self.number(element, Number::Int(value))
+    }
+
+    fn number(&self, element: Element, value: Number) -> Expr {
+        match value.cast(element) {
+            Number::Int(value) if element == Element::I64 => self.int(value),
+            Number::Int(value) => self.intern(Node::Integer(element, value)),
+            Number::Float(value) => self.float(element, value),
+        }
     }
 
     pub fn float(&self, element: Element, value: f64) -> Expr {
@@ -52,21 +50,7 @@ impl Plan {
 
     /// Each element of a tensor, in row-major order.
     pub fn constants(&self, tensor: &Tensor) -> Vec<Expr> {
-        fn each<T: Copy + Into<W>, W>(array: &ArrayRefD<T>, constant: impl Fn(W) -> Expr) -> Vec<Expr> {
-            array.iter().map(|&value| constant(value.into())).collect()
-        }
-        let integer = |value: i64| self.integer(tensor.kind(), value);
-        let float = |value: f64| self.float(tensor.kind(), value);
-        match tensor {
-            Tensor::Bool(array) => each(array, integer),
-            Tensor::U8(array) => each(array, integer),
-            Tensor::I8(array) => each(array, integer),
-            Tensor::I16(array) => each(array, integer),
-            Tensor::I32(array) => each(array, integer),
-            Tensor::I64(array) => each(array, integer),
-            Tensor::F32(array) => each(array, float),
-            Tensor::F64(array) => each(array, float),
-        }
+        with_array!(tensor, array => array.iter().map(|it| self.number(tensor.kind(), it.widen())).collect())
     }
 
     /// The value that a reduction with this operation starts from.
@@ -224,14 +208,8 @@ impl Plan {
                 .map(|side| self.node(side).children().is_empty().then(|| self.cast_constants(side, to))?);
             return Some(self.select(condition, sides[0]?, sides[1]?));
         }
-        match (self.as_float(expr), to.limits()) {
-            (Some(value), None) => Some(self.float(to, value)),
-            (Some(value), _) if to == Element::Bool => Some(self.bool(value != 0.0)),
-            (Some(value), Some((least, greatest))) => {
-                Some(self.integer(to, (value as i64).clamp(least, greatest)))
-            }
-            (None, _) => self.as_int(expr).map(|value| self.integer(to, value)),
-        }
+        let value = self.as_float(expr).map(Number::Float).or_else(|| self.as_int(expr).map(Number::Int))?;
+        Some(self.number(to, value))
     }
 
     /// A cast of an integer that was only widened, or read with another sign, can start from the original.

@@ -1,4 +1,4 @@
-//! The form in which loops are planned, between the toy dialect and affine loops.
+//! The form in which loops are planned. It is made from the toy dialect or read from affine loops, and written as affine loops.
 //!
 //! Every tensor operation becomes a [`Kernel`]: an iteration space, a target, and a scalar
 //! [`Expr`] that may hold reductions. Transposes, slices and broadcasts are only subscripts, so

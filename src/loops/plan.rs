@@ -182,9 +182,18 @@ impl Plan {
         self.add_index(IndexInfo { capacity, ..info })
     }
 
+    /// A new index over the same range.
+    pub fn renewed(&self, index: Index) -> Index {
+        self.add_index(self.index(index))
+    }
+
     /// An index for a `Let` to bind to `value`.
     pub fn symbol(&self, value: Expr) -> Index {
-        let Interval { low, high } = self.interval(value);
+        self.symbol_within(value, self.interval(value))
+    }
+
+    /// The same, for a value whose limits are known in some other way.
+    pub fn symbol_within(&self, value: Expr, Interval { low, high }: Interval) -> Index {
         let (start, stop) = (self.int(low), self.int(high));
         self.add_index(IndexInfo {
             start,

@@ -1,8 +1,7 @@
 //! Builds nested blocks statement by statement, and keeps loads out of bounds and subscripts.
 
 use super::{
-    Access, Block, Buffer, BufferInfo, Expr, Index, IndexInfo, Interval, Kernel, Map, Op, Plan, Set,
-    Statement,
+    Access, Block, Buffer, BufferInfo, Expr, Index, Interval, Kernel, Map, Op, Plan, Set, Statement,
 };
 use crate::model::Element;
 use crate::model::Elementwise::{Gt, Lt};
@@ -103,10 +102,7 @@ impl<'a> Scopes<'a> {
 
     /// A position that a check just before has shown to lie in `known`.
     pub fn narrowed(&mut self, value: Expr, known: Interval) -> Expr {
-        let plan = self.plan;
-        let (start, stop) = (plan.int(known.low), plan.int(known.high));
-        let index = plan.add_index(IndexInfo { start, stop, ..plan.index(plan.symbol(value)) });
-        self.bind(index, value, self.open.len() - 1)
+        self.bind(self.plan.symbol_within(value, known), value, self.open.len() - 1)
     }
 
     fn bind(&mut self, index: Index, value: Expr, depth: usize) -> Expr {

@@ -60,11 +60,6 @@ impl Plan {
         self.buffer(buffer).shape.iter().map(|&size| self.axis_over(size)).collect()
     }
 
-    /// A buffer's shape, if it is all constants.
-    pub fn fixed_shape(&self, buffer: Buffer) -> Option<Vec<usize>> {
-        self.buffer(buffer).shape.iter().map(|&size| self.as_size(size)).collect()
-    }
-
     pub fn is_fixed(&self, buffer: Buffer) -> bool {
         self.buffer(buffer).shape.iter().all(|&size| self.as_int(size).is_some())
     }

@@ -85,9 +85,8 @@ impl<'m> Translator<'_, 'm> {
         fill: impl FnOnce(&mut Self, View, View),
     ) {
         let (plan, Selection { whole, axis, mask, rows, starts, axes }) = (self.plan, selection);
-        let (trailing, chunk) = (&axes[axis + 1..], view::renewed(plan, starts.axes[0]));
-        let outer: Vec<_> =
-            axes[..*axis].iter().map(|&axis| view::renewed(plan, axis)).chain([chunk]).collect();
+        let (trailing, chunk) = (&axes[axis + 1..], plan.renewed(starts.axes[0]));
+        let outer: Vec<_> = axes[..*axis].iter().map(|&axis| plan.renewed(axis)).chain([chunk]).collect();
         self.loops(&outer, order, |this, outer| {
             let next = this.scopes.register(Element::I64);
             this.scopes.set(next, starts.at(plan, &[plan.at(chunk)]));

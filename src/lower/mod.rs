@@ -5,7 +5,7 @@
 //!                                                     affine.parallel (%i, %j) = (0, 0) to (4, 64) { … }
 //! ```
 //!
-//! It shares the form in [`loops`] and its writer with the optimiser, but makes no choice for speed.
+//! It shares the form in [`loops`] and its writer with the optimiser, but does not fuse, tile or vectorise.
 
 mod calls;
 mod control;
@@ -24,7 +24,7 @@ mod view;
 
 use crate::affine::write::{self, Style, Symbols, Writing};
 use crate::affine::{Explanation, Origins};
-use crate::dialect::{Function, attributes, value_type};
+use crate::dialect::{CallGroups, Function, attributes, value_type};
 use crate::ir::{Attribute, Builder, Module, Op, Type};
 use crate::loops::{self, Call, Callee, Map, Plan, Set, Statement};
 use crate::model::{Machine, Size};
@@ -32,7 +32,6 @@ use crate::optimize;
 use calls::{Conventions, Role};
 use lessons::Lessons;
 use ownership::Claims;
-use petgraph::graph::{DiGraph, NodeIndex};
 
 pub struct Options {
     /// At 0 a transpose is a loop nest, and variables can be shown to a debugger.
@@ -63,7 +62,7 @@ pub fn lower(module: &Module, options: &Options) -> Explanation {
         part.remove_copies(&claims, options);
         let Part { source, plan, origins, function } = part;
         let at = Builder::before(module, source.0);
-        let exit = source.body().terminator().map_or(at.location, Op::location);
+        let exit = source.exit().location();
         let writing = Writing { plan: &plan, origins: &origins, style: Style::Plain, exit };
         describe(module, source, write::new_function(writing, &mut symbols, at, &function));
         explanation.add(plan.notes, &origins);
@@ -74,52 +73,32 @@ pub fn lower(module: &Module, options: &Options) -> Explanation {
 }
 
 fn has_dynamic_results(source: Function) -> bool {
-    let exit = source.body().terminator().expect("a function ends in a return");
-    exit.operands().into_iter().any(|value| value_type(value).is_dynamic())
+    source.exit().operands().into_iter().any(|value| value_type(value).is_dynamic())
 }
 
 /// Callees go first, so that their callers know the sizes of their results.
 fn translate_all<'m>(sources: &[Function<'m>], options: &Options) -> (Vec<Part<'m>>, Conventions<'m>) {
-    let numbers: Map<_, _> =
-        sources.iter().enumerate().map(|(number, source)| (source.name(), number)).collect();
-    let mut calls = DiGraph::<(), ()>::new();
-    sources.iter().for_each(|_| _ = calls.add_node(()));
-    let mut called = Set::default();
-    for (number, source) in sources.iter().enumerate() {
-        for &callee in
-            source.0.walk().into_iter().filter_map(Function::called_by).filter_map(|name| numbers.get(name))
-        {
-            calls.add_edge(NodeIndex::new(number), NodeIndex::new(callee), ());
-            called.insert(callee);
-        }
-    }
-    let (order, mut conventions) = (petgraph::algo::kosaraju_scc(&calls).concat(), Conventions::default());
+    let groups = CallGroups::of(sources.iter().map(|source| source.0)).groups;
+    let called: Set<_> = sources.iter().flat_map(|it| it.calls()).filter_map(Function::called_by).collect();
+    let mut conventions = Conventions::default();
     loop {
-        let translate = |node: &NodeIndex| {
-            let (number, source) = (node.index(), sources[node.index()]);
-            let is_entry = source.is_public() && !(called.contains(&number) && has_dynamic_results(source));
-            (
-                number,
-                Part::new(
-                    source,
-                    if is_entry { Role::Entry } else { Role::Callee },
-                    &mut conventions,
-                    options,
-                ),
-            )
+        let translate = |&function: &Op<'m>| {
+            let source = Function(function);
+            let is_entry =
+                source.is_public() && !(called.contains(source.name()) && has_dynamic_results(source));
+            let role = if is_entry { Role::Entry } else { Role::Callee };
+            (source, Part::new(source, role, &mut conventions, options))
         };
-        let mut parts: Vec<_> = order.iter().map(translate).collect();
+        let mut parts: Map<_, _> = groups.iter().flat_map(|group| &group.functions).map(translate).collect();
         if !conventions.review() {
-            parts.sort_by_key(|part| part.0);
-            return (parts.into_iter().map(|part| part.1).collect(), conventions);
+            return (sources.iter().filter_map(|source| parts.remove(source)).collect(), conventions);
         }
     }
 }
 
 /// A caller may know a size that its callee takes as a run-time one, or the other way round.
 fn cast_arguments(module: &Module) {
-    let functions: Map<_, _> =
-        module.op().body(0).ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
+    let functions = module.symbols();
     for call in module.op().walk().into_iter().filter(|op| op.name() == "func.call") {
         let Some(body) =
             Function::called_by(call).and_then(|name| functions[name].blocks(0).first().copied())
@@ -210,8 +189,7 @@ fn separate_entries<'m>(
 
 /// An entry returns a memref with each `?` that it states, even where the size turned out to be constant.
 fn cast_results<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
-    let [stated, exit] =
-        [source.0, built].map(|function| function.body(0).terminator().expect("a function ends in a return"));
+    let (stated, exit) = (source.exit(), Function(built).exit());
     let stated = stated.operands().into_iter().flat_map(|value| translate::leaves(&value_type(value)));
     let memrefs = exit.operands().into_iter().enumerate().filter(|(_, result)| result.ty().is_memref());
     for ((position, result), leaf) in memrefs.zip(stated.filter(|leaf| leaf.shape.contains(&Size::Dynamic))) {
@@ -230,21 +208,19 @@ fn cast_results<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
 fn describe<'m>(module: &'m Module, source: Function<'m>, built: Op<'m>) {
     let name = built.symbol_name();
     if name != Some(source.source_name()) {
-        built.set_attribute(attributes::NAME, Attribute::string(module, source.source_name()));
+        Function(built).set_source_name(module, source.source_name());
     }
     if !source.is_public() || name != Some(source.name()) {
         return;
     }
-    built.remove_attribute("sym_visibility");
+    Function(built).set_public(module, true);
     cast_results(module, source, built);
     let (parameters, results) = (source.parameter_types(), source.result_types());
     if !parameters.is_empty() || !results.is_empty() {
-        let names: Vec<_> =
-            source.parameter_names().iter().map(|name| Attribute::string(module, name)).collect();
         built.set_attribute(
             attributes::TYPE,
             Attribute::of_type(Type::function(module, &parameters, &results)),
         );
-        built.set_attribute(attributes::PARAMETERS, Attribute::array(module, &names));
+        Function(built).set_parameter_names(module, &source.parameter_names());
     }
 }

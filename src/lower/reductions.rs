@@ -5,7 +5,7 @@ use super::view::{self, View};
 use crate::ir::Op;
 use crate::loops::{Expr, Index, Reduce};
 use crate::model::Elementwise::{self, *};
-use crate::model::{Element, Reduction};
+use crate::model::{Element, Fault, Reduction};
 
 /// The operation that a reduction repeats.
 pub(super) fn step_of(reduction: Reduction) -> Elementwise {
@@ -20,14 +20,8 @@ pub(super) fn step_of(reduction: Reduction) -> Elementwise {
 }
 
 /// The error of a reduction that needs at least one element.
-fn empty_message(reduction: Reduction) -> Option<&'static str> {
-    match reduction {
-        Reduction::Max => Some("there are no elements to take the max of"),
-        Reduction::Min => Some("there are no elements to take the min of"),
-        Reduction::ArgMax => Some("there are no elements to take the argmax of"),
-        Reduction::ArgMin => Some("there are no elements to take the argmin of"),
-        _ => None,
-    }
+fn empty_message(reduction: Reduction) -> Option<String> {
+    reduction.needs_elements().then(|| Fault::NoElements(reduction).to_string())
 }
 
 impl<'m> Translator<'_, 'm> {
@@ -40,7 +34,7 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn check_not_empty(&mut self, reduction: Reduction, index: Index) {
         if let Some(message) = empty_message(reduction) {
             let range = self.plan.index(index);
-            self.check(self.plan.binary(Lt, range.start, range.stop), message, &[]);
+            self.check(self.plan.binary(Lt, range.start, range.stop), &message, &[]);
         }
     }
 
@@ -66,10 +60,10 @@ impl<'m> Translator<'_, 'm> {
         if let Some(message) = empty_message(reduction) {
             let any = self.folded_apart(Or, &masked, mask);
             if axes.iter().any(|&axis| plan.depends_on(any, axis)) {
-                total = plan.guard(self.condition(any, message, &[]), total);
+                total = plan.guard(self.condition(any, &message, &[]), total);
             } else if plan.as_int(any) != Some(1) {
                 let any = self.define(&View::scalar(any));
-                self.check(any.element, message, &[]);
+                self.check(any.element, &message, &[]);
             }
         }
         let total = self.define(&View { axes, element: total });
@@ -93,7 +87,7 @@ impl<'m> Translator<'_, 'm> {
     /// Folds over new indices, as another reduction binds these.
     fn folded_apart(&self, op: Elementwise, indices: &[Index], term: Expr) -> Expr {
         let plan = self.plan;
-        let own: Vec<_> = indices.iter().map(|&index| view::renewed(plan, index)).collect();
+        let own: Vec<_> = indices.iter().map(|&index| plan.renewed(index)).collect();
         self.folded(op, &own, plan.substitute(term, indices.iter().copied().zip(plan.points(&own))))
     }
 

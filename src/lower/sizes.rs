@@ -8,7 +8,7 @@ use super::view::View;
 use crate::limits;
 use crate::loops::{Check, Expr, Index, Interval, Node, SIZES, Statement};
 use crate::model::Elementwise::*;
-use crate::model::{Element, Size};
+use crate::model::{Element, Fault, Size};
 
 pub const LENGTHS_DIFFER: &str = "lengths %lld and %lld differ";
 /// Sums of a few numbers below this cannot overflow.
@@ -27,7 +27,7 @@ pub enum Fact {
 }
 
 impl Translator<'_, '_> {
-    pub(super) fn condition(&self, holds: Expr, message: &'static str, values: &[Expr]) -> Check {
+    pub(super) fn condition(&self, holds: Expr, message: &str, values: &[Expr]) -> Check {
         Check {
             holds,
             message: message.into(),
@@ -37,7 +37,7 @@ impl Translator<'_, '_> {
         }
     }
 
-    pub(super) fn check(&mut self, holds: Expr, message: &'static str, values: &[Expr]) {
+    pub(super) fn check(&mut self, holds: Expr, message: &str, values: &[Expr]) {
         self.require(self.condition(holds, message, values));
     }
 
@@ -219,7 +219,7 @@ impl Translator<'_, '_> {
         let factors = sizes.iter().map(|&size| plan.cast(plan.most(size, plan.int(1)), Element::F64));
         let count = factors.reduce(|a, b| plan.mul(a, b)).expect("a scalar has one element");
         let fits = plan.binary(Le, count, plan.float(Element::F64, limits::ELEMENTS as f64));
-        self.check(fits, "this shape is over the limit of 2^48 elements", &[]);
+        self.check(fits, &Fault::HugeShape.to_string(), &[]);
     }
 
     /// The shape of a temporary. Where slices of fixed arrays keep it small, it is constant, and so

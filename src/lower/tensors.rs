@@ -6,7 +6,7 @@ use crate::dialect::{Bound, ToyOp, tensor_type};
 use crate::ir::{Op, Value};
 use crate::loops::{self, Check, Expr, Index, Interval, Node};
 use crate::model::Elementwise::*;
-use crate::model::{Element, Size, TensorType, shape};
+use crate::model::{Element, Fault, Size, TensorType, shape};
 
 /// Views of views are computed once their subscripts have grown to this many nodes.
 pub(super) const MOST_VIEW_NODES: usize = 64;
@@ -94,7 +94,7 @@ impl<'m> Translator<'_, 'm> {
                 (sizes[position] != Size::Known(1)).then_some(axes[position])
             });
             let axis = fixed.reduce(|a, b| self.unify(a, b));
-            axis.map_or_else(|| self.plan.axis(1), |axis| view::renewed(self.plan, axis))
+            axis.map_or_else(|| self.plan.axis(1), |axis| self.plan.renewed(axis))
         };
         (0..rank).rev().map(&mut axis_from_end).collect()
     }
@@ -124,14 +124,14 @@ impl<'m> Translator<'_, 'm> {
     /// An operation with the check that it needs, if any.
     pub(super) fn checked(&self, kind: loops::Op, operands: &[Expr]) -> Expr {
         let (plan, value) = (self.plan, self.plan.apply(kind, operands));
-        let (test, message) = match kind {
+        let (test, fault) = match kind {
             _ if plan.element(value).is_float() => return value,
-            loops::Op::Map(FloorDiv | Mod) => (Ne, "integer division by zero"),
-            loops::Op::Map(Pow) => (Ge, "an integer cannot be raised to a negative power"),
+            loops::Op::Map(FloorDiv | Mod) => (Ne, Fault::DivisionByZero),
+            loops::Op::Map(Pow) => (Ge, Fault::NegativePower),
             _ => return value,
         };
         let holds = plan.binary(test, operands[1], plan.integer(plan.element(value), 0));
-        plan.guard(self.condition(holds, message, &[]), value)
+        plan.guard(self.condition(holds, &fault.to_string(), &[]), value)
     }
 
     /// `0 <= position <= size - margin`.
@@ -153,8 +153,7 @@ impl<'m> Translator<'_, 'm> {
         index.element = plan.advance(index.element, size, from_end.into());
         if index.axes.is_empty() {
             index.element = self.position(index.element);
-            let check = self.range_check(index.element, size, 1, MESSAGE);
-            self.check(check.holds, MESSAGE, &check.values);
+            self.require(self.range_check(index.element, size, 1, MESSAGE));
         } else {
             let element = plan.guard(self.range_check(index.element, size, 1, MESSAGE), index.element);
             if plan.may_fail(element) {
@@ -213,8 +212,7 @@ impl<'m> Translator<'_, 'm> {
     fn slice_bound(&mut self, offset: Expr, size: Expr, capacity: usize) -> Expr {
         const MESSAGE: &str = "slice bound %lld is out of range for an axis of size %lld";
         let bound = self.position(offset);
-        let check = self.range_check(bound, size, 0, MESSAGE);
-        self.check(check.holds, MESSAGE, &check.values);
+        self.require(self.range_check(bound, size, 0, MESSAGE));
         self.bounded(bound, Interval { low: 0, high: capacity as i64 })
     }
 
@@ -248,7 +246,7 @@ impl<'m> Translator<'_, 'm> {
     pub(super) fn store_parts(&mut self, whole: &View, axis: usize, mut offset: Expr, parts: &[View]) {
         let plan = self.plan;
         for part in parts {
-            let along = view::renewed(plan, part.axes[axis]);
+            let along = plan.renewed(part.axes[axis]);
             self.store(&whole.replace_axis(plan, axis, &[along], plan.add(plan.at(along), offset)), part);
             offset = plan.add(offset, plan.length(along));
         }

@@ -9,7 +9,7 @@ use super::sizes::Fact;
 use super::variables;
 use super::view::{Item, View};
 use crate::affine::Origins;
-use crate::dialect::{Literal, ToyOp};
+use crate::dialect::ToyOp;
 use crate::ir::{self, Op, Value};
 use crate::loops::{
     Access, Block, Buffer, BufferInfo, Callee, Check, Expr, Kernel, Map, Plan, Scopes, Set, Site, Statement,
@@ -145,9 +145,8 @@ impl<'a, 'm> Translator<'a, 'm> {
 
     pub(super) fn op(&mut self, op: Op<'m>, kind: ToyOp) -> Vec<Item> {
         match kind {
-            ToyOp::Constant(tensor) => return vec![self.literal(Literal::Tensor(tensor))],
-            ToyOp::String(text) => return vec![self.literal(Literal::String(text))],
-            ToyOp::StructConstant(fields) => return vec![self.literal(Literal::Struct(fields))],
+            ToyOp::Constant(tensor) => return vec![Item::Tensor(self.constant(tensor))],
+            ToyOp::String(text) => return vec![Item::Tensor(View::scalar(self.plan.text(&text)))],
             ToyOp::Struct => return vec![Item::Struct(self.operands(op))],
             ToyOp::Field(field) => return vec![self.items[&op.operand(0)].field(field).clone()],
             ToyOp::Var { name, .. } => return vec![self.variable(op, &name)],
@@ -236,16 +235,6 @@ impl<'a, 'm> Translator<'a, 'm> {
     pub(super) fn copy(&mut self, target: &Item, value: &Item) {
         for (target, value) in target.views().into_iter().zip(value.views()) {
             self.store(target, value);
-        }
-    }
-
-    pub(super) fn literal(&mut self, literal: Literal) -> Item {
-        match literal {
-            Literal::Tensor(tensor) => Item::Tensor(self.constant(tensor)),
-            Literal::String(text) => Item::Tensor(View::scalar(self.plan.text(&text))),
-            Literal::Struct(fields) => {
-                Item::Struct(fields.into_iter().map(|field| self.literal(field)).collect())
-            }
         }
     }
 

@@ -21,11 +21,6 @@ pub fn capacity(plan: &Plan, axis: Index) -> usize {
     plan.index(axis).capacity.expect("every length has a limit")
 }
 
-/// A new index over the same range.
-pub fn renewed(plan: &Plan, axis: Index) -> Index {
-    plan.add_index(plan.index(axis))
-}
-
 impl Item {
     pub fn view(&self) -> &View {
         match self {
@@ -114,7 +109,7 @@ impl View {
     }
 
     pub fn renewed(&self, plan: &Plan) -> Self {
-        self.along(plan, self.axes.iter().map(|&axis| renewed(plan, axis)).collect())
+        self.along(plan, self.axes.iter().map(|&axis| plan.renewed(axis)).collect())
     }
 
     /// The same elements along other axes, which are as long.

@@ -20,7 +20,7 @@ type Answer<T> = Result<Option<T>, String>;
 pub fn serve() -> Result<(), Box<dyn Error>> {
     const WHOLE_TEXT: u8 = 1;
     let (connection, threads) = Connection::stdio();
-    connection.initialize(json!({
+    let client = connection.initialize(json!({
         "textDocumentSync": { "openClose": true, "change": WHOLE_TEXT, "save": true },
         "hoverProvider": true,
         "inlayHintProvider": true,
@@ -30,7 +30,8 @@ pub fn serve() -> Result<(), Box<dyn Error>> {
         "completionProvider": { "triggerCharacters": ["."] },
         "documentFormattingProvider": true,
     }))?;
-    let (mut documents, mut is_stale) = (Documents::default(), false);
+    let workspace = client["rootUri"].as_str().map(|it| Uri(it.into()));
+    let (mut documents, mut is_stale) = (Documents::new(workspace.as_ref()), false);
     let publish = |report| {
         let method = PublishDiagnosticsNotification::METHOD.into();
         connection.sender.send(lsp_server::Notification::new(method, report).into())

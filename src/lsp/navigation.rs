@@ -1,8 +1,8 @@
 //! From a name to its definition and its other uses, and renaming those.
 
 use super::Answer;
-use super::documents::{Documents, canonical};
-use super::project::Project;
+use super::documents::{Documents, canonical, path_of};
+use super::project::{Project, library_path};
 use crate::diagnostics::Span;
 use crate::sema::resolve::{Kind, Names, resolve};
 use crate::syntax::{self, Files, ast::Item};
@@ -47,30 +47,42 @@ pub fn rename(documents: &Documents, params: RenameParams) -> Answer<WorkspaceEd
     let names = resolve(&project.module, |_| true);
     let Some((span, target)) = project.name_at(&names, position) else { return Ok(None) };
     let old = project.sources.slice(span);
+    let is_extern = |it: &Item| matches!(it, Item::Extern(prototype) if Some(prototype.name.span) == target);
+    let refusal = |reason: &str| Err(format!("`{old}` cannot be renamed, as {reason}"));
     let target = match target.and_then(|it| Some((it, names.definitions.get(&it)?.kind))) {
         _ if !syntax::is_name(&new) => return Err(format!("`{new}` cannot be a name")),
-        Some((_, Kind::Field(_))) => {
-            return Err("a field cannot be renamed, as data files and callers also go by its name".into());
+        _ if project.module.items.iter().any(is_extern) => return refusal("it is the name of a C function"),
+        Some((_, Kind::Field(_))) => return refusal("data files and callers also go by a field's name"),
+        Some((_, Kind::Function(_))) if old == "main" => return refusal("a program starts there"),
+        Some((target, _))
+            if syntax::is_name(old) && path_of(&text_document.uri) != canonical(&library_path()) =>
+        {
+            target
         }
-        Some((target, _)) if syntax::is_name(old) => target,
-        _ => return Err(format!("`{old}` is not a name that this program defines")),
+        _ => return refusal("this program does not define it"),
     };
     // Other programs may import the file that defines it.
     let (path, offset) = (
         canonical(Path::new(project.sources.place(target).file)),
         project.sources.text_around(target).1 as u32,
     );
-    let mut roots = BTreeSet::from_iter(documents.roots(&path));
+    let files = documents.in_workspace(&path);
+    let mut roots = BTreeSet::from_iter(documents.roots_among(&path, &files));
     roots.insert(project.sources.place(project.module.span).file.into());
     let mut changes = HashMap::<Uri, Vec<TextEdit>>::new();
-    for root in roots {
-        let project = Project::under(documents, documents, &root, &path)?;
+    for root in &roots {
+        let project = Project::under(documents, documents, root, &path)?;
         let start = project.whole().start + offset;
         for span in renamed(documents, &project, Span { start, end: start + old.len() as u32 }, &new)? {
             let Some(Location { uri, range }) = project.location(span) else { continue };
             let (edits, edit) = (changes.entry(uri).or_default(), TextEdit { range, new_text: new.clone() });
             edits.extend((!edits.contains(&edit)).then_some(edit));
         }
+    }
+    // An imported file may use a name that each of its importers defines.
+    let mut affected = changes.keys().flat_map(|uri| documents.roots_among(&path_of(uri), &files));
+    if let Some(other) = affected.find(|root| Project::under(documents, documents, root, &path).is_err()) {
+        return refusal(&format!("{} also imports a file that uses it", other.display()));
     }
     Ok(Some(WorkspaceEdit { changes: Some(changes), ..Default::default() }))
 }
@@ -82,6 +94,16 @@ fn renamed(documents: &Documents, project: &Project, target: Span, new: &str) ->
         return Err(format!("mend the error at {}:{} first, as it may hide a use", place.file, place.line));
     }
     let (names, mut edited) = (resolve(&project.module, |_| true), Edited(BTreeMap::new()));
+    let old = project.sources.slice(target);
+    let is_parameter = names
+        .definitions
+        .get(&target)
+        .is_some_and(|it| it.scope.is_some() && matches!(it.kind, Kind::Parameter | Kind::Constant));
+    if names.contested.contains(&target)
+        || is_parameter && [old, new].iter().any(|it| names.loose_keywords.contains(it))
+    {
+        return Err(format!("only types could tell whether some call means this `{old}`"));
+    }
     let spans = Vec::from_iter(uses_of(&names, target));
     edited
         .0
@@ -98,8 +120,8 @@ fn renamed(documents: &Documents, project: &Project, target: Span, new: &str) ->
     if is_same { Ok(spans) } else { Err(format!("`{new}` would clash with another use of that name")) }
 }
 
-/// For each name in order, which of them defines it. Last come the numbers of errors and of different items.
-fn meanings(names: &Names) -> (Vec<Option<usize>>, usize, usize) {
+/// For each name in order, which of them defines it. Last come the numbers of errors, of guesses and of different items.
+fn meanings(names: &Names) -> (Vec<Option<usize>>, [usize; 3]) {
     let uses = BTreeMap::from_iter(names.uses.iter().copied());
     let spans = Vec::from_iter(uses.keys().copied());
     let items =
@@ -107,8 +129,7 @@ fn meanings(names: &Names) -> (Vec<Option<usize>>, usize, usize) {
     let items = BTreeSet::from_iter(items.map(|it| (it.name, matches!(it.kind, Kind::Struct))));
     (
         uses.values().map(|target| spans.binary_search(target.as_ref()?).ok()).collect(),
-        names.errors.len() + names.doubts.len(),
-        items.len(),
+        [names.errors.len() + names.doubts.len(), names.contested.len(), items.len()],
     )
 }
 

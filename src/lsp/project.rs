@@ -27,7 +27,12 @@ pub fn library_path() -> PathBuf {
 impl<'a> Project<'a> {
     pub fn of(documents: &'a Documents, uri: &Uri) -> Result<Self, String> {
         let path = path_of(uri);
-        Self::under(documents, documents, &documents.roots(&path)[0], &path)
+        let under = |root| Self::under(documents, documents, root, &path);
+        // An importer that does not parse must not hide this file's own errors.
+        let roots = documents.roots(&path);
+        let sound = under(&roots[0]).ok().filter(|project| project.syntax_errors.is_empty());
+        let alone = || under(&path).ok().filter(|project| project.syntax_errors.is_empty());
+        sound.or_else(alone).map_or_else(|| under(&roots[0]), Ok)
     }
 
     /// The program that starts at `root`, which must include `path`.

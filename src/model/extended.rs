@@ -187,7 +187,7 @@ impl Type {
     pub fn for_host(&self) -> Self {
         self.map_extended(&|tensor| {
             let fields = vec![Field { name: field_name(tensor.element), ty: Self::Tensor(tensor.stored()) }];
-            Self::Struct(Arc::new(StructType { name: tensor.to_string(), fields, callable: None }))
+            Self::structure(tensor.to_string(), fields)
         })
     }
 

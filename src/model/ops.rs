@@ -1,6 +1,7 @@
 //! The table of elementwise operations and reductions, with their element type rules.
 //!
-//! A new elementwise operation is a row here, a case in `reference` and a case in `lower`.
+//! A new elementwise operation is a row here, its meaning in `number.rs`, its derivative in
+//! `sema/derive/partials.rs`, and a case each in `affine/write` or `affine/expand`, and in `affine/read`.
 
 use super::{Class, Element};
 
@@ -122,6 +123,11 @@ elementwise! {
 }
 
 impl Elementwise {
+    /// Whether some integer operands make it a run-time error.
+    pub fn may_fail(self) -> bool {
+        matches!(self, Self::FloorDiv | Self::Mod | Self::Pow)
+    }
+
     pub fn name(self) -> &'static str {
         self.row().name
     }

@@ -64,6 +64,10 @@ pub fn broadcast(a: &[Size], b: &[Size]) -> Option<Vec<Size>> {
     Some(shape)
 }
 
+pub fn broadcast_all(shapes: impl IntoIterator<Item = impl AsRef<[Size]>>) -> Option<Vec<Size>> {
+    shapes.into_iter().try_fold(Vec::new(), |common, shape| broadcast(&common, shape.as_ref()))
+}
+
 /// Whether a value can be stretched to fill `target`.
 pub fn broadcasts_to(value: &[Size], target: &[Size]) -> bool {
     let fits = |(&size, &wanted): (&Size, &Size)| size == Size::Known(1) || size.unify(wanted).is_some();

@@ -43,6 +43,10 @@ impl TensorType {
 }
 
 impl Type {
+    pub fn structure(name: impl Into<String>, fields: Vec<Field>) -> Self {
+        Self::Struct(Arc::new(StructType { name: name.into(), fields, callable: None }))
+    }
+
     pub fn scalar(element: Element) -> Self {
         Self::Tensor(TensorType::new(element, &[]))
     }

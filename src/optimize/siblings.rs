@@ -8,7 +8,8 @@ use crate::loops::{
     Access, Block, Buffer, Expr, Function, Index, Kernel, Map, Plan, Reduce, Set, Statement, Uses,
 };
 use crate::transform::extract::extract;
-use crate::transform::side_by_side::Siblings;
+use crate::transform::side_by_side::{Siblings, Subtotals};
+use std::cmp::Reverse;
 
 /// A strip is this part of the first-level cache.
 const STRIPS_PER_CACHE: usize = 2;
@@ -77,19 +78,25 @@ struct Group {
 fn join_in(plan: &Plan, block: &mut Block) {
     let (uses, mut statements) = (Uses::of(plan, block), std::mem::take(&mut block.statements));
     let (mut before, mut gone) = (Map::<usize, Block>::default(), Set::default());
+    // What the passes that are already built read. Their statements no longer show it.
+    let mut needed = Set::default();
     for position in 0..statements.len() {
         for first in reductions(plan, &statements[position]).1 {
             let Some(Group { mut siblings, members, inlined }) =
-                group(plan, &uses, &statements, position, first)
+                group(plan, &uses, &statements, &needed, position, first)
             else {
                 continue;
             };
             let site = statements[position].site().expect("it is a kernel");
             plan.site.set(site);
             plan.notes.add(site, format!("{} reductions share one pass over memory", members.len()));
+            needed.extend(siblings.terms.iter().flat_map(|&term| plan.loaded(term)).map(|it| it.buffer));
             let subtotals = build(plan, &mut siblings, before.entry(position).or_default());
-            for (own, (at, old)) in members.into_iter().enumerate() {
-                let new = siblings.total(plan, own, subtotals[own], statements[at].binders());
+            // A reduction may start from another's value. The outer one is replaced first, while it can still be found.
+            let mut members = Vec::from_iter(members.into_iter().enumerate());
+            members.sort_by_cached_key(|&(_, (_, old))| Reverse(plan.nodes(old).len()));
+            for (own, (at, old)) in members {
+                let new = siblings.total(plan, own, &subtotals[own], statements[at].binders());
                 statements[at].change_exprs(&mut |expr| plan.replace_one(expr, old, new));
             }
             gone.extend(inlined);
@@ -102,10 +109,9 @@ fn join_in(plan: &Plan, block: &mut Block) {
     }
 }
 
-/// Appends the pass, and gives the buffers of its subtotals.
-fn build(plan: &Plan, siblings: &mut Siblings, block: &mut Block) -> Vec<Buffer> {
-    let (last, bytes) =
-        (siblings.indices[siblings.indices.len() - 1], plan.machine.l1_bytes / STRIPS_PER_CACHE);
+/// Appends the pass.
+fn build(plan: &Plan, siblings: &mut Siblings, block: &mut Block) -> Vec<Subtotals> {
+    let (last, bytes) = (siblings.last(), plan.machine.l1_bytes / STRIPS_PER_CACHE);
     // A small operand that is read again for each row is first put in the order of the vectors.
     let loads: Set<_> = siblings.terms.iter().flat_map(|&term| plan.loads(term)).collect();
     for (load, access) in loads {
@@ -134,7 +140,14 @@ fn build(plan: &Plan, siblings: &mut Siblings, block: &mut Block) -> Vec<Buffer>
     )
 }
 
-fn group(plan: &Plan, uses: &Uses, statements: &[Statement], position: usize, first: Expr) -> Option<Group> {
+fn group(
+    plan: &Plan,
+    uses: &Uses,
+    statements: &[Statement],
+    needed: &Set<Buffer>,
+    position: usize,
+    first: Expr,
+) -> Option<Group> {
     let (_, depth, term) = plan.reduction_nest(first)?;
     let axes = statements[position].binders();
     let points = plan.volume(axes) * plan.volume(&depth);
@@ -162,14 +175,14 @@ fn group(plan: &Plan, uses: &Uses, statements: &[Statement], position: usize, fi
         }
     }
     (group.members.len() > 1 && group.members[0].0 == position).then_some(())?;
-    while group.inline_one(plan, uses, statements).is_some() {}
+    while group.inline_one(plan, uses, statements, needed).is_some() {}
     group.siblings.collapse(plan);
     group.pays(plan, uses, statements).then_some(group)
 }
 
 impl Group {
     fn pays(&self, plan: &Plan, uses: &Uses, statements: &[Statement]) -> bool {
-        let (position, last) = (self.members[0].0, self.siblings.indices[self.siblings.indices.len() - 1]);
+        let (position, last) = (self.members[0].0, self.siblings.last());
         let loads = Vec::from_iter(self.siblings.terms.iter().flat_map(|&term| plan.loaded(term)));
         let large = Vec::from_iter(loads.into_iter().filter(|it| is_large(plan, it.buffer)));
         // What this block has just computed may yet be fused with its reductions by rows.
@@ -192,37 +205,52 @@ impl Group {
     }
 
     /// Computes in the terms a temporary that only they read, and each at the same element.
-    fn inline_one(&mut self, plan: &Plan, uses: &Uses, statements: &[Statement]) -> Option<()> {
+    fn inline_one(
+        &mut self,
+        plan: &Plan,
+        uses: &Uses,
+        statements: &[Statement],
+        needed: &Set<Buffer>,
+    ) -> Option<()> {
         let loads: Set<_> = self.siblings.terms.iter().flat_map(|&term| plan.loads(term)).collect();
         let (position, load, value) = loads.iter().find_map(|&(load, access)| {
             let position =
                 *uses.writers(access.buffer).first().filter(|&&it| uses.is_defined_at(access.buffer, it))?;
             let kernel = statements[position].as_kernel().filter(|it| it.has_plain_target(plan))?;
-            let is_read_here = |reader: &usize| {
-                let own = self.members.iter().filter(|member| member.0 == *reader);
-                let mut totals = own
-                    .map(|&(_, expr)| (expr, plan.reduction_nest(expr).map_or(expr, |it| it.0.init)))
-                    .collect();
-                let elsewhere = |expr| plan.reads(plan.replace(expr, &mut totals), access.buffer);
-                self.inlined.contains(reader)
-                    || statements[*reader].as_kernel().is_some()
-                        && !statements[*reader].exprs().into_iter().any(elsewhere)
-            };
             let is_stale =
                 |&input: &Buffer| uses.writers(input).range(position..self.members[0].0).next().is_some();
             let is_once = loads.iter().all(|other| other.1.buffer != access.buffer || other.0 == load)
                 && self.siblings.indices.iter().all(|&index| plan.depends_on(load, index));
             let is_light = !plan.has_reduction(kernel.value)
                 && self.nodes(plan) + plan.nodes(kernel.value).len() <= MOST_NODES;
-            (is_once && is_light && !plan.may_fail(kernel.value)).then_some(())?;
-            (uses.readers(access.buffer).iter().all(is_read_here)
-                && !uses.at(position).reads.iter().any(is_stale))
-            .then_some(())?;
+            let is_own = !needed.contains(&access.buffer)
+                && uses
+                    .readers(access.buffer)
+                    .iter()
+                    .all(|&at| self.has_all_loads(plan, statements, at, access.buffer));
+            if !is_once
+                || !is_light
+                || !is_own
+                || plan.may_fail(kernel.value)
+                || uses.at(position).reads.iter().any(is_stale)
+            {
+                return None;
+            }
             Some((position, load, plan.substitute(kernel.value, kernel.point_of(plan, &access.subscripts)?)))
         })?;
         self.siblings.terms.iter_mut().for_each(|term| *term = plan.replace_one(*term, load, value));
         self.inlined.push(position);
         Some(())
+    }
+
+    /// Whether a statement reads a buffer nowhere but in this group's terms.
+    fn has_all_loads(&self, plan: &Plan, statements: &[Statement], at: usize, buffer: Buffer) -> bool {
+        let own = self.members.iter().filter(|member| member.0 == at);
+        let mut starts =
+            own.map(|&(_, expr)| (expr, plan.reduction_nest(expr).map_or(expr, |it| it.0.init))).collect();
+        let elsewhere = |expr| plan.reads(plan.replace(expr, &mut starts), buffer);
+        self.inlined.contains(&at)
+            || statements[at].as_kernel().is_some() && !statements[at].exprs().into_iter().any(elsewhere)
     }
 
     fn nodes(&self, plan: &Plan) -> usize {

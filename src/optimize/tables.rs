@@ -42,9 +42,9 @@ fn position(plan: &Plan, place: &Access) -> Option<usize> {
 }
 
 fn stored_constant(plan: &Plan, statement: &Statement) -> Option<(Access, Expr)> {
-    let kernel = statement
-        .as_kernel()
-        .filter(|it| plan.as_int(it.value).is_some() || plan.as_float(it.value).is_some())?;
+    let kernel = statement.as_kernel().filter(|it| {
+        it.axes.is_empty() && (plan.as_int(it.value).is_some() || plan.as_float(it.value).is_some())
+    })?;
     position(plan, &kernel.target).map(|_| (kernel.target.clone(), kernel.value))
 }
 

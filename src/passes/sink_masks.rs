@@ -113,12 +113,11 @@ impl<'m> Sinker<'m> {
 
     /// An elementwise op on the elements that were not selected too.
     fn on_all_elements(&self, op: Op<'m>, kind: ToyOp, selection: Selection<'m>) -> Option<Value<'m>> {
-        use Elementwise::{FloorDiv, Mod, Pow};
         let (at, element) = (Builder::before(self.module, op), type_of(op.result(0)).element);
         let mut operands: Vec<_> =
             op.operands().into_iter().map(|it| self.unselected(at, it, selection)).collect::<Option<_>>()?;
         // Those elements must raise no error.
-        if matches!(kind, ToyOp::Elementwise(FloorDiv | Mod | Pow)) && !element.is_float() {
+        if matches!(kind, ToyOp::Elementwise(op) if op.may_fail()) && !element.is_float() {
             let one = Number::Int(1).to_tensor(element);
             let one = at.toy(&ToyOp::Constant(one)).value(self.ty(element, Vec::new()));
             operands[1] = self.choice(at, selection, operands[1], one)?;
@@ -161,9 +160,7 @@ impl<'m> Sinker<'m> {
         operands: &[Value<'m>],
         element: Element,
     ) -> Option<Value<'m>> {
-        let sizes = operands
-            .iter()
-            .try_fold(Vec::new(), |sizes, &operand| shape::broadcast(&sizes, &type_of(operand).shape))?;
+        let sizes = shape::broadcast_all(operands.iter().map(|&operand| type_of(operand).shape))?;
         Some(at.toy(kind).operands(operands.iter().copied()).value(self.ty(element, sizes)))
     }
 

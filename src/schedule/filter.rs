@@ -10,7 +10,7 @@
 //! memory that may be another thread's.
 
 use crate::loops::{
-    Access, Block, Buffer, BufferInfo, Expr, Function, Index, IndexInfo, Kernel, Loop, Op, Order, Plan,
+    Access, Block, Buffer, BufferInfo, Expr, Function, Index, Interval, Kernel, Loop, Op, Order, Plan,
     Statement, Storage, hold,
 };
 use crate::model::{Element, Tensor};
@@ -107,7 +107,7 @@ impl<'a> Filter<'a> {
             block.append(self.pack(at, 1, scratch, &count).in_loops(&[rest], Order::Serial, site));
 
             let (length, start) =
-                (self.bind(&mut block, plan.load(count), STRIP), plan.add_index(plan.index(self.position)));
+                (self.bind(&mut block, plan.load(count), STRIP), plan.renewed(self.position));
             block.push(Statement::Let(start, plan.value_of(self.next), site));
             let axis = plan.range(plan.int(0), length);
             let target = plan
@@ -122,11 +122,7 @@ impl<'a> Filter<'a> {
 
     fn bind(&self, block: &mut Block, value: Expr, most: usize) -> Expr {
         let plan = self.plan;
-        let index = plan.add_index(IndexInfo {
-            start: plan.int(0),
-            stop: plan.size(most),
-            ..plan.index(plan.symbol(value))
-        });
+        let index = plan.symbol_within(value, Interval { low: 0, high: most as i64 });
         block.push(Statement::Let(index, value, self.whole.site));
         plan.at(index)
     }

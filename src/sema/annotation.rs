@@ -10,7 +10,6 @@ use super::{Analyzer, Checked, build, convert, fail, habits, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::{Element, Field, Size, StructType, TensorType, Type, shape};
 use crate::syntax::ast::{self, Annotation};
-use std::sync::Arc;
 
 /// An annotation with its type's name resolved.
 #[derive(Clone, Copy)]
@@ -156,27 +155,28 @@ impl<'a> Analyzer<'a> {
         let (name, span) = (definition.name.text.as_str(), slot.value.span());
         // A struct is checked when it is made, but an argument of the entry was made elsewhere.
         let is_entry_argument = self.frame.receives_arguments;
-        let has_same_fields = |record: &StructType| {
-            record
-                .fields
-                .iter()
-                .map(|field| &field.name)
-                .eq(definition.fields.iter().map(|field| &field.name.text))
-        };
+        // Where each declared field stands in the value. A file's keys come in no particular order.
+        let mut order = Vec::from_iter(0..definition.fields.len());
         match &slot.value {
             Operand::Typed(Expr { ty: Type::Struct(record), .. }) if record.callable.is_none() => {
                 if record.name == name && !is_entry_argument {
                     return slot.value.settle();
                 }
                 let is_from_host = is_entry_argument || record.name == StructType::UNNAMED;
-                if !(build::is_sequence(record) || (is_from_host && has_same_fields(record))) {
-                    return Err(slot.mismatch(&format!("the struct `{name}`")));
+                if !build::is_sequence(record) {
+                    let position =
+                        |field: &ast::Field| record.fields.iter().position(|it| it.name == field.name.text);
+                    let found = definition.fields.iter().map(position).collect::<Option<Vec<_>>>();
+                    let fits = |found: &Vec<_>| is_from_host && found.len() == record.fields.len();
+                    order =
+                        found.filter(fits).ok_or_else(|| slot.mismatch(&format!("the struct `{name}`")))?;
                 }
             }
             Operand::Record(..) => {}
             _ => return Err(slot.mismatch(&format!("the struct `{name}`"))),
         }
         self.with_fields(slot.value, name, definition.fields.len(), |analyzer, values| {
+            let values = order.iter().map(|&position| values[position].clone()).collect();
             let values =
                 analyzer.in_signature(&[], |analyzer| analyzer.conform_fields(values, &definition.fields))?;
             let names = definition.fields.iter().map(|field| field.name.text.clone());
@@ -276,7 +276,7 @@ impl<'a> Analyzer<'a> {
 }
 
 fn struct_type(name: String, fields: Vec<Field>, span: Span) -> Checked<Type> {
-    let ty = Type::Struct(Arc::new(StructType { name, fields, callable: None }));
+    let ty = Type::structure(name, fields);
     build::check_struct(&ty, span)?;
     Ok(ty)
 }

@@ -56,8 +56,9 @@ impl<'a> Analyzer<'a> {
             }
         }
         let target = self.expression(written)?.settle()?;
-        let mut parts = std::iter::successors(Some(&target), |part| part.operands().first().copied()).skip(1);
-        match parts.find(|part| matches!(part.kind, ExprKind::Mask { .. }) || is_scattered(part)) {
+        let is_selective = |part: &&Expr| matches!(part.kind, ExprKind::Mask { .. }) || is_scattered(part);
+        let selection = build::spine(&target).skip(1).find(is_selective);
+        match selection {
             Some(part) if is_scattered(part) => {
                 fail(part.span, "several index tensors must be in the last subscript of an assignment")
             }

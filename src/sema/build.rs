@@ -16,6 +16,41 @@ pub fn tensor_type(expr: &Expr) -> &TensorType {
     expr.ty.as_tensor().expect("the operand was checked to be a tensor")
 }
 
+pub fn shape_of(tensor: &Expr) -> &[Size] {
+    &tensor_type(tensor).shape
+}
+
+pub fn rank(tensor: &Expr) -> usize {
+    shape_of(tensor).len()
+}
+
+pub fn element_of(tensor: &Expr) -> Element {
+    tensor_type(tensor).element
+}
+
+/// An expression, its first operand, the first operand of that, and so on.
+pub fn spine(expr: &Expr) -> impl Iterator<Item = &Expr> {
+    std::iter::successors(Some(expr), |part| part.operands().first().copied())
+}
+
+pub fn length_of(tensor: &Expr, axis: usize) -> Expr {
+    match shape_of(tensor)[axis] {
+        Size::Known(size) => integer(size as i64, tensor.span),
+        Size::Dynamic => length(tensor.clone(), axis, tensor.span),
+    }
+}
+
+pub fn size_of(length: &Expr) -> Size {
+    constant_scalar::<i64>(length).map_or(Size::Dynamic, |size| Size::Known(size as usize))
+}
+
+/// The shape that has these lengths, and those of them that are known only at run time.
+pub fn split_lengths(mut lengths: Vec<Expr>) -> (Vec<Size>, Vec<Expr>) {
+    let shape = lengths.iter().map(size_of).collect();
+    lengths.retain(|length| size_of(length) == Size::Dynamic);
+    (shape, lengths)
+}
+
 pub fn check_shape(shape: &[Size], span: Span) -> Checked<()> {
     if shape.len() > limits::RANK {
         return fail(span, format!("a rank of {} is over the limit of {}", shape.len(), limits::RANK));

@@ -5,8 +5,7 @@ use super::operand::{Operand, describe};
 use super::tree::{Expr, ExprKind};
 use super::{Analyzer, Checked, build, counted, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Field, Size, StructType, TensorType, Type, shape};
-use std::sync::Arc;
+use crate::model::{Element, Field, Size, TensorType, Type, shape};
 
 /// Fails unless an assignment may convert one element type to the other.
 pub fn check_kind(from: Element, to: Element, span: Span) -> Checked<()> {
@@ -96,8 +95,7 @@ pub fn agreed_type(operands: &[&Operand]) -> Checked<Type> {
                 Ok(Field { name: index.to_string(), ty: agreed_type(&written_fields(operands, index))? })
             };
             let fields = (0..first.len()).map(field).collect::<Checked<_>>()?;
-            let ty =
-                Type::Struct(Arc::new(StructType { name: build::ANONYMOUS.into(), fields, callable: None }));
+            let ty = Type::structure(build::ANONYMOUS, fields);
             build::check_struct(&ty, operands[0].span())?;
             Ok(ty)
         }

@@ -1,4 +1,4 @@
-//! What the driver asks of sema: a literal's value, and the whole program.
+//! What `api` asks of sema: a literal's value, and the whole program.
 
 use super::builtin::Arguments;
 use super::call::{Callable, Outcome};
@@ -183,7 +183,8 @@ impl<'a> Analyzer<'a> {
             .into_iter()
             .map(Operand::settle)
             .collect::<Checked<Vec<_>>>()?;
-        if values.iter().any(|value| holds_function(&value.ty)) {
+        // An editor takes any function for an entry.
+        if self.observations.is_none() && values.iter().any(|value| holds_function(&value.ty)) {
             return fail(*span, format!("`{}` returns a function, so it cannot be the entry", name.text));
         }
         for value in values.extract_if(.., |_| fate == Results::Printed) {

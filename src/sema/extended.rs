@@ -1,6 +1,6 @@
 //! What each operation on an extended element type is, in terms of other types. Most are in `library/types.toy`.
 
-use super::build::{self, tensor_type};
+use super::build::{self, element_of, tensor_type};
 use super::constant::{Array, Kind, Number};
 use super::operand::Operand;
 use super::tree::{Expr, ExprKind};
@@ -12,10 +12,6 @@ use crate::model::{Class, Element, Elementwise, Reduction, TensorType, Type};
 pub fn is_sign_blind(op: Elementwise) -> bool {
     use Elementwise::*;
     matches!(op, Add | Sub | Mul | Neg | Square | And | Or | Xor | Invert | Shl | Eq | Ne | Where)
-}
-
-fn element_of(expr: &Expr) -> Element {
-    tensor_type(expr).element
 }
 
 pub fn is_complex(expr: &Expr) -> bool {

@@ -134,8 +134,7 @@ impl<'a> Analyzer<'a> {
         call: Span,
     ) -> Checked<FunctionId> {
         let origin = Origin { key: key.clone(), name: callable.name(), caller: self.frame.function, call };
-        let id =
-            self.functions.begin(origin, callable.span()).inspect_err(|_| self.errors.is_final = true)?;
+        let id = self.functions.begin(origin, callable.span()).inspect_err(|_| self.give_up())?;
         let (results, are_certain) = match (callable.results(), callable) {
             (Some(annotations), _) => {
                 let stated =

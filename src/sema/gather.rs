@@ -4,8 +4,7 @@
 //! a[rows, :, columns]      =>      t[k, j] = a[rows[k], j, columns[k]]
 //! ```
 
-use super::build::Lets;
-use super::sizes::Wanted;
+use super::build::{Lets, length_of};
 use super::tree::{Block, Expr, ExprKind, Position, StatementKind};
 use super::{Analyzer, Checked, build, fail};
 use crate::diagnostics::Span;
@@ -16,13 +15,6 @@ use crate::model::{Elementwise, Size, shape};
 struct Axis {
     index: Expr,
     length: Expr,
-}
-
-fn length_of(tensor: &Expr, axis: usize) -> Expr {
-    match build::tensor_type(tensor).shape[axis] {
-        Size::Known(size) => build::integer(size as i64, tensor.span),
-        Size::Dynamic => build::length(tensor.clone(), axis, tensor.span),
-    }
 }
 
 impl Analyzer<'_> {
@@ -42,9 +34,7 @@ impl Analyzer<'_> {
             *position.offset = self.once((*position.offset).clone(), &mut lets);
         }
         let indices = Vec::from_iter(positions.iter().map(|(_, position)| &*position.offset));
-        let common = indices
-            .iter()
-            .try_fold(Vec::new(), |common, it| shape::broadcast(&common, &build::tensor_type(it).shape));
+        let common = shape::broadcast_all(indices.iter().map(|it| build::shape_of(it)));
         let Some(common) = common else {
             let types = Vec::from_iter(indices.iter().map(|it| it.ty.to_string())).join(" and ");
             return fail(span, format!("the indices of this subscript do not broadcast: {types}"));
@@ -85,11 +75,7 @@ impl Analyzer<'_> {
             };
             body = build::take(body, 0, position, span)?;
         }
-        let wanted = |length| {
-            build::constant_scalar(&length)
-                .map_or(Wanted::Computed(length), |it: i64| Wanted::Constant(it as usize))
-        };
-        let (shape, sizes) = Wanted::split(lengths.into_iter().map(wanted).collect());
+        let (shape, sizes) = build::split_lengths(lengths);
         Ok(lets.around(build::rearranged(body, shape, span, |body| ExprKind::Generate {
             indices: ids,
             sizes,

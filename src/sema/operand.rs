@@ -4,7 +4,7 @@ use super::constant::{Array, Constant, Kind};
 use super::tree::{Expr, ExprKind};
 use super::{Checked, arithmetic, build, fail};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Class, Element, Elementwise, TensorType, Type};
+use crate::model::{Class, Element, Elementwise, Field, StructType, TensorType, Type};
 use std::fmt;
 
 #[derive(Clone, Debug)]
@@ -227,7 +227,11 @@ pub fn describe(ty: &Type) -> String {
     match ty {
         Type::Struct(record) if record.callable.is_some() => format!("the function `{}`", record.name),
         Type::Struct(record) if ty.as_extended().is_none() => {
-            let fields: Vec<_> = record.fields.iter().map(|field| field.ty.to_string()).collect();
+            // No definition tells what the fields of a file's data are called.
+            let has_keys = record.name == StructType::UNNAMED && !build::is_sequence(record);
+            let field =
+                |it: &Field| if has_keys { format!("{}: {}", it.name, it.ty) } else { it.ty.to_string() };
+            let fields: Vec<_> = record.fields.iter().map(field).collect();
             let name = if record.name == build::ANONYMOUS { "" } else { &record.name };
             format!("{name}{{{}}}", fields.join(", "))
         }

@@ -9,7 +9,7 @@ use super::tree::Block;
 use super::{Analyzer, Checked, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::limits;
-use crate::syntax::ast::{self, Statement, StatementKind};
+use crate::syntax::ast::{Statement, StatementKind};
 
 #[derive(Default)]
 pub struct Errors {
@@ -35,6 +35,12 @@ impl Errors {
 }
 
 impl<'a> Analyzer<'a> {
+    /// Ends the analysis at a limit. A statement that was left out may have been what would have stopped short of it.
+    pub fn give_up(&mut self) {
+        self.errors.is_final = true;
+        self.errors.is_consequence = !self.errors.found.is_empty();
+    }
+
     /// Keeps the error, if it is a new one.
     pub fn caught<T>(&mut self, outcome: Checked<T>) -> Option<T> {
         let error = match outcome {
@@ -51,9 +57,9 @@ impl<'a> Analyzer<'a> {
 
     /// The value, unless there has been any error.
     pub fn verdict<T>(&mut self, outcome: Checked<T>) -> Result<T, Vec<Diagnostic>> {
-        self.caught(outcome)
-            .filter(|_| self.errors.found.is_empty())
-            .ok_or_else(|| std::mem::take(&mut self.errors.found))
+        let value = self.caught(outcome).filter(|_| self.errors.found.is_empty());
+        self.errors.found.sort_by_key(|error| error.span);
+        value.ok_or_else(|| std::mem::take(&mut self.errors.found))
     }
 
     pub fn statement_or_none(&mut self, statement: &'a Statement, block: &mut Block) -> Checked<Flow> {
@@ -74,8 +80,7 @@ impl<'a> Analyzer<'a> {
             self.frame.lost_names.extend(sizes.chain([&*name.text]));
         }
         // A branch that was left out may have ended the function, as far as some constant is concerned.
-        let may_jump = matches!(statement.kind, StatementKind::Return(_))
-            || statement.blocks().into_iter().any(ends_in_jump);
+        let may_jump = matches!(statement.kind, StatementKind::Return(_)) || holds_jump(statement);
         Ok(if may_jump { Flow::Jumps } else { Flow::Continues })
     }
 
@@ -88,7 +93,8 @@ impl<'a> Analyzer<'a> {
     }
 }
 
-fn ends_in_jump(block: &ast::Block) -> bool {
+fn holds_jump(statement: &Statement) -> bool {
     use StatementKind::*;
-    block.statements.last().is_some_and(|last| matches!(last.kind, Return(_) | Break | Continue))
+    let mut inner = statement.blocks().into_iter().flat_map(|block| &block.statements);
+    inner.any(|it| matches!(it.kind, Return(_) | Break | Continue) || holds_jump(it))
 }

@@ -15,8 +15,7 @@ use super::extended::is_complex;
 use super::operand::Operand;
 use super::tree::{Block, Call, Callee, Expr, ExprKind, Function, FunctionId, Statement, StatementKind};
 use super::{Analyzer, Checked, Frame};
-use crate::model::{Element, Field, Size, StructType, TensorType, Type};
-use std::sync::Arc;
+use crate::model::{Element, Field, Size, TensorType, Type};
 
 fn represented(ty: &Type) -> Type {
     ty.map_extended(&|TensorType { element, shape }| {
@@ -25,7 +24,7 @@ fn represented(ty: &Type) -> Type {
             return part;
         }
         let fields = ["re", "im"].map(|name| Field { name: name.into(), ty: part.clone() }).into();
-        Type::Struct(Arc::new(StructType { name: element.name().into(), fields, callable: None }))
+        Type::structure(element.name(), fields)
     })
 }
 

@@ -7,9 +7,8 @@ use super::statement::Flow;
 use super::tree::{Block, Expr, ExprKind, StatementKind};
 use super::{Analyzer, Argument, Checked, build, convert, counted};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Field, StructType, Type};
+use crate::model::{Element, Field, Type};
 use crate::syntax::ast;
-use std::sync::Arc;
 
 /// The stated results of the function being analysed, with the names that they can see.
 pub struct Stated<'a> {
@@ -133,7 +132,7 @@ fn refined(stated: &Type, values: &[&Operand]) -> Type {
         name: field.name.clone(),
         ty: refined(&field.ty, &convert::written_fields(values, index)),
     });
-    Type::Struct(Arc::new(StructType { name: record.name.clone(), fields: fields.collect(), callable: None }))
+    Type::structure(record.name.clone(), fields.collect())
 }
 
 /// The types on which all returns agree, and each return's values in those types.

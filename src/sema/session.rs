@@ -4,7 +4,7 @@
 //! values to show followed by the variables that the statement declares or assigns.
 
 use super::call::Callables;
-use super::globals::Globals;
+use super::globals::{Global, Globals};
 use super::operand::Operand;
 use super::scopes::{Binding, Meaning, Scopes};
 use super::tree::{Block, Function, Program, StatementKind};
@@ -57,9 +57,13 @@ impl<'a> Session<'a> {
         self.globals.names()
     }
 
-    /// The function that has this name now, if the session has defined it.
-    pub fn function(&self, name: &str) -> Option<Span> {
-        self.globals.function(name).map(|callable| callable.span())
+    /// The session's latest function, constant or struct of this name.
+    pub fn item(&self, name: &str) -> Option<Span> {
+        match self.globals.values.get(name) {
+            Some(Global::Function(callable)) => Some(callable.span()),
+            Some(Global::Unevaluated(constant)) => Some(constant.span),
+            _ => self.globals.structs.get(name).map(|definition| definition.span),
+        }
     }
 
     /// Adds a variable whose value comes from outside.

@@ -205,7 +205,7 @@ pub fn length_from_variables(value: &Expr, axis: usize) -> Option<Expr> {
 
 /// The operand from which a value takes one of its dynamic axes unchanged, and that operand's axis.
 pub fn source_of_axis(value: &Expr, axis: usize) -> Option<(&Expr, usize)> {
-    let rank = |expr: &Expr| build::tensor_type(expr).shape.len();
+    use build::rank;
     // Axes after those that an operation changes keep their places, counted from the end.
     let from_end = |operand: &Expr| (axis + rank(operand)).checked_sub(rank(value));
     let (operand, own): (&Expr, _) = match &value.kind {

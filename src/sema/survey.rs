@@ -1,23 +1,30 @@
 //! Analysis for an editor, which has no entry and no arguments: all the errors, and the types of the names.
 //!
-//! Each function that nothing else reaches is taken as an entry, if its annotations give it arguments. Where they leave
-//! a size open it is taken to be `?`, and an element type `f64`. An error may come of such a guess, so it is not reported.
+//! Each function that nothing else reaches is taken as an entry, if its annotations give it arguments. What they leave
+//! open is guessed. An error may come of a guess, so it is not reported.
 
 use super::annotation::{Pattern, repeated_name};
 use super::globals::Globals;
 use super::operand::{Operand, describe};
 use super::resolve::{Names, resolve};
 use super::sizes::is_marked;
-use super::{Analyzer, Argument, Results, build, library};
+use super::tree::FunctionId;
+use super::{Analyzer, Argument, Checked, Results, build, library};
 use crate::diagnostics::{Diagnostic, Span};
-use crate::model::{Element, Field, Size, StructType, TensorType, Type};
+use crate::model::{Element, Field, Size, TensorType, Type};
 use crate::syntax::ast::{self, Annotation, Item, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::Arc;
 
 /// No name keeps more observations.
 const MOST_OBSERVATIONS: usize = 12;
 const MOST_STRUCT_DEPTH: usize = 8;
+
+/// What stands in for the element types and the sizes that annotations leave open.
+#[derive(Clone, Copy)]
+struct Guess(Element, Size);
+
+/// The first is shown, as far as the second agrees with it.
+const GUESSES: [Guess; 2] = [Guess(Element::F64, Size::Dynamic), Guess(Element::F32, Size::Known(64))];
 
 pub struct Survey<'a> {
     pub names: Names<'a>,
@@ -76,54 +83,84 @@ impl<'a> Survey<'a> {
     fn analyse(&mut self, module: &'a Module) -> Result<(), Vec<Diagnostic>> {
         let mut first = Analyzer { observations: Some(Vec::new()), ..Analyzer::new(Globals::of(module)?) };
         let outcome = first.check_items(module);
-        self.add_observations(&mut first, false);
-        let functions = Vec::from_iter(
-            module.items.iter().filter_map(|it| if let Item::Function(it) = it { Some(it) } else { None }),
-        );
+        self.add_observations(first.observations.take().unwrap_or_default());
+        let used = self.names.uses.iter().filter(|it| Some(it.0) != it.1);
+        let used = FxHashSet::from_iter(used.filter_map(|it| it.1));
+        let is_used = |function: &ast::Function| used.contains(&function.prototype.name.span);
+        let functions =
+            module.items.iter().filter_map(|it| if let Item::Function(it) = it { Some(it) } else { None });
+        let mut functions =
+            Vec::from_iter(functions.rev().filter(|it| !it.prototype.name.text.contains(' ')));
+        functions.sort_by_key(|it| is_used(it));
         let (mut reached, mut operations) = (FxHashSet::default(), first.operations);
-        // Callers tend to come after what they call, and what is stated goes before what is guessed.
-        for (may_guess, &function) in
-            [false, true].into_iter().flat_map(|it| functions.iter().rev().map(move |own| (it, own)))
+        // Callers go before what they call, and what is stated before what is guessed.
+        for (guess, &function) in
+            [None, Some(GUESSES[0])].into_iter().flat_map(|it| functions.iter().map(move |own| (it, own)))
         {
-            if reached.contains(&function.prototype.span)
-                || function.prototype.name.text.contains(' ')
-                || operations > crate::limits::OPERATIONS
-            {
+            let is_defaulted = |it: &ast::Parameter| it.annotation.is_none();
+            // A caller need not pass anything like the default.
+            let is_doubtful = is_used(function) && function.prototype.parameters.iter().any(is_defaulted);
+            if reached.contains(&function.prototype.span) || is_doubtful && guess.is_none() {
                 continue;
             }
-            let mut analyzer = Analyzer { operations, ..Analyzer::new(first.globals.clone()) };
-            let arguments =
-                function.prototype.parameters.iter().map(|it| analyzer.assumed_argument(it, may_guess));
-            let Some(arguments) = arguments.collect::<Option<Vec<_>>>() else { continue };
-            analyzer.observations = Some(Vec::new());
-            let entry = analyzer.program(function, &arguments, Results::Returned);
-            self.add_observations(&mut analyzer, may_guess);
-            let entry = entry.and_then(|entry| analyzer.conclude(entry));
-            if let (Err(errors), false) = (analyzer.verdict(entry), may_guess) {
-                self.add_errors(errors);
+            let mut trial = |guess| {
+                let mut analyzer = Analyzer { operations, ..Analyzer::new(first.globals.clone()) };
+                let entry = analyzer.try_as_entry(function, guess)?;
+                operations = analyzer.operations + first.globals.values.len();
+                Some((analyzer, entry))
+            };
+            let Some((mut analyzer, entry)) = trial(guess) else { continue };
+            let mut observations = analyzer.observations.take().unwrap_or_default();
+            if guess.is_some() {
+                let others = trial(Some(GUESSES[1])).and_then(|other| other.0.observations);
+                keep_agreed(&mut observations, &others.unwrap_or_default());
+            } else {
+                let entry = entry.and_then(|entry| analyzer.conclude(entry));
+                self.add_errors(analyzer.verdict(entry).err().unwrap_or_default());
             }
+            self.add_observations(observations);
             reached.extend(analyzer.functions.definitions());
-            operations = analyzer.operations + first.globals.values.len();
         }
         outcome
     }
 
-    fn add_observations(&mut self, analyzer: &mut Analyzer, is_guessed: bool) {
-        // Either guess can turn an `f32` into an `f64`, so only the shape of that is known.
-        let vague = |text: &str| text.replace("f64<", "<").replace("f64", "<>");
-        for (span, mut observation) in analyzer.observations.take().unwrap_or_default() {
-            if is_guessed {
-                observation = Observation {
-                    text: vague(&observation.text),
-                    call: observation.call.as_deref().map(vague),
-                };
-            }
+    fn add_observations(&mut self, observations: Vec<(Span, Observation)>) {
+        for (span, observation) in observations {
             let known = self.observations.entry(span).or_default();
             if known.len() < MOST_OBSERVATIONS && !known.contains(&observation) {
                 known.push(observation);
             }
         }
     }
+}
+
+/// Leaves out the element types that another guess does not confirm.
+fn keep_agreed(own: &mut [(Span, Observation)], others: &[(Span, Observation)]) {
+    let mut by_name = FxHashMap::<Span, Vec<&Observation>>::default();
+    others.iter().rev().for_each(|(span, other)| by_name.entry(*span).or_default().push(other));
+    for (span, observation) in own {
+        let other = by_name.get_mut(span).and_then(Vec::pop);
+        observation.text = agreed(&observation.text, other.map(|it| &*it.text));
+        observation.call =
+            observation.call.as_ref().map(|call| agreed(call, other.and_then(|it| it.call.as_deref())));
+    }
+}
+
+fn agreed(text: &str, other: Option<&str>) -> String {
+    let is_break = |it: char| !it.is_alphanumeric() && it != '_';
+    let mut theirs = other.unwrap_or_default().split(is_break).filter_map(Element::from_name);
+    let pieces = text.split_inclusive(is_break).map(|piece| {
+        let (word, rest) = piece.split_at(piece.trim_end_matches(is_break).len());
+        let Some(element) = Element::from_name(word) else { return piece.into() };
+        // Where the other guess did not get as far, only a wide type can have come of this one.
+        let is_certain = theirs.next().map_or(other.is_some() || element.bytes() < 8, |it| it == element);
+        match is_certain {
+            true => piece.into(),
+            false if rest == "<" => rest.into(),
+            false => format!("<>{rest}"),
+        }
+    });
+    pieces.collect()
 }
 
 /// A struct goes by its name, if it has one.
@@ -155,10 +192,23 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn assumed_argument(&mut self, parameter: &'a ast::Parameter, may_guess: bool) -> Option<Argument> {
+    /// Gives nothing if the function has no arguments to go by, or if the survey has done enough.
+    fn try_as_entry(
+        &mut self,
+        function: &'a ast::Function,
+        guess: Option<Guess>,
+    ) -> Option<Checked<FunctionId>> {
+        (self.operations <= crate::limits::OPERATIONS).then_some(())?;
+        let arguments = function.prototype.parameters.iter().map(|it| self.assumed_argument(it, guess));
+        let arguments = arguments.collect::<Option<Vec<_>>>()?;
+        self.observations = Some(Vec::new());
+        Some(self.program(function, &arguments, Results::Returned))
+    }
+
+    fn assumed_argument(&mut self, parameter: &'a ast::Parameter, guess: Option<Guess>) -> Option<Argument> {
         match (&parameter.annotation, &parameter.default) {
             (Some(annotation), _) => {
-                self.assumed_type(annotation, may_guess, MOST_STRUCT_DEPTH).map(Argument::Typed)
+                self.assumed_type(annotation, guess, MOST_STRUCT_DEPTH).map(Argument::Typed)
             }
             (None, default) => match self.expression(default.as_ref()?) {
                 Ok(Operand::Constant(constant, _)) => Some(Argument::Constant(constant)),
@@ -167,8 +217,12 @@ impl<'a> Analyzer<'a> {
         }
     }
 
-    fn assumed_type(&mut self, annotation: &'a Annotation, may_guess: bool, depth: usize) -> Option<Type> {
-        let record = |name, fields| Type::Struct(Arc::new(StructType { name, fields, callable: None }));
+    fn assumed_type(
+        &mut self,
+        annotation: &'a Annotation,
+        guess: Option<Guess>,
+        depth: usize,
+    ) -> Option<Type> {
         self.spend(annotation.span).ok()?;
         match self.open_pattern(annotation).ok().filter(|_| annotation.like.is_none())? {
             Pattern::Scalar(element) => Some(Type::scalar(element)),
@@ -177,28 +231,25 @@ impl<'a> Analyzer<'a> {
             Pattern::Tensor(element, sizes) => {
                 let size = |written: &'a ast::Expr| match self.wanted(written) {
                     Ok(wanted) => Some(wanted.size()),
-                    Err(_) => (may_guess || is_marked(written)).then_some(Size::Dynamic),
+                    Err(_) if is_marked(written) => Some(Size::Dynamic),
+                    Err(_) => guess.map(|it| it.1),
                 };
                 let shape = sizes.iter().map(size).collect::<Option<_>>()?;
-                Some(Type::Tensor(TensorType {
-                    element: element.or(may_guess.then_some(Element::F64))?,
-                    shape,
-                }))
+                Some(Type::Tensor(TensorType { element: element.or(guess.map(|it| it.0))?, shape }))
             }
             Pattern::Struct(definition) => {
                 let field = |field: &'a ast::Field| {
-                    let ty =
-                        self.assumed_type(field.annotation.as_ref()?, may_guess, depth.checked_sub(1)?)?;
+                    let ty = self.assumed_type(field.annotation.as_ref()?, guess, depth.checked_sub(1)?)?;
                     let items = |count| {
                         (0..count).map(|it: usize| Field { name: it.to_string(), ty: ty.clone() }).collect()
                     };
                     let repeated = self
                         .repeat_count(field)
                         .ok()?
-                        .map(|count| record(repeated_name(field, count), items(count)));
+                        .map(|count| Type::structure(repeated_name(field, count), items(count)));
                     Some(Field { name: field.name.text.clone(), ty: repeated.unwrap_or(ty) })
                 };
-                let ty = record(
+                let ty = Type::structure(
                     definition.name.text.clone(),
                     definition.fields.iter().map(field).collect::<Option<_>>()?,
                 );

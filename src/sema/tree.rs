@@ -82,8 +82,8 @@ pub enum StatementKind {
         target: Expr,
         /// Has the target's element type, unless there is a `combine`.
         value: Expr,
-        /// Only for a gather or one element of one, where duplicates must each take effect: an element is
-        /// cast to `value`'s type, combined with it (element first) and cast back.
+        /// For a gather or one element of one, where duplicates must each take effect, and for a derivative's
+        /// sums until they are pruned: an element is cast to `value`'s type, combined with it (element first) and cast back.
         combine: Option<Elementwise>,
     },
     If(Expr, Block, Block),

@@ -342,6 +342,9 @@ impl Expr {
         let mut waiting = vec![self];
         while let Some(expr) = waiting.pop().filter(|expr| !expr.as_name().is_some_and(test)) {
             waiting.extend(expr.kind.children());
+            if let ExprKind::Closure(closure) = &expr.kind {
+                waiting.extend(closure.in_annotations());
+            }
             if waiting.is_empty() {
                 return false;
             }

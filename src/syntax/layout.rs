@@ -56,7 +56,10 @@ impl Layout {
             CloseParen | CloseBracket | CloseBrace => Role::Close,
             _ => Role::Plain,
         };
-        let is_tight = matches!(kind, Comma | Semicolon | Colon | Dot)
+        // A number would take a dot for its own.
+        let is_field = kind == Dot && self.pieces.last().is_none_or(|last| last.kind != Number);
+        let is_tight = is_field
+            || matches!(kind, Comma | Semicolon | Colon)
             || self.pieces.last().is_some_and(|last| matches!(last.kind, Dot | Dollar | Question));
         let gap = self.next_gap.take().unwrap_or(if is_tight { Gap::None } else { Gap::Space });
         self.pieces.push(Piece { span, kind, role, gap });

@@ -33,7 +33,7 @@ pub fn extract(plan: &Plan, part: Expr, around: &[Index], block: &mut Block) -> 
     may_store(plan, &moving)?;
     let varies = |&index: &Index| around.iter().any(|&other| plan.depends_on(plan.index(index).stop, other));
     refuse_if(moving.iter().any(varies), "its points do not form a box")?;
-    let axes: Vec<_> = moving.iter().map(|&index| plan.add_index(plan.index(index))).collect();
+    let axes: Vec<_> = moving.iter().map(|&index| plan.renewed(index)).collect();
     let target = block.declare_over(plan, plan.element(part), &axes);
     let value = plan.substitute(part, moving.iter().copied().zip(plan.points(&axes)));
     let stored = Access { buffer: target.buffer, subscripts: plan.points(&moving) };

@@ -28,9 +28,8 @@ impl<'a> Pointwise<'a> {
         let (body, accesses) = (&whole.body, plan.accesses(&whole.body));
         let first =
             body.statements.iter().filter_map(Statement::as_kernel).find(|kernel| !kernel.axes.is_empty());
-        let axes = Vec::from_iter(
-            first.ok_or("it has no kernel")?.axes.iter().map(|&axis| plan.add_index(plan.index(axis))),
-        );
+        let axes =
+            Vec::from_iter(first.ok_or("it has no kernel")?.axes.iter().map(|&axis| plan.renewed(axis)));
         let varies = |&axis: &Index| {
             plan.free_indices(plan.extent(axis))
                 .iter()

@@ -25,10 +25,22 @@ pub struct Siblings {
     pub terms: Vec<Expr>,
 }
 
+/// Where a pass leaves the subtotals of one reduction.
+pub struct Subtotals {
+    buffer: Buffer,
+    /// Those that it stores at each point of the kernel. The buffer may have room for more.
+    stored: Vec<Index>,
+}
+
 impl Siblings {
     pub fn over(plan: &Plan, axes: &[Index], depth: &[Index]) -> Self {
-        let indices = axes.iter().chain(depth).map(|&index| plan.add_index(plan.index(index))).collect();
+        let indices = axes.iter().chain(depth).map(|&index| plan.renewed(index)).collect();
         Self { indices, rank: axes.len(), reductions: Vec::new(), terms: Vec::new() }
+    }
+
+    /// The innermost index.
+    pub fn last(&self) -> Index {
+        *self.indices.last().expect("a reduction has an index")
     }
 
     /// The term of a reduction in a kernel with these axes, if it has the same points.
@@ -70,7 +82,7 @@ impl Siblings {
         }
     }
 
-    /// Appends the loops over strips of `size` terms, with `width` totals. Gives the buffers of the strips' subtotals.
+    /// Appends the loops over strips of `size` terms, with `width` totals.
     pub fn in_strips(
         &self,
         plan: &Plan,
@@ -78,7 +90,7 @@ impl Siblings {
         width: usize,
         site: Site,
         block: &mut Block,
-    ) -> Vec<Buffer> {
+    ) -> Vec<Subtotals> {
         let (&last, outer) = self.indices.split_last().expect("a reduction has an index");
         let strips = Strips::of(plan, last, size);
         let number = (strips.count() != plan.int(1)).then(|| plan.axis_over(strips.count()));
@@ -93,12 +105,16 @@ impl Siblings {
             site,
         );
         block.append(body.in_loops(&around, Order::Independent, site));
-        targets.iter().map(|target| target.buffer).collect()
+        targets
+            .iter()
+            .map(|it| Subtotals { buffer: it.buffer, stored: around[self.rank..].to_vec() })
+            .collect()
     }
 
     /// The value of one of the reductions, from its subtotals, at a point of its kernel.
-    pub fn total(&self, plan: &Plan, own: usize, buffer: Buffer, axes: &[Index]) -> Expr {
-        let (reduce, depth) = (self.reductions[own], plan.axes_of(buffer).split_off(self.rank));
+    pub fn total(&self, plan: &Plan, own: usize, subtotals: &Subtotals, axes: &[Index]) -> Expr {
+        let (reduce, buffer) = (self.reductions[own], subtotals.buffer);
+        let depth = Vec::from_iter(subtotals.stored.iter().map(|&index| plan.renewed(index)));
         let subtotal = plan.load(Access { buffer, subscripts: plan.points(&[axes, &depth].concat()) });
         let (element, op) = (plan.element(reduce.body), reduce.op);
         let over =
@@ -108,7 +124,7 @@ impl Siblings {
 
     fn one_strip(&self, plan: &Plan, part: Part, width: usize, targets: &[Access], site: Site) -> Block {
         let (mut left, mut block) = (Remainder::of(plan, part.index), Block::default());
-        let last = self.indices[self.indices.len() - 1];
+        let last = self.last();
         let term = |own: usize, at| {
             plan.substitute(self.terms[own], [(last, plan.substitute(part.value, [(part.index, at)]))])
         };

@@ -50,7 +50,7 @@ impl<'a> Totals<'a> {
             let (part, mut block, mut body) = (strips.part(number), Block::default(), whole.body.clone());
             // Totals that keep their order share a loop, where each hides the others' waits.
             let (later, mut in_order, mut regrouped) =
-                (plan.add_index(plan.index(part.index)), Block::default(), Block::default());
+                (plan.renewed(part.index), Block::default(), Block::default());
             for &(position, op, term) in &self.updates {
                 let Statement::Kernel(kernel) = &mut body.statements[position] else {
                     unreachable!("it is an update")
@@ -61,7 +61,7 @@ impl<'a> Totals<'a> {
                 );
                 let stored = |index| plan.load(Access { subscripts: vec![plan.at(index)], ..place });
                 if whole.order == Order::Regroups || !plan.element(term).is_float() {
-                    let index = plan.add_index(plan.index(part.index));
+                    let index = plan.renewed(part.index);
                     let value = plan.reduce(Reduce { op, index, init, body: stored(index), regroups: true });
                     regrouped.push(Kernel { value, ..kernel.clone() });
                 } else {

@@ -180,13 +180,15 @@ fn help_shows_usage_and_comments() {
 #[test]
 fn data_files_load_into_variables() {
     let source = "struct P { var w; var b; } def main() { P p = {eye(2, f32), u16([7])}; return p; }";
-    let input =
-        ":load p = p.npz\n:load w = p.npz:w\nsum(p.w + w)\np.b\n:load p.npz\n:load q = none.npy\n:vars";
+    let input = ":load a.toy\n:load p = p.npz\n:load w = p.npz:w\nP own = p\nsum(own.w + w)\np.b * 2\n:help P\n:load p.npz\n:load q = none.npy\n:vars";
     let workshop = Workshop::with(&[("a.toy", source), ("input", input)]);
     workshop.run("toyc a.toy --out p.npz");
     let output = outcome(workshop.command("toyc --repl").stdin(File::open(workshop.path("input")).unwrap()));
     let [printed, said] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    assert!(printed.contains("w: f32<2, 2>\n4.000000\n7 \n") && !printed.contains("q:"), "{printed}");
+    assert!(
+        printed.contains("w: f32<2, 2>\n4.000000\n14 \nstruct P\n") && !printed.contains("q:"),
+        "{printed}"
+    );
     assert!(said.contains("`:load x = p.npz`") && said.contains("cannot read none.npy"), "{said}");
 }
 

@@ -6,7 +6,8 @@
 //!
 //! Code that was inlined keeps its own lines, within its caller's scope.
 
-use super::build::{Buffer, function_signature, functions, ops_named, run_time_sizes, source_name};
+use super::buffer::{Buffer, run_time_sizes};
+use super::build::{function_signature, functions, ops_named};
 use super::lower_prints::stated_element;
 use crate::diagnostics::Place;
 use crate::dialect::Function;
@@ -30,7 +31,7 @@ pub fn describe_for_debugger(module: &Module, main_file: &str, optimised: bool) 
             [only] => only.as_element().map(|element| unit.tensor(element, &[])),
             _ => None,
         };
-        let scope = unit.function(source_name(function), place, result);
+        let scope = unit.function(Function(function).source_name(), place, result);
         function.set_location(unit.location(scope, place));
         let prologue = if optimised { FxHashSet::default() } else { prologue(module, function) };
         let mut describing =

@@ -9,19 +9,18 @@
 //!
 //! A cycle whose calls hold buffers also passes down how many more bytes they may hold.
 
-use super::build::{Buffer, add_parameter, functions, is_threaded, ops_named};
-use super::call_groups::CallGroups;
+use super::buffer::Buffer;
+use super::build::{add_parameter, functions, is_threaded, ops_named};
 use super::runtime::Runtime;
+use crate::dialect::CallGroups;
+use crate::dialect::attributes::RECURSIVE;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Marks a function that may have many frames on the stack at once.
-pub const RECURSIVE: &str = "toy.recursive";
-
 pub fn guard_recursion(module: &Module) -> Result<(), Error> {
     let functions = functions(module);
-    let calls = CallGroups::of(module);
+    let calls = CallGroups::of(functions.iter().copied());
     if !calls.groups.iter().any(|group| group.is_recursive) {
         return Ok(());
     }

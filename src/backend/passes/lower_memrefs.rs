@@ -8,10 +8,11 @@
 //! No buffer that a function writes overlaps another of its parameters, so all are `noalias`,
 //! unless the function says otherwise.
 
-use super::build::{Buffer, error_at, function_signature, run_time_sizes, set_function_signature};
-use super::pass_sizes::RESULT;
+use super::buffer::{Buffer, run_time_sizes};
+use super::build::{error_at, function_signature, set_function_signature};
 use super::runtime::Runtime;
 use crate::dialect::attributes::MAY_ALIAS;
+use crate::dialect::attributes::RESULT;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits::CONSTANT_ELEMENTS;
 use crate::model::{Size, shape};

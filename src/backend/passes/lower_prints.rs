@@ -9,7 +9,8 @@
 //!
 //! The loops for each type are built once, in a function of their own.
 
-use super::build::{Buffer, error_at, forbid_inlining, run_time_sizes};
+use super::buffer::{Buffer, run_time_sizes};
+use super::build::{error_at, forbid_inlining};
 use super::runtime::Runtime;
 use crate::ir::{Attribute, Builder, CmpfPredicate, CmpiPredicate, Error, Module, Op, Type, Value};
 use crate::model::{Conversion, Element, Size};

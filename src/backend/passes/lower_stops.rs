@@ -8,10 +8,11 @@
 //! A site says where the error is, and which calls led there. If several chains of calls reach a function, each of its
 //! errors has a site for each, and its callers pass it the number of the chain. Nothing else happens at run time.
 
+use super::build::functions;
 use super::build::{add_parameter, error_at};
-use super::call_groups::CallGroups;
 use super::runtime::Runtime;
 use crate::diagnostics::Place;
+use crate::dialect::CallGroups;
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 
 /// Chains can multiply at each call. A function that would need more sites than this does not report its callers.
@@ -21,7 +22,7 @@ const MOST_SITES: usize = 1024;
 type Chain<'m> = Vec<Place<'m>>;
 
 pub fn lower_stops(module: &Module) -> Result<(), Error> {
-    let (calls, int32) = (CallGroups::of(module), Type::integer(module, 32));
+    let (calls, int32) = (CallGroups::of(functions(module)), Type::integer(module, 32));
     let chains = Chains::of(&calls);
     let mut runtime = Runtime::new(module);
     for (own, group) in calls.groups.iter().enumerate() {

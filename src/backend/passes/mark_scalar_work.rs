@@ -6,10 +6,9 @@
 //! ```
 
 use super::build::{functions, is_loop};
-use super::guard_recursion::RECURSIVE;
+use crate::dialect::attributes::{RECURSIVE, SCALAR_WORK};
 use crate::ir::{Attribute, Error, Module, Op};
 
-const SCALAR_WORK: &str = "toy.scalar_work";
 /// A nest that runs its innermost loops no more often than this costs little, however it is compiled.
 const FEW_ITERATIONS: i64 = 1024;
 

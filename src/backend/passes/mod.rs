@@ -1,7 +1,7 @@
 //! From the `mlir-affine` stage towards the LLVM dialect. `pipeline` gives their order.
 
+mod buffer;
 mod build;
-mod call_groups;
 mod call_libm;
 mod capture;
 mod describe_for_debugger;

@@ -7,7 +7,8 @@
 //!
 //! `main` keeps its name, as in the tutorial. The back end binds each `extern.` symbol.
 
-use super::build::{error_at, function_signature, source_name};
+use super::build::{error_at, function_signature};
+use crate::dialect::Function;
 use crate::dialect::attributes;
 use crate::ir::{Attribute, Error, Module};
 use rustc_hash::FxHashMap;
@@ -40,7 +41,7 @@ pub fn name_symbols(module: &Module) -> Result<(), Error> {
             continue;
         } else {
             if is_function {
-                op.set_attribute(attributes::NAME, Attribute::string(module, source_name(op)));
+                Function(op).set_source_name(module, Function(op).source_name());
             }
             format!("toy.{old}")
         };

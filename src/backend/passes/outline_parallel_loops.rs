@@ -9,9 +9,10 @@
 //! The second function exists so that buffers are parameters, which can be marked `noalias`.
 //! A loop of any other form is left alone, and later becomes a serial one.
 
-use super::build::{forbid_inlining, functions, is_threaded, set_function_signature, source_name};
+use super::build::{forbid_inlining, functions, is_threaded, set_function_signature};
 use super::capture::capture_operands;
 use super::runtime::Runtime;
+use crate::dialect::Function;
 use crate::dialect::attributes;
 use crate::ir::{AffineMap, AffineNode, Attribute, Block, Builder, Error, Module, Op, Type, Value};
 
@@ -108,7 +109,7 @@ fn outline<'m>(module: &'m Module, runtime: &mut Runtime<'m>, function: Op<'m>, 
 
     let (body, count) = cut_into_tasks(module, parallel);
     let (tasks, captures) = build_tasks(runtime.top_level().located(parallel.location()), &tasks_name, body);
-    tasks.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
+    Function(tasks).set_source_name(module, Function(function).source_name());
 
     let fields: Vec<_> = captures.iter().map(|&capture| at.to_llvm(capture)).collect();
     let field_types: Vec<_> = fields.iter().map(|field| field.ty()).collect();

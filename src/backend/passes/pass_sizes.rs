@@ -8,27 +8,22 @@
 //! Sizes follow a function's other parameters, and its other results. From here on, whatever needs a
 //! memref's sizes finds them in the view that it is given.
 
-use super::build::{
-    Buffer, error_at, function_signature, functions, ops_named, run_time_sizes, set_function_signature,
-};
-use crate::backend::entry::ENTRY;
+use super::buffer::{Buffer, run_time_sizes};
+use super::build::{error_at, function_signature, functions, ops_named, set_function_signature};
+use crate::dialect::attributes::ENTRY;
+use crate::dialect::attributes::RESULT;
 use crate::dialect::{self, Function, ToyOp, attributes};
 use crate::ir::{Attribute, Builder, Error, Module, Op, Type, Value};
 use crate::limits::RUN_TIME_SIZE;
 use crate::model::Size;
 use melior::dialect::arith::CmpiPredicate;
-use rustc_hash::FxHashMap;
-
-/// On an allocation that the host provides: which of the entry's results with run-time sizes it is.
-pub const RESULT: &str = "toy.result";
 
 fn is_dynamic(value: &Value) -> bool {
     value.ty().is_memref() && value.ty().dynamic_sizes() > 0
 }
 
 pub fn pass_sizes(module: &Module) -> Result<(), Error> {
-    let declared: FxHashMap<_, _> =
-        module.body().ops().into_iter().filter_map(|op| Some((op.symbol_name()?, op))).collect();
+    let declared = module.symbols();
     for function in functions(module) {
         receive_sizes(module, function)?;
         for op in function.walk().into_iter().skip(1) {

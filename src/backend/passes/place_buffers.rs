@@ -8,8 +8,9 @@
 //! }
 //! ```
 
-use super::build::{Buffer, functions};
-use super::guard_recursion::RECURSIVE;
+use super::buffer::Buffer;
+use super::build::functions;
+use crate::dialect::attributes::RECURSIVE;
 use crate::ir::{Builder, Error, Module, Op, Value};
 
 /// A buffer this small goes on the stack however full the frame is, as a scalar would.

@@ -9,8 +9,8 @@
 //! A debugger would step through a line's loops one instruction at a time, but it steps over a call.
 
 use super::build::{functions, is_loop, ops_named};
+use super::capture::outline_nest;
 use super::runtime::Runtime;
-use super::split_long_functions::outline_nest;
 use crate::ir::{Builder, Error, Location, Module, Op, Type};
 use rustc_hash::FxHashMap;
 

@@ -5,9 +5,11 @@
 //! ```
 
 use super::build::function_signature;
-use crate::backend::entry::{self, ENTRY};
+use crate::backend::entry;
+use crate::dialect::ToyOp;
+use crate::dialect::attributes::ENTRY;
 use crate::ir::{Attribute, Builder, Location, Module, Type, Value};
-use crate::model::Element;
+use crate::model::{Element, Style};
 use crate::runtime::{LeafType, Signature};
 
 /// The entry must have no parameters.
@@ -52,14 +54,14 @@ fn stored_type<'m>(module: &'m Module, leaf: &LeafType) -> Type<'m> {
 }
 
 fn print_line<'m>(at: Builder<'m>, leaf: &LeafType, value: Value<'m>) {
-    let module = at.module;
     let print = match leaf {
-        LeafType::String => at.op("toy.print_string"),
-        LeafType::Tensor(tensor) => (at.op("toy.print"))
-            .attribute("element", Attribute::string(module, tensor.element.name()))
-            .attribute("bare", tensor.shape.is_empty().then(|| Attribute::unit(module))),
+        LeafType::String => ToyOp::PrintString,
+        LeafType::Tensor(tensor) => {
+            let style = if tensor.shape.is_empty() { Style::Bare } else { Style::Spaced };
+            ToyOp::Print { style, element: Some(tensor.element) }
+        }
     };
-    print.operand(value).build();
-    let newline = at.op("toy.string_address").attribute("value", Attribute::string(module, "\n"));
-    at.op("toy.print_string").operand(newline.value(Type::integer(module, 64))).build();
+    at.toy(&print).operand(value).build();
+    let newline = at.toy(&ToyOp::StringAddress("\n".into())).value(Type::integer(at.module, 64));
+    at.toy(&ToyOp::PrintString).operand(newline).build();
 }

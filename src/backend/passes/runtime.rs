@@ -1,12 +1,9 @@
 //! Calls from generated code into libc and runtime/program.h, and the data that those calls need.
 
 use crate::diagnostics::Place;
+use crate::dialect::attributes::SITES;
 use crate::ir::{Attribute, Builder, Location, Module, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// The module's list of places that can fail, each a file, a line and a column, and the same
-/// for each call that led there.
-const SITES: &str = "toy.sites";
 
 /// Adds declarations, strings and sites to a module as they are first needed.
 pub struct Runtime<'m> {

@@ -7,11 +7,11 @@
 //! ...                             ...
 //! ```
 
-use super::build::{forbid_inlining, functions, is_loop, set_function_signature, source_name};
-use super::capture::capture_operands;
+use super::build::{functions, is_loop};
+use super::capture::outline_nest;
 use super::runtime::Runtime;
-use crate::dialect::attributes::{self, MAY_ALIAS};
-use crate::ir::{Attribute, Block, Builder, Error, Module, Op, Value};
+use crate::ir::{Block, Builder, Error, Module, Op, Value};
+use rustc_hash::FxHashSet;
 
 /// A function with no more loops than this is left whole.
 const FUNCTION_LOOPS: usize = 64;
@@ -69,7 +69,8 @@ fn enclose<'m>(module: &'m Module, ops: &[Op<'m>]) -> Op<'m> {
     let at = Builder::before(module, ops[ops.len() - 1].next().expect("a terminator follows"))
         .located(ops[0].location());
     let inside = at.inside(at.new_block(&[]));
-    let is_needed = |value: &Value<'m>| value.users().iter().any(|user| !ops.contains(user));
+    let own = FxHashSet::from_iter(ops);
+    let is_needed = |value: &Value<'m>| value.users().iter().any(|user| !own.contains(user));
     let results = Vec::from_iter(ops.iter().flat_map(|op| op.results()).filter(is_needed));
     let uses = Vec::from_iter(results.iter().map(|value| value.uses()));
     ops.iter().for_each(|&op| inside.take(op));
@@ -78,7 +79,7 @@ fn enclose<'m>(module: &'m Module, ops: &[Op<'m>]) -> Op<'m> {
         at.op("scf.execute_region").results(results.iter().map(|it| it.ty())).region(inside.block()).build();
     for (uses, new) in uses.into_iter().zip(whole.results()) {
         uses.into_iter()
-            .filter(|(user, _)| !ops.contains(user))
+            .filter(|(user, _)| !own.contains(user))
             .for_each(|(user, at)| user.set_operand(at, new));
     }
     whole
@@ -105,45 +106,4 @@ fn children(op: Op<'_>) -> impl Iterator<Item = Op<'_>> {
 
 fn count_loops(op: Op) -> usize {
     op.walk().into_iter().filter(|&op| is_loop(op)).count()
-}
-
-/// Replaces `nest`, which lies in `function`, with a call to the function that this gives.
-pub fn outline_nest<'m>(
-    module: &'m Module,
-    runtime: &mut Runtime<'m>,
-    function: Op<'m>,
-    nest: Op<'m>,
-) -> Op<'m> {
-    let name = runtime.fresh_symbol(&format!("{}.nest", function.symbol_name().unwrap_or_default()));
-    let top_level = runtime.top_level().located(nest.location());
-    let body = top_level.new_block(&[]);
-    let inside = top_level.inside(body);
-    let captures = capture_operands(inside, nest, &nest.walk());
-    let call = Builder::before(module, nest).func_call(&name, &captures, &nest.result_types());
-    for (old, new) in nest.results().into_iter().zip(call.results()) {
-        old.replace_uses_with(new);
-    }
-    inside.take(nest);
-    inside.func_return(&nest.results());
-
-    let outlined = top_level.func_procedure(&name, body);
-    set_function_signature(module, outlined, &call.operand_types(), &call.result_types());
-    forbid_inlining(module, outlined);
-    outlined.set_attribute(attributes::NAME, Attribute::string(module, source_name(function)));
-    if !captures
-        .into_iter()
-        .filter(|value| value.ty().is_memref())
-        .all(|buffer| is_distinct(buffer, function))
-    {
-        outlined.set_attribute(MAY_ALIAS, Attribute::unit(module));
-    }
-    outlined
-}
-
-/// Whether a buffer has no other name. One that control flow has chosen may.
-fn is_distinct<'m>(buffer: Value<'m>, function: Op<'m>) -> bool {
-    match buffer.defining_op() {
-        Some(op) => matches!(op.name(), "memref.alloc" | "memref.alloca"),
-        None => buffer.block() == function.body(0) && function.attribute(MAY_ALIAS).is_none(),
-    }
 }

@@ -140,7 +140,9 @@ fn significant(value: f64) -> String {
     let rounded: f64 = format!("{value:.0$e}", DIGITS - 1).parse().unwrap_or(value);
     match rounded.abs() {
         size if size.is_nan() => "nan".into(),
-        size if size == 0.0 || (1e-4..1e6).contains(&size) => format!("{rounded:?}"),
+        // Counts and indices are often floats, and each of their digits matters.
+        size if size < 1e15 && value.fract() == 0.0 => format!("{value:?}"),
+        size if (1e-4..1e6).contains(&size) => format!("{rounded:?}"),
         _ => format!("{rounded:e}"),
     }
 }
@@ -152,9 +154,13 @@ mod tests {
 
     #[test]
     fn floats_keep_six_digits_at_any_size() {
-        let shown = [3e-8, 1.0 / 3.0, -2.0, 999_999.9, 123_456_789.0, f64::NAN, f64::NEG_INFINITY, -0.0]
-            .map(significant);
-        assert_eq!(shown, ["3e-8", "0.333333", "-2.0", "1e6", "1.23457e8", "nan", "-inf", "-0.0"]);
+        let shown =
+            [3e-8, 1.0 / 3.0, -2.0, 999_999.9, 123_456_789.5, 1_234_567.0, f64::NAN, f64::NEG_INFINITY, -0.0]
+                .map(significant);
+        assert_eq!(
+            shown,
+            ["3e-8", "0.333333", "-2.0", "1e6", "1.23457e8", "1234567.0", "nan", "-inf", "-0.0"]
+        );
     }
 
     #[test]

@@ -65,13 +65,13 @@ impl<'a> Workspace<'a> {
         {
             return Ok(format!("{line}\n"));
         }
-        let own = self.session.function(name).map(|span| manual::Entry::at(&self.sources, span));
+        let own = self.session.item(name).map(|span| manual::Entry::at(&self.sources, span));
         let Some(manual::Entry { usage, meaning }) = own.or_else(|| manual::Entry::of_given(name)) else {
             let hint = sema::suggestion(
                 name,
                 self.session.item_names().chain(sema::given_names().map(|it| it as &str)),
             );
-            return Err(Error::usage(format!("there is no function or variable `{name}`{hint}")));
+            return Err(Error::usage(format!("there is nothing called `{name}`{hint}")));
         };
         Ok(format!("{usage}\n") + &String::from_iter(meaning.lines().map(|line| format!("  {line}\n"))))
     }
@@ -87,7 +87,10 @@ impl<'a> Workspace<'a> {
             .map(|it| it.name)
             .chain(self.session.item_names())
             .chain(self.session.struct_names());
-        own.map(String::from).chain(paths.flatten().map(|(path, _)| path)).collect()
+        // A numbered part takes a subscript, and not a dot.
+        let named =
+            |path: &str| Vec::from_iter(path.split('.').take_while(|it| syntax::is_name(it))).join(".");
+        own.map(String::from).chain(paths.flatten().map(|(path, _)| named(&path))).collect()
     }
 
     /// Carries out each item and statement in turn. Gives the time spent compiling and running.
@@ -166,11 +169,11 @@ impl<'a> Workspace<'a> {
 
 fn type_of(value: &Value) -> Type {
     match (value.tensor_type(), value) {
-        (Some(ty), _) => Type::Tensor(ty).for_host(),
+        (Some(ty), _) => Type::Tensor(ty),
         (_, Value::Struct(fields)) => {
             let fields =
                 fields.iter().map(|(name, field)| Field { name: name.clone(), ty: type_of(field) }).collect();
-            Type::Struct(StructType { name: StructType::UNNAMED.into(), fields, callable: None }.into())
+            Type::structure(StructType::UNNAMED, fields)
         }
         _ => Type::String,
     }

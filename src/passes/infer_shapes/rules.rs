@@ -151,9 +151,7 @@ fn tensor_rule(kind: &ToyOp, operands: &[TensorType], stated: Type) -> Option<Te
         ToyOp::Convert => Some(TensorType { element: stated.element_type().as_element()?, ..input.clone() }),
         ToyOp::Elementwise(op) => Some(TensorType {
             element: op.result(&operands.iter().map(|operand| operand.element).collect::<Vec<_>>())?,
-            shape: operands
-                .iter()
-                .try_fold(Vec::new(), |sizes, operand| shape::broadcast(&sizes, &operand.shape))?,
+            shape: shape::broadcast_all(operands.iter().map(|operand| &operand.shape))?,
         }),
         ToyOp::Broadcast => {
             let target = stated.shape().filter(|target| shape::broadcasts_to(&input.shape, target))?;

@@ -1,22 +1,13 @@
 //! Builds expressions whose operands are known to fit, so that rules read like their mathematics.
 
 use crate::diagnostics::Span;
-use crate::model::number::{self, Number};
-use crate::model::{Element, Elementwise, Reduction, Size, Tensor, TensorType, Type, shape};
-use crate::sema::build::{self, tensor_type};
+use crate::model::number::{self, Number, Numeric};
+use crate::model::{Element, Elementwise, Reduction, Size, TensorType, Type, shape};
+use crate::sema::build;
+pub use crate::sema::build::{
+    element_of, length_of as length, rank, shape_of, size_of, spine, split_lengths,
+};
 use crate::sema::tree::{Block, Expr, ExprKind, Statement, StatementKind, VariableId};
-
-pub fn shape_of(tensor: &Expr) -> &[Size] {
-    &tensor_type(tensor).shape
-}
-
-pub fn rank(tensor: &Expr) -> usize {
-    shape_of(tensor).len()
-}
-
-pub fn element_of(tensor: &Expr) -> Element {
-    tensor_type(tensor).element
-}
 
 pub fn is_float(value: &Expr) -> bool {
     value.ty.element().is_some_and(Element::is_float)
@@ -27,11 +18,6 @@ pub fn is_view(expr: &Expr) -> bool {
         expr.kind,
         ExprKind::Take { .. } | ExprKind::Slice { .. } | ExprKind::NewAxis { .. } | ExprKind::Mask { .. }
     )
-}
-
-/// An expression, its first operand, the first operand of that, and so on.
-pub fn spine(expr: &Expr) -> impl Iterator<Item = &Expr> {
-    std::iter::successors(Some(expr), |part| part.operands().first().copied())
 }
 
 /// The variable that a view or a field is a part of.
@@ -68,7 +54,7 @@ fn rearranged(operand: Expr, shape: Vec<Size>, kind: impl FnOnce(Box<Expr>) -> E
 }
 
 pub fn scalar(value: f64, element: Element, span: Span) -> Expr {
-    build::constant(Number::of(&Tensor::scalar(value)).cast(element).to_tensor(element), span)
+    build::constant(Number::Float(value).to_tensor(element), span)
 }
 
 /// A scalar with the element type of `like`.
@@ -84,8 +70,7 @@ fn as_number(expr: &Expr) -> Option<Number> {
 }
 
 pub fn as_f64(expr: &Expr) -> Option<f64> {
-    let tensor = as_number(expr)?.cast(Element::F64).to_tensor(Element::F64);
-    tensor.as_array()?.first().copied()
+    as_number(expr).map(f64::narrow)
 }
 
 /// Two constants give a constant, so that fixed sizes stay fixed.
@@ -97,7 +82,7 @@ pub fn apply<const N: usize>(op: Elementwise, operands: [Expr; N]) -> Expr {
     {
         return build::constant(value.to_tensor(element), span);
     }
-    let shape = operands.iter().try_fold(Vec::new(), |shape, it| shape::broadcast(&shape, shape_of(it)));
+    let shape = shape::broadcast_all(operands.iter().map(shape_of));
     typed(ExprKind::Elementwise(op, operands.into()), element, shape.expect("the operands broadcast"), span)
 }
 
@@ -115,7 +100,7 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, other: i64) -> Self {
-                let constant = build::constant(Number::of(&Tensor::scalar(other)).cast(element_of(&self)).to_tensor(element_of(&self)), self.span);
+                let constant = build::constant(Number::Int(other).to_tensor(element_of(&self)), self.span);
                 apply(Elementwise::$op, [self, constant])
             }
         }
@@ -152,30 +137,12 @@ pub fn at_least_zero(value: Expr) -> Expr {
     apply(Elementwise::Maximum, [number(0.0, &value), value])
 }
 
-pub fn length(tensor: &Expr, axis: usize) -> Expr {
-    match shape_of(tensor)[axis] {
-        Size::Known(size) => build::integer(size as i64, tensor.span),
-        Size::Dynamic => build::length(tensor.clone(), axis, tensor.span),
-    }
-}
-
 pub fn lengths(tensor: &Expr) -> Vec<Expr> {
     (0..rank(tensor)).map(|axis| length(tensor, axis)).collect()
 }
 
 pub fn product(lengths: impl IntoIterator<Item = Expr>, span: Span) -> Expr {
     lengths.into_iter().reduce(|a, b| a * b).unwrap_or_else(|| build::integer(1, span))
-}
-
-pub fn size_of(length: &Expr) -> Size {
-    build::constant_scalar::<i64>(length).map_or(Size::Dynamic, |size| Size::Known(size as usize))
-}
-
-/// The shape that has these lengths, and those of them that are known only at run time.
-pub fn split_lengths(mut lengths: Vec<Expr>) -> (Vec<Size>, Vec<Expr>) {
-    let shape = lengths.iter().map(size_of).collect();
-    lengths.retain(|length| size_of(length) == Size::Dynamic);
-    (shape, lengths)
 }
 
 /// `length` gives each dynamic axis its length.

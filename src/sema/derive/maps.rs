@@ -49,8 +49,7 @@ impl Map {
 }
 
 fn may_fail(value: &Expr) -> bool {
-    use crate::model::Elementwise::{FloorDiv, Mod, Pow};
-    matches!(value.kind, ExprKind::Elementwise(FloorDiv | Mod | Pow, _))
+    matches!(value.kind, ExprKind::Elementwise(op, _) if op.may_fail())
         || value.operands().into_iter().any(may_fail)
 }
 

@@ -11,9 +11,11 @@ const MOST_DEPTH: usize = 32;
 
 impl<'a> Resolver<'a> {
     pub(super) fn statements(&mut self, statements: &'a [Statement]) -> GoesOn {
-        statements
-            .iter()
-            .fold(true, |goes_on, it| self.provided(goes_on, |resolver| resolver.statement(it)) && goes_on)
+        let mut goes_on = true;
+        for statement in statements {
+            goes_on &= self.provided(goes_on, |resolver| resolver.statement(statement));
+        }
+        goes_on
     }
 
     fn block(&mut self, is_certain: bool, block: &'a ast::Block) -> GoesOn {
@@ -129,16 +131,30 @@ impl<'a> Resolver<'a> {
         match &expr.kind {
             ExprKind::Name(name) => _ = self.look_up(name, expr.span, false),
             ExprKind::Call(callee, arguments) => {
-                let Some(name) = callee.as_name() else { return parts };
-                if let Some(Definition { kind: Kind::Function(prototype), .. }) =
+                let keywords = arguments.iter().filter_map(|argument| argument.keyword.as_ref());
+                let called = callee.as_name().map(|name| {
+                    parts.remove(0);
                     self.look_up(name, callee.span, true)
-                {
-                    for keyword in arguments.iter().filter_map(|argument| argument.keyword.as_ref()) {
-                        let parameter = prototype.parameters.iter().find(|it| it.name.text == keyword.text);
-                        self.names.uses.extend(parameter.map(|it| (keyword.span, Some(it.name.span))));
+                });
+                match (called, &callee.kind) {
+                    (Some(Some(Definition { kind: Kind::Function(prototype), .. })), _) => {
+                        for keyword in keywords {
+                            let parameter =
+                                prototype.parameters.iter().find(|it| it.name.text == keyword.text);
+                            self.names.uses.extend(parameter.map(|it| (keyword.span, Some(it.name.span))));
+                        }
                     }
+                    (Some(None), _) => {}
+                    // This is a misspelt reduction, as in `summ[k](a[k])`, so its indices are not at fault.
+                    (_, ExprKind::Subscript(whole, _))
+                        if whole
+                            .as_name()
+                            .is_some_and(|it| self.local(it).is_none() && !self.values.contains_key(it)) =>
+                    {
+                        return vec![whole];
+                    }
+                    _ => self.names.loose_keywords.extend(keywords.map(|it| &*it.text)),
                 }
-                parts.remove(0);
             }
             ExprKind::Field(whole, name) => {
                 let field = self.field(whole, &name.text, MOST_DEPTH);

@@ -11,7 +11,7 @@ use super::{Builtin, library};
 use crate::diagnostics::{Diagnostic, Span};
 use crate::model::Element;
 use crate::syntax::ast::{self, Annotation, Item, Module, Name};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Default)]
 pub struct Names<'a> {
@@ -22,6 +22,10 @@ pub struct Names<'a> {
     pub errors: Vec<Diagnostic>,
     /// The errors in code that a constant condition might leave out of every specialisation.
     pub doubts: Vec<Diagnostic>,
+    /// The definitions that a call may mean or not, depending on types.
+    pub contested: FxHashSet<Span>,
+    /// The keywords in calls of function values, whose parameters are not known.
+    pub loose_keywords: FxHashSet<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -238,6 +242,11 @@ impl<'a> Resolver<'a> {
             Some(Kind::Parameter) if function.is_some() => local,
             _ => function.or_else(given).or(local.filter(|_| !is_builtin())),
         };
+        if let Some((own, _)) = local.filter(|it| is_call && !matches!(it.1.kind, Kind::Closure))
+            && (function.is_some() || is_builtin() || given().is_some())
+        {
+            self.names.contested.extend(function.map(|it| it.0).into_iter().chain([own]));
+        }
         if found.is_some() || is_builtin() || !is_call && (name == "newaxis" || is_builtin_constant(name)) {
             self.names.uses.push((span, found.map(|it| it.0)));
         } else if global.is_some() || is_builtin_constant(name) {

@@ -1,4 +1,4 @@
-//! What the driver sees: an entry's parameters and arguments, literals, and the tree's dump.
+//! What `api` sees: an entry's parameters and arguments, literals, and the tree's dump.
 
 use super::{compile, tree};
 use crate::diagnostics::Sources;

@@ -5,7 +5,7 @@ use crate::diagnostics::Sources;
 use crate::sema::{Results, analyze};
 use crate::syntax;
 
-/// Checks that the errors are on just the lines that end in `#`.
+/// Checks that the errors are on just the lines that end in `#`, in order.
 #[track_caller]
 fn reports_the_marked_lines(source: &str) {
     let mut sources = Sources::default();
@@ -14,8 +14,7 @@ fn reports_the_marked_lines(source: &str) {
         let module = syntax::parse(&sources, file).whole().unwrap();
         analyze(&module, "main", &[], Results::Returned).err().unwrap_or_default()
     });
-    let mut lines = Vec::from_iter(errors.iter().map(|it| sources.place(it.span.unwrap()).line as usize));
-    lines.sort_unstable();
+    let lines = Vec::from_iter(errors.iter().map(|it| sources.place(it.span.unwrap()).line as usize));
     let marked = source.lines().enumerate().filter(|it| it.1.ends_with('#')).map(|it| it.0 + 1);
     assert_eq!(
         lines,
@@ -76,5 +75,27 @@ fn a_name_that_a_constant_leaves_out_is_no_error() {
         "def f(t) { if t == f32 { return absent; } return 1; }
          def unused(const n) { if n > 1 { return absent; } return || absent; }
          def main() { print(f(f64)); }",
+    );
+}
+
+#[test]
+fn a_branch_that_is_left_out_causes_no_errors() {
+    reports_the_marked_lines(
+        "def f(x: <N>) {
+           const K = typo; #
+           if K > 1 { if true { return 1; } }
+           return x[5];
+         }
+         def down(const n) {
+           if n == 0 { retrun(1); } #
+           down(n - 1);
+         }
+         def main() {
+           var y = f([1]);
+           var g = |x: dtype(y)| x;
+           print(g(1));
+           print(summ[k]([1][k] * k)); #
+           down(3);
+         }",
     );
 }

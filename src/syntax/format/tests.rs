@@ -88,4 +88,5 @@ fn a_comment_anywhere_is_kept_in_its_place() {
 #[test]
 fn tokens_that_the_parser_splits_come_apart() {
     assert_eq!(formatted("def f(){var a<1>=|x||y|x;}"), "def f() {\n  var a<1> = |x| |y| x;\n}\n");
+    assert_eq!(formatted("def f(){g(1 . e5);}"), "def f() {\n  g(1 .e5);\n}\n");
 }

@@ -90,6 +90,7 @@ idioms!(
     recurrence,
     row_by_row,
     shifts,
+    shrinking_siblings,
     siblings,
     small_vectors,
     sweeps,

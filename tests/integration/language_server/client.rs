@@ -23,7 +23,7 @@ impl Client {
         let mut server = command.spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap());
         let mut client = Self { workshop, server, replies, name: String::new(), text: String::new() };
-        client.request("initialize", json!({ "capabilities": {} })).unwrap();
+        client.request("initialize", json!({ "capabilities": {}, "rootUri": client.uri("") })).unwrap();
         client.notify("initialized", json!({}));
         client
     }

@@ -119,6 +119,56 @@ fn renaming_reaches_other_files_and_never_changes_a_meaning() {
 }
 
 #[test]
+fn a_rename_that_only_types_could_settle_is_refused() {
+    let (mut client, problems) = open(
+        "extern def cbrt(x: f64) -> f64;
+         def apply(norm, x) { return norm(x); }
+         def main() { var g = |x, r| x * r; print(apply(|v| sum(v), [3, 4]) + g(cbrt(8), r=2)); }",
+    );
+    assert_eq!(problems, [] as [Value; 0]);
+    for (piece, name) in
+        [("(^norm,", "f"), ("x, ^r|", "s"), ("^cbrt", "exp2"), ("^main", "start"), ("var ^g", "sum")]
+    {
+        assert!(client.ask_with("rename", piece, name).is_err(), "{piece} as {name}");
+    }
+    assert!(client.ask_with("rename", "var ^g", "times").is_ok());
+    client.stop();
+}
+
+#[test]
+fn a_rename_looks_at_every_importer_in_the_workspace() {
+    let (library, main) =
+        ("def f(x) { return x * N; }", "import \"lib.toy\"; const N = 2; def main() { f(1); }");
+    let mut client = Client::start(&[("lib.toy", library), ("main.toy", main)]);
+    fs::create_dir(client.workshop.path("tests")).unwrap();
+    fs::write(client.workshop.path("tests/t.toy"), main.replace("lib.toy", "../lib.toy")).unwrap();
+    client.edit("main.toy", main);
+    assert_eq!(client.ask_with("rename", "^f(1)", "g").unwrap()["changes"].as_object().unwrap().len(), 3);
+    assert!(client.ask_with("rename", "^N", "M").unwrap_err().contains("t.toy also imports"));
+
+    client.edit("main.toy", &main.replace("f(1)", "f(1"));
+    assert_eq!(client.edit("lib.toy", "def f() { return [1, 2] + [1, 2, 3]; }").len(), 1);
+    client.stop();
+}
+
+#[test]
+fn nothing_is_said_of_types_that_no_caller_gives() {
+    let (mut client, problems) = open(
+        "def main() { print(adder(2)(second([1, 2]))); }
+         def adder(k: f64) { return |x| x + k; }
+         def second(x = 0) { return x[1]; }
+         def uncalled(k: f64) { return |x| x * k; }
+         def open(x: i32<N>, y: f64<N>, z: <N>) { var a, b, c = x + N, y * 2, z * 2; }",
+    );
+    assert_eq!(problems, [] as [Value; 0]);
+    assert_eq!(
+        each(&client.ask("inlayHint", "^"), "label"),
+        [": f64", ": f64<2>", ": <?>", ": f64<?>", ": <?>"]
+    );
+    client.stop();
+}
+
+#[test]
 fn broken_text_still_gets_answers() {
     let (mut client, problems) =
         open(&MAIN.replace("box.mass; }", "box. ; }").replace("exit(7);\n}", "var z = wi"));
@@ -158,7 +208,7 @@ fn the_language_model_has_types_and_no_errors() {
 #[test]
 fn neovim_shows_errors_and_applies_edits() {
     let workshop = Workshop::with(&[
-        ("a.toy", "def main(){print(\"😀\");var x=1;print(x+y);}"),
+        ("a.toy", "def main(){print(\"😀\");var x=1;print(x+y);}\n"),
         ("session.lua", include_str!("session.lua")),
     ]);
     let mut neovim = workshop.command("nvim --clean -n --headless a.toy -S session.lua -c cquit");

@@ -71,14 +71,6 @@ impl ops::Neg for Term<'_> {
     }
 }
 
-impl<'p> ops::Sub<Term<'p>> for f64 {
-    type Output = Term<'p>;
-
-    fn sub(self, other: Term<'p>) -> Term<'p> {
-        other.constant(self) - other
-    }
-}
-
 impl<'p> Term<'p> {
     pub fn new(plan: &'p Plan, expr: Expr) -> Self {
         Self { plan, expr }

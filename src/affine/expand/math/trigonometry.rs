@@ -47,6 +47,6 @@ pub fn atan2<'p>(y: Term<'p>, x: Term<'p>) -> Term<'p> {
     // Two zeros or two infinities have no ratio.
     let diagonal = x.constant(FRAC_PI_4).unless(height.is(Eq, 0.0), 0.0);
     let octant = ratio.odd_polynomial(x.format().atan).unless(height.is(Eq, width), diagonal);
-    let quadrant = octant.unless(is_steep, FRAC_PI_2 - octant);
-    quadrant.unless(x.bits().is(Lt, 0), PI - quadrant).with_sign_of(y)
+    let quadrant = octant.unless(is_steep, x.constant(FRAC_PI_2) - octant);
+    quadrant.unless(x.bits().is(Lt, 0), x.constant(PI) - quadrant).with_sign_of(y)
 }

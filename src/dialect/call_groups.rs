@@ -1,8 +1,7 @@
 //! The functions of a module, in groups that reach each other by calls.
 
-use super::build::{functions, ops_named};
-use crate::dialect::Function;
-use crate::ir::{Module, Op};
+use super::Function;
+use crate::ir::Op;
 use petgraph::graph::DiGraph;
 use rustc_hash::FxHashMap;
 
@@ -18,12 +17,12 @@ pub struct Group<'m> {
 }
 
 impl<'m> CallGroups<'m> {
-    pub fn of(module: &'m Module) -> Self {
+    pub fn of(functions: impl IntoIterator<Item = Op<'m>>) -> Self {
         let mut graph = DiGraph::<Op, ()>::new();
         let nodes: FxHashMap<_, _> =
-            functions(module).into_iter().map(|it| (it.symbol_name(), graph.add_node(it))).collect();
+            functions.into_iter().map(|it| (it.symbol_name(), graph.add_node(it))).collect();
         for caller in graph.node_indices() {
-            for call in ops_named(graph[caller], "func.call") {
+            for call in Function(graph[caller]).calls() {
                 if let Some(&callee) = nodes.get(&Function::called_by(call)) {
                     graph.add_edge(caller, callee, ());
                 }
