@@ -8,6 +8,7 @@ import os
 import statistics
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -69,6 +70,7 @@ def bytes_for_each_shape(name: str) -> float:
     function = toyc.compile(KERNELS)[name]
     data = np.ones((SHAPES + 20) ** 2, np.float32)
     marks = []
+    warnings.filterwarnings("ignore", ".* has been compiled for")
     # The first shapes bring the compiler's own code into memory.
     for sizes in [range(1, 20), range(20, SHAPES + 20)]:
         for size in sizes:
