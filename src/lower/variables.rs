@@ -32,11 +32,8 @@ fn first_leaf(place: Value) -> Option<Leaf> {
     match ToyOp::decode(op)? {
         ToyOp::Var { .. } => Some(Leaf { variable: place, number: 0 }),
         ToyOp::Field(position) => {
-            let (outer, Type::Struct(record)) = (first_leaf(op.operand(0))?, value_type(op.operand(0)))
-            else {
-                return None;
-            };
-            let before: usize = record.fields[..position].iter().map(|field| leaves(&field.ty).len()).sum();
+            let outer = first_leaf(op.operand(0))?;
+            let before = value_type(op.operand(0)).leaves_of_field(position).start;
             Some(Leaf { number: outer.number + before, ..outer })
         }
         _ => None,

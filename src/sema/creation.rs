@@ -45,10 +45,10 @@ impl Analyzer<'_> {
         (id, build::variable(id, Type::scalar(Element::I64), span))
     }
 
-    /// An integer in a form that may be used several times inside `lets`.
-    fn repeatable(&mut self, operand: Operand, role: &str, lets: &mut Lets) -> Checked<Operand> {
+    /// A size in a form that may be used several times inside `lets`.
+    fn repeatable(&mut self, operand: Operand, lets: &mut Lets) -> Checked<Operand> {
         match operand {
-            Operand::Typed(_) => Ok(Operand::Typed(self.once(operand.scalar_index(role)?, lets))),
+            Operand::Typed(_) => Ok(Operand::Typed(self.once(operand.scalar_index("a size")?, lets))),
             _ => Ok(operand),
         }
     }
@@ -56,10 +56,8 @@ impl Analyzer<'_> {
     /// `eye(n)` or `eye(rows, columns)`.
     pub fn eye(&mut self, given: Vec<Operand>, element: Option<Element>, span: Span) -> Checked<Expr> {
         let mut lets = Lets::default();
-        let given: Vec<_> = given
-            .into_iter()
-            .map(|size| self.repeatable(size, "a size", &mut lets))
-            .collect::<Checked<_>>()?;
+        let given: Vec<_> =
+            given.into_iter().map(|size| self.repeatable(size, &mut lets)).collect::<Checked<_>>()?;
         let (shape, sizes) =
             Wanted::split(vec![Wanted::of(given[0].clone())?, Wanted::of(given[given.len() - 1].clone())?]);
         let ((row_id, row), (column_id, column)) = (self.unnamed_index(span), self.unnamed_index(span));

@@ -29,10 +29,10 @@ impl<'e> Linear<'e> {
         self.constant = self.constant.wrapping_add(value.wrapping_mul(factor));
     }
 
-    pub fn add_size(&mut self, size: Size, factor: i64) {
+    pub fn add_size(&mut self, size: Size) {
         match size {
-            Size::Known(size) => self.add_constant(size as i64, factor),
-            Size::Dynamic => self.add_term(Term::AxisSize, factor),
+            Size::Known(size) => self.add_constant(size as i64, 1),
+            Size::Dynamic => self.add_term(Term::AxisSize, 1),
         }
     }
 
@@ -101,42 +101,31 @@ fn widens(operand: &Expr, cast: &Expr) -> bool {
 /// Whether two expressions of one statement are written alike, and so have one value.
 fn same_value(a: &Expr, b: &Expr) -> bool {
     use ExprKind::*;
-    let all = |a: &[Expr], b: &[Expr]| a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same_value(a, b));
-    let same_position =
-        |a: &Position, b: &Position| a.from_end == b.from_end && same_value(&a.offset, &b.offset);
-    let same_bound = |a: &Option<Position>, b: &Option<Position>| match (a, b) {
-        (Some(a), Some(b)) => same_position(a, b),
-        _ => a.is_none() && b.is_none(),
-    };
-    a.ty == b.ty
-        && match (&a.kind, &b.kind) {
-            (Constant(a), Constant(b)) => a == b,
-            (Variable(a), Variable(b)) => a == b,
-            (Cast(a), Cast(b)) => same_value(a, b),
-            (Reshape { operand: a, sizes: m, open: i }, Reshape { operand: b, sizes: n, open: j }) => {
-                i == j && same_value(a, b) && all(m, n)
-            }
-            (Broadcast { operand: a, sizes: m }, Broadcast { operand: b, sizes: n }) => {
-                same_value(a, b) && all(m, n)
-            }
-            (Lengths { operand: a, axes: i }, Lengths { operand: b, axes: j }) => i == j && same_value(a, b),
-            (Field(a, i), Field(b, j)) => i == j && same_value(a, b),
-            (Elementwise(f, a), Elementwise(g, b)) => f == g && all(a, b),
-            (If(a, b, c), If(x, y, z)) => same_value(a, x) && same_value(b, y) && same_value(c, z),
-            (Take { operand: a, axis: i, index: p }, Take { operand: b, axis: j, index: q }) => {
-                i == j && same_position(p, q) && same_value(a, b)
-            }
-            (
-                Slice { operand: a, axis: i, start: p, stop: r, step: m },
-                Slice { operand: b, axis: j, start: q, stop: s, step: n },
-            ) => (i, m) == (j, n) && same_bound(p, q) && same_bound(r, s) && same_value(a, b),
-            (Reduce { op: f, operand: a, axes: i }, Reduce { op: g, operand: b, axes: j }) => {
-                (f, i) == (g, j) && same_value(a, b)
-            }
-            (Call(a), Call(b)) => {
-                matches!((&a.callee, &b.callee), (Callee::Function(f), Callee::Function(g)) if f == g)
-                    && all(&a.arguments, &b.arguments)
-            }
-            _ => false,
+    let from_end = |bound: &Option<Position>| bound.as_ref().map(|it| it.from_end);
+    let is_same_operation = match (&a.kind, &b.kind) {
+        (Constant(a), Constant(b)) => a == b,
+        (Variable(a), Variable(b)) => a == b,
+        (Cast(_), Cast(_)) | (Broadcast { .. }, Broadcast { .. }) | (If(..), If(..)) => true,
+        (Reshape { open: i, .. }, Reshape { open: j, .. }) => i == j,
+        (Lengths { axes: i, .. }, Lengths { axes: j, .. }) => i == j,
+        (Field(_, i), Field(_, j)) => i == j,
+        (Elementwise(f, _), Elementwise(g, _)) => f == g,
+        (Take { axis: i, index: p, .. }, Take { axis: j, index: q, .. }) => {
+            (i, p.from_end) == (j, q.from_end)
         }
+        (
+            Slice { axis: i, start: p, stop: r, step: m, .. },
+            Slice { axis: j, start: q, stop: s, step: n, .. },
+        ) => (i, m, from_end(p), from_end(r)) == (j, n, from_end(q), from_end(s)),
+        (Reduce { op: f, axes: i, .. }, Reduce { op: g, axes: j, .. }) => (f, i) == (g, j),
+        (Call(a), Call(b)) => {
+            matches!((&a.callee, &b.callee), (Callee::Function(f), Callee::Function(g)) if f == g)
+        }
+        _ => false,
+    };
+    let (own, others) = (a.operands(), b.operands());
+    a.ty == b.ty
+        && is_same_operation
+        && own.len() == others.len()
+        && own.into_iter().zip(others).all(|(a, b)| same_value(a, b))
 }

@@ -174,12 +174,7 @@ pub fn fill_returns(block: &mut Block, returns: &mut impl Iterator<Item = Vec<Ex
     for statement in block {
         match &mut statement.kind {
             StatementKind::Return(values) => *values = returns.next().expect("each return was recorded"),
-            StatementKind::If(_, then, otherwise) => {
-                fill_returns(then, returns);
-                fill_returns(otherwise, returns);
-            }
-            StatementKind::While(_, body) | StatementKind::For { body, .. } => fill_returns(body, returns),
-            _ => {}
+            other => other.parts_mut().1.into_iter().for_each(|inner| fill_returns(inner, returns)),
         }
     }
 }

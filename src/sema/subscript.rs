@@ -361,7 +361,7 @@ impl Range {
         let mut distance = Linear::default();
         match high {
             Some(high) => distance.add_position(high, 1),
-            None => distance.add_size(self.size, 1),
+            None => distance.add_size(self.size),
         }
         low.iter().for_each(|low| distance.add_position(low, -1));
         if self.step < 0 {

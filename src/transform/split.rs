@@ -217,7 +217,7 @@ pub fn around(plan: &Plan, whole: &Loop, pivot: Expr) -> Legal<Around> {
     Ok(Around { before, at: body_at(pivot), after })
 }
 
-fn may_count(plan: &Plan, index: Index) -> Legal {
+pub(super) fn may_count(plan: &Plan, index: Index) -> Legal {
     refuse_if(!plan.never_wraps(plan.extent(index)), "its number of iterations may overflow")
 }
 

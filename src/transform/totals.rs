@@ -6,7 +6,7 @@
 //!
 //! The terms are still added in their order, unless the loop allows another.
 
-use super::split::Strips;
+use super::split::{Strips, may_count};
 use super::{Legal, refuse_if};
 use crate::loops::{Access, Block, Buffer, Expr, Kernel, Loop, Order, Plan, Reduce, Set, Statement};
 use crate::model::Elementwise;
@@ -39,7 +39,7 @@ impl<'a> Totals<'a> {
         refuse_if(updates.is_empty(), "it adds to no total")?;
         // Each level would hold a strip, and a worker has a smaller stack.
         refuse_if(plan.block_effects(&whole.body).may_recurse, "it may recurse")?;
-        refuse_if(!plan.never_wraps(plan.extent(whole.index)), "its number of iterations may overflow")?;
+        may_count(plan, whole.index)?;
         plan.carried_dependence(whole.index, &rest).map_or(Ok(Self { plan, whole, updates }), Err)
     }
 
