@@ -62,7 +62,8 @@ fn check_format(old: &str, new: &str) {
         let file = sources.add("fuzz.toy", text);
         let module = syntax::parse(&sources, file).whole().expect("formatted text parses");
         let dump = syntax::dump(&module, &sources);
-        let tree = Vec::from_iter(dump.split_whitespace().filter(|it| !it.contains("fuzz.toy:")).map(String::from));
+        // The dump quotes annotations with their spaces.
+        let tree = String::from_iter(dump.split_whitespace().filter(|it| !it.contains("fuzz.toy:")));
         let comments = Vec::from_iter(module.comments.iter().map(|&it| sources.slice(it).trim_end().to_owned()));
         (tree, comments, syntax::format(&sources, file))
     });
