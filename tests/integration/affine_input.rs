@@ -150,3 +150,13 @@ fn each_step_is_listed_printed_and_timed() {
         assert!(times.lines().any(|line| line.ends_with(&format!(" {name}"))), "{name} in\n{times}");
     }
 }
+
+#[test]
+fn a_loop_that_does_not_advance_is_left_alone() {
+    let source = "func.func @main(%a: memref<8xf64>, %x: f64) {
+      affine.parallel (%i) = (0) to (8) step (0) { affine.store %x, %a[%i] : memref<8xf64> }
+      return
+    }";
+    let said = Workshop::with(&[("a.mlir", source)]).run("toyc a.mlir -opt --explain");
+    assert!(said.contains("does not know this form of 'affine.parallel'"), "{said}");
+}

@@ -4,7 +4,7 @@ use super::types::{element_of, sizes_of};
 use crate::affine::Callees;
 use crate::affine::callees::without_cast;
 use crate::dialect::attributes;
-use crate::ir::{Op, Type, Value};
+use crate::ir::{Attribute, Op, Type, Value};
 use crate::limits::CONSTANT_ELEMENTS;
 use crate::loops::Set;
 use crate::model::shape;
@@ -35,6 +35,8 @@ fn unknown_form<'m>(callees: &Callees<'m>, op: Op<'m>) -> Option<String> {
     let name = op.name();
     let has_memref = |types: Vec<Type>| types.iter().any(|ty| ty.is_memref());
     let is_step = |operand| op.operand(operand).as_constant().is_some_and(|step| step > 0);
+    // The verifier lets an affine loop have any step.
+    let is_positive = |step: Attribute| step.as_integer().is_some_and(|step| step > 0);
     let is_known = match name {
         "memref.alloc" | "memref.alloca" => true,
         "memref.dim" => op
@@ -67,8 +69,12 @@ fn unknown_form<'m>(callees: &Callees<'m>, op: Op<'m>) -> Option<String> {
         "scf.parallel" => {
             op.result_count() == 0 && (op.operand_count() / 3 * 2..op.operand_count()).all(is_step)
         }
-        "affine.parallel" => super::control::reductions(op).is_some(),
-        "func.func" | "affine.for" | "affine.if" | "scf.if" | "scf.reduce" => true,
+        "affine.for" => op.attribute("step").is_some_and(is_positive),
+        "affine.parallel" => {
+            let steps = op.attribute("steps").and_then(Attribute::as_array).unwrap_or_default();
+            steps.into_iter().all(is_positive) && super::control::reductions(op).is_some()
+        }
+        "func.func" | "affine.if" | "scf.if" | "scf.reduce" => true,
         "affine.dma_start" | "affine.dma_wait" | "memref.extract_aligned_pointer_as_index" => false,
         "affine.yield" | "scf.yield" | "scf.condition" => true,
         _ if op.region_count() > 0 || op.block().terminator() == Some(op) => false,
