@@ -27,12 +27,14 @@ pub fn library_path() -> PathBuf {
 impl<'a> Project<'a> {
     pub fn of(documents: &'a Documents, uri: &Uri) -> Result<Self, String> {
         let path = path_of(uri);
-        let under = |root| Self::under(documents, documents, root, &path);
+        let root = documents.roots(&path).swap_remove(0);
+        let is_sound = |project: &Self| project.syntax_errors.is_empty();
+        let whole = Self::under(documents, documents, &root, &path);
+        if root == path || whole.as_ref().is_ok_and(is_sound) {
+            return whole;
+        }
         // An importer that does not parse must not hide this file's own errors.
-        let roots = documents.roots(&path);
-        let sound = under(&roots[0]).ok().filter(|project| project.syntax_errors.is_empty());
-        let alone = || under(&path).ok().filter(|project| project.syntax_errors.is_empty());
-        sound.or_else(alone).map_or_else(|| under(&roots[0]), Ok)
+        Self::under(documents, documents, &path, &path).ok().filter(is_sound).map_or(whole, Ok)
     }
 
     /// The program that starts at `root`, which must include `path`.
